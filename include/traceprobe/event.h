@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Decoded events, as listeners and sinks receive them. Everything that an event points to is valid
+ * only during the call that delivers it. Enums only grow, so ignore values that you do not know.
+ * The site, thread and event structs may gain fields at their ends.
+ */
+#ifndef TRACEPROBE_EVENT_H
+#define TRACEPROBE_EVENT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Bytes from the traced process: not NUL-terminated, and not necessarily UTF-8. */
+struct traceprobe_text {
+	const char *data;
+	size_t size;
+};
+
+enum traceprobe_type {
+	TRACEPROBE_TYPE_INT,	    /* value.i */
+	TRACEPROBE_TYPE_UINT,	    /* value.u */
+	TRACEPROBE_TYPE_BOOL,	    /* value.u, 0 or 1 */
+	TRACEPROBE_TYPE_FLOAT,	    /* value.d, widened from a float */
+	TRACEPROBE_TYPE_DOUBLE,	    /* value.d */
+	TRACEPROBE_TYPE_POINTER,    /* value.u */
+	TRACEPROBE_TYPE_STRING,	    /* value.text */
+	TRACEPROBE_TYPE_CUT_STRING, /* value.text: how a longer string begins; may split a character */
+	TRACEPROBE_TYPE_NULL,	    /* a null string */
+	TRACEPROBE_TYPE_UNREADABLE, /* the value's memory could not be read */
+	TRACEPROBE_TYPE_JSON,	    /* value.text: an array or object from an imported trace */
+};
+
+struct traceprobe_arg {
+	struct traceprobe_text key;
+	enum traceprobe_type type;
+	union {
+		int64_t i;
+		uint64_t u;
+		double d;
+		struct traceprobe_text text;
+	} value;
+};
+
+/* One probe location. The strings are NUL-terminated and never NULL. */
+struct traceprobe_site {
+	uint32_t id; /* unique in its trace, and counted up from 1; 0 in a listing */
+	uint32_t line;
+	const char *category; /* a group's members are joined by commas */
+	const char *name;     /* empty for an end, and for a name given at run time */
+	const char *kind;     /* "scope", "begin", "instant", "async_end"… */
+	const char *lane;     /* "direct" or "buffered" */
+	const char *file;     /* the source file, or empty */
+	const char *object;   /* the executable or library */
+	size_t arg_count;
+	const char *const *arg_keys;
+	const char *const *arg_types; /* "int32", "double", "string"… */
+};
+
+struct traceprobe_thread {
+	int32_t pid;
+	int32_t tid;
+	uint64_t revision; /* not 0; differs between threads, and changes whenever a name does */
+	struct traceprobe_text name;
+	struct traceprobe_text process_name;
+};
+
+enum traceprobe_event_kind {
+	TRACEPROBE_EVENT_SPAN,
+	TRACEPROBE_EVENT_INSTANT,
+	TRACEPROBE_EVENT_COUNTER,    /* one finite numeric argument, "value" */
+	TRACEPROBE_EVENT_ASYNC_SPAN, /* `id` is the program's, and local to its process */
+	TRACEPROBE_EVENT_ASYNC_INSTANT,
+	TRACEPROBE_EVENT_FLOW_BEGIN, /* an instant on an arrow; no other flow has its `id` */
+	TRACEPROBE_EVENT_FLOW_STEP,
+	TRACEPROBE_EVENT_FLOW_END,
+	TRACEPROBE_EVENT_THREAD_STATE, /* the thread was in `state` for `duration_ns` */
+	TRACEPROBE_EVENT_SAMPLE,       /* the thread's stack, in `frames` */
+	TRACEPROBE_EVENT_RENAME,       /* a thread that has had events has a new name */
+};
+
+enum traceprobe_event_flag {
+	/* The span's end never came: it lasted at least `duration_ns`. */
+	TRACEPROBE_EVENT_UNFINISHED = 1,
+	/* An instant of traceprobe's own, in category "traceprobe": a loss, a crash, a trigger. */
+	TRACEPROBE_EVENT_NOTICE = 2,
+	/* Events of this site all have its category, its name and the same keys in one order. */
+	TRACEPROBE_EVENT_REGULAR = 4,
+};
+
+enum traceprobe_thread_state {
+	TRACEPROBE_THREAD_RUNNING,
+	TRACEPROBE_THREAD_RUNNABLE, /* waiting for a CPU */
+	TRACEPROBE_THREAD_SLEEPING,
+	TRACEPROBE_THREAD_BLOCKED, /* in an uninterruptible wait, usually for a disk */
+};
+
+/*
+ * An event is delivered when it is complete, so a span comes after everything inside it, and the
+ * order is roughly that of `time_ns + duration_ns`.
+ */
+struct traceprobe_event {
+	enum traceprobe_event_kind kind;
+	uint32_t flags;
+	uint64_t time_ns; /* CLOCK_MONOTONIC */
+	uint64_t duration_ns;
+	uint64_t id;
+	struct traceprobe_text category;
+	struct traceprobe_text name;
+	const struct traceprobe_thread *thread;
+	const struct traceprobe_site *site; /* or NULL; this one lives as long as its trace */
+	const struct traceprobe_arg *args;  /* keys are distinct */
+	uint32_t arg_count;
+	uint32_t hits; /* how many probe hits it stands for: two for a whole span */
+
+	/* Async spans: where the end fired, and how many of the last arguments came with it. */
+	const struct traceprobe_thread *end_thread;
+	uint32_t end_arg_count;
+
+	/* Thread states and samples. */
+	enum traceprobe_thread_state state;
+	int32_t cpu;
+	int32_t waker_tid; /* who made a runnable thread so; 0 if it was preempted, or unknown */
+	const struct traceprobe_text *frames; /* function names, innermost first */
+	uint32_t frame_count;
+};
+
+typedef void traceprobe_event_fn(void *context, const struct traceprobe_event *event);
+
+#endif

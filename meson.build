@@ -1,0 +1,25 @@
+project('traceprobe', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'])
+
+subdir('usdt')
+
+# As a subproject we offer the macros alone, which need none of the collector's dependencies.
+if get_option('collector').disable_auto_if(meson.is_subproject()).disabled()
+  subdir_done()
+endif
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', '-DTRACEPROBE_VERSION="@0@"'.format(meson.project_version()),
+  language: 'c')
+
+subdir('include')
+subdir('bpf')
+subdir('user')
+subdir('cli')
+subdir('docs')
+if get_option('tests')
+  subdir('tests')
+endif

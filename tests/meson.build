@@ -1,0 +1,1 @@
+criterion = dependency('criterion', required: false, disabler: true)

@@ -1,0 +1,34 @@
+/* The formats that events can be written in. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "write/sink.h"
+
+/* Where a format writes, and how far it has got. It outlives the sink, which does not close `fd`. */
+struct destination {
+	int fd;		  /* an empty file, a pipe, a socket, a terminal, or a format's folder */
+	const char *name; /* for messages */
+	bool gzip;
+	/* While this is true, a reader that takes nothing for some seconds is given up. May be NULL. */
+	const atomic_bool *impatient;
+
+	uint64_t size;	     /* bytes taken so far, buffered ones included */
+	uint64_t saved_hits; /* the sum of `hits` over the events that have really been written */
+};
+
+struct format {
+	const char *name;
+	const char *extension;
+	bool is_folder;
+	struct sink *(*open)(struct destination *destination, const struct trace_summary *summary,
+			     struct traceprobe_error *error);
+};
+
+/* By `name` if there is one, or else by the path's extension in any letter case, or else JSON. */
+const struct format *format_choose(const char *name, const char *path, bool *gzip,
+				   struct traceprobe_error *error);
+
+/* Writes bytes that are already encoded, with the destination's rules about stalled readers. */
+int destination_write(struct destination *destination, const void *data, size_t size,
+		      struct traceprobe_error *error);
