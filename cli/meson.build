@@ -1,0 +1,4 @@
+cli_sources = run_command('find', meson.current_source_dir(), '-name', '*.c', '-printf', '%P\n', check: true).stdout().split()
+traceprobe_exe = executable('traceprobe', cli_sources,
+  dependencies: [libtraceprobe_dep, dependency('jansson'), cc.find_library('m')],
+  install: true)

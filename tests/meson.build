@@ -1,1 +1,2 @@
 criterion = dependency('criterion', required: false, disabler: true)
+subdir('unit')

@@ -45,8 +45,8 @@ struct traceprobe_session_options {
 	uint64_t buffer_size; /* of all rings together */
 	uint64_t max_string;
 	uint64_t min_duration_ns;
-	uint64_t sample;    /* keep one outermost span in this many */
-	uint64_t stack_hz;  /* the rate of kernel.cpu */
+	uint64_t sample;   /* keep one outermost span in this many */
+	uint64_t stack_hz; /* the rate of kernel.cpu */
 	traceprobe_warning_fn *on_warning;
 	void *context;
 	enum traceprobe_follow follow;
@@ -77,13 +77,13 @@ struct traceprobe_session_status {
 	size_t size;
 	enum traceprobe_phase phase;
 	bool paused;
-	bool slow_detach;   /* this kernel takes about 0.1 s to remove each attached site */
-	pid_t command_pid;  /* 0 if there is no command; it is the caller's child to wait for */
-	uint64_t events;    /* probe hits received */
-	uint64_t lost;	    /* and dropped */
-	uint64_t backlog;   /* bytes of records that the slowest output has yet to take */
-	uint64_t sites;	    /* being recorded */
-	const pid_t *pids;  /* the traced processes that are alive */
+	bool slow_detach;  /* this kernel takes about 0.1 s to remove each attached site */
+	pid_t command_pid; /* 0 if there is no command; it is the caller's child to wait for */
+	uint64_t events;   /* probe hits received */
+	uint64_t lost;	   /* and dropped */
+	uint64_t backlog;  /* bytes of records that the slowest output has yet to take */
+	uint64_t sites;	   /* being recorded */
+	const pid_t *pids; /* the traced processes that are alive */
 	size_t pid_count;
 	size_t output_count;
 	/* The starting filter, whose token is 0, and then the subscriptions. */

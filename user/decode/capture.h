@@ -1,4 +1,5 @@
-/* Reads and writes capture (.tpr) files: a header, then records. docs/capture-format.md has them. */
+/* Reads and writes capture (.tpr) files: a header, then records. docs/capture-format.md has them.
+ */
 #pragma once
 
 #include "support/error.h"

@@ -1,1 +1,1 @@
-user_sources += files()
+user_sources += files('packed.c')

@@ -22,5 +22,8 @@ size_t packed_bound(const struct traceprobe_event *event);
 /* Returns the size written. */
 size_t packed_write(const struct traceprobe_event *event, void *buffer);
 
-/* False if the bytes, which are untrusted, are malformed. Leaves `site` NULL, and gives its id. */
+/*
+ * False if the bytes, which are untrusted, are malformed. The event comes back with no site and not
+ * REGULAR; `site_id` is that of the site it had, or 0.
+ */
 bool packed_read(const void *bytes, size_t size, struct unpacked *out, uint32_t *site_id);

@@ -30,7 +30,8 @@ struct output_host {
 struct output *output_open(const struct traceprobe_output_options *options,
 			   const struct output_host *host, struct traceprobe_error *error);
 
-/* Recording has begun: truncate, and start the trace. All later calls are on the output's thread. */
+/* Recording has begun: truncate, and start the trace. All later calls are on the output's thread.
+ */
 void output_start(struct output *output, const struct trace_summary *summary);
 
 /*

@@ -54,18 +54,19 @@ static int add_pattern(struct filter *filter, struct traceprobe_text written,
 	if (pattern.excludes)
 		pattern.glob = (struct traceprobe_text){ written.data + 1, written.size - 1 };
 	if (!pattern.glob.size)
-		return error_usage(error, "a \"-\" in the filter excludes nothing: write -CATEGORY");
+		return error_usage(error,
+				   "a \"-\" in the filter excludes nothing: write -CATEGORY");
 	for (size_t i = 0; i < pattern.glob.size; i++) {
 		char c = pattern.glob.data[i];
 
 		if (is_category_char(c))
 			pattern.literals++;
 		else if (c != '*' && c != '?')
-			return error_usage(error,
-					   "\"%.*s\" is not a category pattern: use letters, digits, "
-					   "_ - . * ? and commas between patterns",
-					   (int)(written.size < 200 ? written.size : 200),
-					   written.data);
+			return error_usage(
+				error,
+				"\"%.*s\" is not a category pattern: use letters, digits, "
+				"_ - . * ? and commas between patterns",
+				(int)(written.size < 200 ? written.size : 200), written.data);
 	}
 	filter->has_inclusion |= !pattern.excludes;
 	return ARRAY_PUSH(filter->patterns, pattern) ? 0 : error_no_memory(error);
@@ -153,7 +154,8 @@ static bool may_select(struct traceprobe_text glob, struct traceprobe_text categ
 		return text_equal(glob, category);
 	if (access == FILTER_BY_PROVIDER)
 		return text_begins(glob, (struct traceprobe_text){
-			category.data, dot ? (size_t)(dot - category.data) : category.size });
+						 category.data, dot ? (size_t)(dot - category.data)
+								    : category.size });
 	if (text_begins(category, HIDDEN_PREFIX))
 		return text_begins(glob, HIDDEN_PREFIX);
 	if (text_begins(category, TEXT("kernel.")))

@@ -1,1 +1,1 @@
-user_sources += files('filter.c')
+user_sources += files('filter.c', 'quantity.c')

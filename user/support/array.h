@@ -24,7 +24,7 @@ bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 	 ((array).items[(array).count++] = (__VA_ARGS__), true))
 
 #define ARRAY_EACH(item, array) \
-	for (__typeof__((array).items) item = (array).items; \
-	     (item) && (item) < (array).items + (array).count; (item)++)
+	for (__auto_type item = (array).items; (item) && (item) < (array).items + (array).count; \
+	     (item)++)
 
 #define COUNT_OF(fixed) (sizeof(fixed) / sizeof((fixed)[0]))

@@ -22,7 +22,8 @@ int options_import(void *ours, size_t size, const void *theirs, struct traceprob
 		return error_usage(error, "the options have no size: set .size to their sizeof");
 	for (size_t i = size; i < given; i++)
 		if (((const char *)theirs)[i])
-			return error_usage(error, "an option is newer than libtraceprobe %s: upgrade it",
+			return error_usage(error,
+					   "an option is newer than libtraceprobe %s: upgrade it",
 					   TRACEPROBE_VERSION);
 	memset(ours, 0, size);
 	memcpy(ours, theirs, MIN(size, given));

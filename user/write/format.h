@@ -5,12 +5,14 @@
 
 #include "write/sink.h"
 
-/* Where a format writes, and how far it has got. It outlives the sink, which does not close `fd`. */
+/* Where a format writes, and how far it has got. It outlives the sink, which does not close `fd`.
+ */
 struct destination {
 	int fd;		  /* an empty file, a pipe, a socket, a terminal, or a format's folder */
 	const char *name; /* for messages */
 	bool gzip;
-	/* While this is true, a reader that takes nothing for some seconds is given up. May be NULL. */
+	/* While this is true, a reader that takes nothing for some seconds is given up. May be
+	 * NULL. */
 	const atomic_bool *impatient;
 
 	uint64_t size;	     /* bytes taken so far, buffered ones included */

@@ -20,10 +20,10 @@ struct trace_summary {
 
 	uint64_t events; /* probe hits received */
 	uint64_t lost;
-	uint64_t unmatched_ends;  /* left out, because the begin was not seen */
-	uint64_t non_finite;	  /* counter values left out */
-	uint64_t uncertain_gaps;  /* places where an unknown number of events may be missing */
-	uint64_t unknown_events;  /* in an imported trace, of kinds that we do not model */
+	uint64_t unmatched_ends; /* left out, because the begin was not seen */
+	uint64_t non_finite;	 /* counter values left out */
+	uint64_t uncertain_gaps; /* places where an unknown number of events may be missing */
+	uint64_t unknown_events; /* in an imported trace, of kinds that we do not model */
 };
 
 /*
