@@ -1,2 +1,7 @@
 criterion = dependency('criterion', required: false, disabler: true)
-subdir('unit')
+
+foreach folder : ['unit', 'e2e', 'compile', 'install', 'viewers', 'bench', 'fuzz']
+  if import('fs').exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
