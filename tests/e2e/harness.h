@@ -1,0 +1,207 @@
+/*
+ * What the end-to-end tests share: build a fixture, run the CLI, load the trace.
+ *
+ *	LANE_TEST(attach, ticks_are_recorded)
+ *	{
+ *		struct process *target = puppet_start(FIXTURE("puppet.c", lane));
+ *		struct process *recorder = RECORD_START("-p", target->id, "-o", "t.json");
+ *
+ *		process_ask(target, "tick 5");
+ *		cr_assert_eq(trace_count(record_stop(recorder, "t.json"), "I", "tick"), 5);
+ *	}
+ *
+ * A test runs in an empty folder of its own, so relative paths are private. Any call here that goes
+ * wrong fails the test. What a call returns lives until the test ends; then the folder is removed,
+ * and each process that the test started is killed along with its process group.
+ *
+ * Environment:
+ *   CI=true                 a test that lacks privileges or a tool fails instead of skipping
+ *   TEST_FIXTURES=build     only fill the cache of built fixtures. A test then ends at its first
+ *                           process, so build every fixture before starting one.
+ *   TEST_CROSS=TRIPLE       with that, fill it for another platform: aarch64-linux-gnu
+ *   TEST_FIXTURES=prebuilt  never compile; a test skips if it lacks a fixture or a tool
+ *   TEST_SLOWDOWN=N         multiply the time limits and shorten long loops, for emulation
+ *   TEST_KEEP=1             keep each test's folder
+ *   TEST_CLI, TEST_CACHE    other places for the CLI and the cache
+ */
+#pragma once
+
+#include <criterion/criterion.h>
+#include <jansson.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Tests */
+
+enum lane {
+	DIRECT,
+	BUFFERED,
+};
+
+void test_begin(void);
+void test_end(void);
+
+#define TEST(suite, name) Test(suite, name, .init = test_begin, .fini = test_end)
+
+/* Two tests, NAME_direct and NAME_buffered, of one body that sees `lane`. */
+#define LANE_TEST(suite, name) \
+	static void suite##_##name##_in(enum lane lane); \
+	TEST(suite, name##_direct) \
+	{ \
+		suite##_##name##_in(DIRECT); \
+	} \
+	TEST(suite, name##_buffered) \
+	{ \
+		suite##_##name##_in(BUFFERED); \
+	} \
+	static void suite##_##name##_in(enum lane lane)
+
+/* Ends the test and says why. For what a kernel cannot do, so it is no failure even in CI. */
+void test_skip(const char *reason);
+/* These skip aloud, or fail when CI=true. Running `traceprobe record` implies the first. */
+void require_privileges(void);
+void require_program(const char *name);
+/* Skips where the kernel takes a tenth of a second to detach each site. */
+void require_fast_detach(void);
+
+/* How often to repeat something that should be done `wanted` times: fewer under emulation. */
+int test_rounds(int wanted);
+/* Sleeps briefly, and fails once `*deadline` (0 at first) has passed. For what no pipe signals. */
+void test_retry(uint64_t *deadline, const char *awaited);
+
+/* Text and files */
+
+const char *format(const char *pattern, ...) __attribute__((format(printf, 1, 2)));
+const char *cli_path(void);
+const char *source_path(const char *relative);	 /* in the source tree */
+const char *scratch_path(const char *relative);	 /* in the test's folder, as an absolute path */
+char *file_read(const char *path, size_t *size); /* NUL-terminated; `size` may be NULL */
+void file_write(const char *path, const void *data, size_t size);
+void file_copy(const char *from, const char *to); /* the copy is executable */
+size_t text_count(const char *text, const char *part);
+
+#define assert_contains(text, part) \
+	cr_assert(text_count(text, part), "expected \"%s\" in:\n%s", part, text)
+
+/* Fixtures */
+
+struct fixture {
+	const char *sources; /* in tests/fixtures, separated by spaces */
+	enum lane lane;
+	const char *compiler; /* default: gcc, or g++ if there is a .cc source */
+	const char *flags;    /* separated by spaces; they follow -O2 -Wall -Wextra -Werror */
+	const char *name;     /* of the test's copy; one that ends in .so makes a shared library */
+	const char *library;  /* a shared library fixture to link with */
+};
+
+/* Gives the absolute path of a copy that is the test's own, so no other session makes it trap. */
+const char *fixture_build(const struct fixture *fixture);
+
+/* FIXTURE("a.c b.c", lane), FIXTURE("plugin.c", lane, .name = "a.so", .flags = "-DX") */
+#define FIXTURE(files, in_lane, ...) \
+	fixture_build(&(struct fixture){ .sources = (files), .lane = (in_lane), __VA_ARGS__ })
+
+/* Processes */
+
+struct stream {
+	char *text; /* all that has come so far, NUL-terminated; it moves when more comes */
+	size_t size;
+	size_t taken; /* by process_read_line */
+	int fd;
+};
+
+struct process {
+	pid_t pid;
+	const char *id; /* the pid as text */
+	const char *command;
+	int status; /* once it has ended: the exit status, or 128 + the signal */
+	bool ended;
+	struct stream out, err;
+	int in, pidfd;
+	struct process *next;
+};
+
+#define ARGV(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* Starts a program in a process group of its own, with pipes for stdin, stdout and stderr. */
+struct process *process_start(const char *const *argv);
+/* Waits for its end. A sanitizer's report on its stderr fails the test. */
+struct process *process_wait(struct process *process);
+/* Closes its stdin first, which ends a puppet. */
+struct process *process_finish(struct process *process);
+/* Fails, showing stderr, unless the process ends with that status. */
+struct process *process_expect(struct process *process, int status);
+void process_signal(struct process *process, int signal);
+void process_send(struct process *process, const char *line);
+const char *process_read_line(struct process *process);		     /* of stdout, without the \n */
+const char *process_ask(struct process *process, const char *line);  /* sends, then reads */
+void process_await_error(struct process *process, const char *part); /* until stderr has it */
+
+#define START(...) process_start(ARGV(__VA_ARGS__))
+#define RUN(...) process_finish(START(__VA_ARGS__))
+
+/* Starts tests/fixtures/puppet.c, or any program that prints "ready", and waits for that line. */
+struct process *puppet_start(const char *path);
+
+/* The CLI */
+
+#define CLI_START(...) START(cli_path(), __VA_ARGS__)
+#define CLI(...) RUN(cli_path(), __VA_ARGS__)
+
+/* Waits for "traceprobe: recording". A recorded command shares the recorder's three pipes. */
+struct process *record_await(struct process *recorder);
+#define RECORD_START(...) record_await(CLI_START("record", __VA_ARGS__))
+
+/* Waits for status 0 and loads the trace, whose totals must be those of the closing line. */
+struct trace *record_finish(struct process *recorder, const char *path);
+/* The same after SIGINT. */
+struct trace *record_stop(struct process *recorder, const char *path);
+/* RECORD("-c", "app", "--", program) records to trace.json, and loads it. */
+#define RECORD(...) \
+	record_finish(CLI_START("record", "-o", "trace.json", __VA_ARGS__), "trace.json")
+
+/* Expects that status, and one line on stderr: "traceprobe: ", then something with `part` in it. */
+void assert_refused(struct process *process, int status, const char *part);
+
+/* Traces */
+
+struct trace {
+	json_t *root;
+	json_t *events;	  /* traceEvents */
+	json_t *metadata; /* metadata.traceprobe */
+	int64_t hits;	  /* its "events" */
+	int64_t lost;
+};
+
+/* Loads Chrome JSON, gzipped or not, and fails unless it keeps every rule of the format. */
+struct trace *trace_load(const char *path);
+struct trace *trace_parse(const char *text);
+
+/* The events of a phase and a name, in file order. NULL is any phase but "M", or any name. */
+json_t *trace_select(const struct trace *trace, const char *phase, const char *name);
+size_t trace_count(const struct trace *trace, const char *phase, const char *name);
+json_t *trace_only(const struct trace *trace, const char *phase, const char *name); /* exactly 1 */
+/* The last name that the trace gives to the event's process, or to its thread. */
+const char *trace_process_name(const struct trace *trace, const json_t *event);
+const char *trace_thread_name(const struct trace *trace, const json_t *event);
+/* Those of `events` whose member `key` ("pid", "tid") is that integer. */
+json_t *events_with(const json_t *events, const char *key, int64_t value);
+
+const char *event_text(const json_t *event, const char *key); /* "" if there is none */
+int64_t event_int(const json_t *event, const char *key);
+int64_t event_start(const json_t *event); /* in ns */
+int64_t event_end(const json_t *event);
+json_t *event_arg(const json_t *event, const char *key); /* NULL if there is none */
+int64_t event_arg_int(const json_t *event, const char *key);
+bool event_unfinished(const json_t *event);
+
+const char *json_show(const json_t *value);
+json_t *json_parse(const char *text);
+/* `expected` is JSON, in which ' may stand for ". Numbers are equal if their values are. */
+void assert_json(const json_t *value, const char *expected);
+void assert_args(const json_t *event, const char *expected);
+void assert_totals(const struct trace *trace, int64_t hits, int64_t lost);
+/* There are exactly `count` events, whose argument "i" counts up from `first`. */
+void assert_sequence(const json_t *events, int64_t first, size_t count);

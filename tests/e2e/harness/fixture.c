@@ -1,0 +1,158 @@
+/*
+ * Builds fixtures into a cache. An entry's name depends on the platform, the command and the text
+ * of the sources and headers, but on no absolute path, so a cache can move to another machine.
+ */
+#include <fcntl.h>
+#include <glob.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <zlib.h>
+
+#include "internal.h"
+#include "support/cleanup.h"
+
+#define MAX_WORDS 64
+
+struct words {
+	const char *items[MAX_WORDS + 1];
+	size_t count;
+};
+
+static void words_add(struct words *words, const char *word)
+{
+	cr_assert_lt(words->count, MAX_WORDS);
+	words->items[words->count++] = word;
+}
+
+static void words_split(struct words *words, const char *text)
+{
+	char *rest = test_own(strdup(text));
+
+	for (const char *word; (word = strtok_r(rest, " ", &rest));)
+		words_add(words, word);
+}
+
+static uLong hash_text(uLong hash, const char *text)
+{
+	return crc32_z(hash, (const Bytef *)text, strlen(text) + 1);
+}
+
+static uLong hash_file(uLong hash, const char *path)
+{
+	size_t size;
+	const char *data = file_read(path, &size);
+
+	return crc32_z(hash, (const Bytef *)data, size);
+}
+
+static uLong hash_headers(uLong hash)
+{
+	const char *const patterns[] = { "usdt/*.h", "usdt/*/*.h", "tests/fixtures/*.h" };
+
+	for (size_t i = 0; i < sizeof(patterns) / sizeof(*patterns); i++) {
+		glob_t found = { 0 };
+
+		glob(source_path(patterns[i]), 0, NULL, &found);
+		for (size_t j = 0; j < found.gl_pathc; j++)
+			hash = hash_file(hash, found.gl_pathv[j]);
+		globfree(&found);
+	}
+	return hash;
+}
+
+static const char *target_machine(void)
+{
+	const char *triple = setting("TEST_CROSS", NULL);
+	struct utsname system;
+
+	if (triple)
+		return format("%.*s", (int)strcspn(triple, "-"), triple);
+	cr_assert_eq(uname(&system), 0);
+	return format("%s", system.machine);
+}
+
+static const char *compiler_command(const char *compiler)
+{
+	const char *triple = setting("TEST_CROSS", NULL);
+
+	if (triple && !strncmp(compiler, "clang", 5))
+		return format("%s --target=%s", compiler, triple);
+	if (triple && (!strcmp(compiler, "gcc") || !strcmp(compiler, "g++")))
+		return format("%s-%s", triple, compiler);
+	return compiler;
+}
+
+static const char *fixture_compiler(const struct fixture *fixture)
+{
+	if (fixture->compiler)
+		return fixture->compiler;
+	return strstr(fixture->sources, ".cc") ? "g++" : "gcc";
+}
+
+static const char *fixture_arguments(const struct fixture *fixture)
+{
+	const char *extension = fixture->name ? strrchr(fixture->name, '.') : NULL;
+	bool shared = extension && !strcmp(extension, ".so");
+
+	return format("-O2 -Wall -Wextra -Werror -pthread -D_GNU_SOURCE -I../../usdt %s %s %s %s",
+		      fixture->lane == BUFFERED ? "-DTRACEPROBE_BUFFERED" : "",
+		      shared ? format("-shared -fPIC -Wl,-soname,%s", fixture->name) : "",
+		      fixture->sources, fixture->flags ? fixture->flags : "");
+}
+
+static void compile(const struct fixture *fixture, const char *entry)
+{
+	const char *draft = format("%s.draft", entry);
+	struct words argv = { 0 };
+
+	words_split(&argv, compiler_command(fixture_compiler(fixture)));
+	words_split(&argv, fixture_arguments(fixture));
+	if (fixture->library) {
+		words_add(&argv, fixture->library);
+		words_add(&argv, "-Wl,-rpath,$ORIGIN");
+	}
+	words_add(&argv, "-o");
+	words_add(&argv, draft);
+	process_expect(process_start_in(source_path("tests/fixtures"), argv.items), 0);
+	cr_assert_eq(rename(draft, entry), 0);
+}
+
+static void fill_entry(const struct fixture *fixture, const char *entry)
+{
+	AUTO_CLOSE int lock = open(format("%s.lock", entry), O_RDONLY | O_CREAT | O_CLOEXEC, 0666);
+
+	cr_assert(lock >= 0 && !flock(lock, LOCK_EX), "cannot lock %s: %s", entry, strerror(errno));
+	if (access(entry, R_OK))
+		compile(fixture, entry);
+}
+
+const char *fixture_build(const struct fixture *fixture)
+{
+	const char *cache = setting("TEST_CACHE", DEFAULT_CACHE);
+	uLong hash = hash_text(hash_headers(0), fixture_compiler(fixture));
+	struct words sources = { 0 };
+
+	hash = hash_text(hash, fixture_arguments(fixture));
+	words_split(&sources, fixture->sources);
+	for (size_t i = 0; i < sources.count; i++)
+		hash = hash_file(hash, source_path(format("tests/fixtures/%s", sources.items[i])));
+	if (fixture->library)
+		hash = hash_file(hash, fixture->library);
+
+	const char *base = basename(sources.items[0]);
+	const char *stem = format("%.*s", (int)strcspn(base, "."), base);
+	const char *entry = format("%s/%s-%s-%08lx", cache, stem, target_machine(), hash);
+	const char *copy = scratch_path(fixture->name ? fixture->name : stem);
+
+	if (access(entry, R_OK)) {
+		if (fixtures_are("prebuilt"))
+			test_skip(format("%s was not built beforehand", entry));
+		mkdir(cache, 0777);
+		fill_entry(fixture, entry);
+	}
+	cr_assert(access(copy, F_OK), "%s is taken: give the fixture another .name", copy);
+	file_copy(entry, copy);
+	return copy;
+}

@@ -1,0 +1,27 @@
+# Each *_test.c is one Criterion program. The other sources here are helpers that they share.
+e2e_sources = run_command('find', meson.current_source_dir(), '-name', '*.c', '-printf', '%P\n',
+  check: true).stdout().split()
+e2e_helpers = []
+foreach source : e2e_sources
+  if not source.endswith('_test.c')
+    e2e_helpers += source
+  endif
+endforeach
+
+e2e_deps = [internal_dep, criterion, dependency('jansson'), dependency('zlib'),
+            cc.find_library('m')]
+e2e_library = static_library('e2e', e2e_helpers, dependencies: e2e_deps, c_args: [
+  '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+  '-DDEFAULT_CLI="@0@"'.format(traceprobe_exe.full_path()),
+  '-DDEFAULT_CACHE="@0@"'.format(meson.current_build_dir() / 'cache'),
+])
+e2e_dep = declare_dependency(link_with: e2e_library, dependencies: e2e_deps,
+  include_directories: '.')
+
+foreach source : e2e_sources
+  if source.endswith('_test.c')
+    name = source.replace('_test.c', '')
+    test(name, executable(name + '_test', source, dependencies: e2e_dep),
+      depends: traceprobe_exe, suite: 'e2e', timeout: 600)
+  endif
+endforeach
