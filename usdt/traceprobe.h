@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Probe sites for traceprobe. Add this folder to the include path; there is nothing to link or to
+ * initialise. docs/macros.md is the reference.
+ *
+ *	TP_SCOPE("http", "handle", "path", req->path, "bytes", req->size);
+ *
+ * `cat` is a string literal. `name` is a literal, __func__ or TP_DYNAMIC(text). `args` are up to
+ * eight "key", value pairs. Before the include, a file may define:
+ *
+ *	TRACEPROBE_BUFFERED		one trap for a batch of events, not for each
+ *	TRACEPROBE_MAX_STRING		the longest text that the buffered lane copies
+ *	TRACEPROBE_CATEGORY_PREFIX	a literal to put before each category
+ *	TRACEPROBE_DISABLE		no code and no notes
+ *
+ * Names that end in an underscore, here and in traceprobe/detail/, are not for use.
+ */
+#ifndef TRACEPROBE_H
+#define TRACEPROBE_H
+
+#include "traceprobe/detail/site.h"
+
+/* (cat, name, args…): a span to the end of the enclosing block. */
+#define TP_SCOPE(cat, ...) TRACEPROBE_NAMED_(TRACEPROBE_SCOPE_, SCOPE, cat, __VA_ARGS__, ~)
+
+/* (cat, name, args…) and (cat, args…): TP_END closes the innermost TP_BEGIN of its category. */
+#define TP_BEGIN(cat, ...) TRACEPROBE_NAMED_(TRACEPROBE_SITE_, BEGIN, cat, __VA_ARGS__, ~)
+#define TP_END(...) TRACEPROBE_UNNAMED_(END, __VA_ARGS__, ~)
+
+/* (cat, name, args…): a point in time. */
+#define TP_INSTANT(cat, ...) TRACEPROBE_NAMED_(TRACEPROBE_SITE_, INSTANT, cat, __VA_ARGS__, ~)
+
+/* An integer or floating-point value over time. */
+#define TP_COUNTER(cat, name, value) \
+	TRACEPROBE_NAMED_(TRACEPROBE_SITE_, COUNTER, cat, name, "value", value, ~)
+
+/* (cat, name, id, args…): a span that may overlap others and cross threads. */
+#define TP_ASYNC_BEGIN(cat, name, ...) TRACEPROBE_WITH_ID_(ASYNC_BEGIN, cat, name, __VA_ARGS__)
+#define TP_ASYNC_INSTANT(cat, name, ...) TRACEPROBE_WITH_ID_(ASYNC_INSTANT, cat, name, __VA_ARGS__)
+#define TP_ASYNC_END(cat, name, ...) TRACEPROBE_WITH_ID_(ASYNC_END, cat, name, __VA_ARGS__)
+
+/* An arrow through the points that share a category, a name and an id. */
+#define TP_FLOW_BEGIN(cat, name, id) TRACEPROBE_WITH_ID_(FLOW_BEGIN, cat, name, id)
+#define TP_FLOW_STEP(cat, name, id) TRACEPROBE_WITH_ID_(FLOW_STEP, cat, name, id)
+#define TP_FLOW_END(cat, name, id) TRACEPROBE_WITH_ID_(FLOW_END, cat, name, id)
+
+/* True while a session records the category in this process. */
+#define TP_ENABLED(cat) TRACEPROBE_ENABLED_(cat)
+
+/* A name that is known only at run time. */
+#define TP_DYNAMIC(text) (~, text)
+
+/* A value that is text of a given length. */
+#define TP_STR(data, size) traceprobe_str_((data), TRACEPROBE_CAST_(uint64_t, size))
+
+#endif

@@ -1,0 +1,316 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Appends events to the thread's batch. abi.h has the layout.
+ *
+ * A batch is used in generations. Each begins with a hand-over, in which BPF copies what is left of
+ * the last one and learns who owns the batch, and ends when the batch is full or some milliseconds
+ * old. So a session that has been attached for that long knows every batch that can hold its
+ * events, and can fetch their tails without the thread's help.
+ *
+ * Only the owner writes. It publishes an event by storing `cursor` with release order. A signal
+ * handler that finds `busy` set, like a thread that got no batch, uses a small one on its stack.
+ */
+#ifndef TRACEPROBE_DETAIL_BATCH_H
+#define TRACEPROBE_DETAIL_BATCH_H
+
+#include "pool.h"
+
+#define TRACEPROBE_STACK_BATCH_SIZE_ 2048
+#define TRACEPROBE_LONGEST_WINDOW_ (1U << TRACEPROBE_EVENT_TIME_BITS)
+#define TRACEPROBE_USED_(cursor) ((uint32_t)(cursor)&0xffffU)
+#define TRACEPROBE_ONE_EVENT_ 0x10000U
+
+TRACEPROBE_INLINE_ uint64_t traceprobe_cycles_(void)
+{
+#ifdef __x86_64__
+	return __builtin_ia32_rdtsc();
+#else
+	uint64_t cycles;
+
+	__asm__ __volatile__("mrs %0,cntvct_el0" : "=r"(cycles));
+	return cycles;
+#endif
+}
+
+/* At most TRACEPROBE_GENERATION_NS. A TSC runs at 1 GHz or more; arm64's counter may be far slower.
+ */
+TRACEPROBE_INLINE_ uint32_t traceprobe_cycle_window_(void)
+{
+#ifdef __aarch64__
+	uint64_t hz;
+
+	__asm__("mrs %0,cntfrq_el0" : "=r"(hz));
+	if (hz / 64 < TRACEPROBE_LONGEST_WINDOW_)
+		return (uint32_t)(hz / 64);
+#endif
+	return TRACEPROBE_LONGEST_WINDOW_;
+}
+
+TRACEPROBE_INLINE_ unsigned char traceprobe_wants_ns_(void)
+{
+	int on;
+
+	__asm__ __volatile__(TRACEPROBE_READ_SEMAPHORE_("traceprobe_v1_in_ns")
+			     : [out] TRACEPROBE_SEMAPHORE_OUTPUT_(on));
+	return on != 0;
+}
+
+TRACEPROBE_INLINE_ uint64_t traceprobe_now_(unsigned char in_ns)
+{
+	struct traceprobe_timespec_ now;
+	const int monotonic = 1;
+
+	if (!in_ns)
+		return traceprobe_cycles_();
+	traceprobe_libc_clock_gettime(monotonic, &now);
+	return (uint64_t)now.seconds * 1000000000U + (uint64_t)now.ns;
+}
+
+TRACEPROBE_INLINE_ void traceprobe_set_busy_(struct traceprobe_batch *batch, unsigned char busy)
+{
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	__atomic_store_n(&batch->busy, busy, __ATOMIC_RELAXED);
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+TRACEPROBE_INLINE_ void traceprobe_store_(char *at, uint64_t word)
+{
+	__builtin_memcpy(at, &word, sizeof(word));
+}
+
+TRACEPROBE_INLINE_ uint32_t traceprobe_key_(uintptr_t site)
+{
+	return (uint32_t)((uintptr_t)traceprobe_pool_get_() - site) & TRACEPROBE_EVENT_KEY_MASK;
+}
+
+/* Writes the header of the next event, and returns where its values go. */
+TRACEPROBE_INLINE_ char *traceprobe_event_open_(struct traceprobe_batch *batch, uint64_t cursor,
+						uint64_t age, uint32_t key)
+{
+	char *at = (char *)(batch + 1) + TRACEPROBE_USED_(cursor);
+
+	traceprobe_store_(at, age | (uint64_t)key << TRACEPROBE_EVENT_TIME_BITS);
+	return at + TRACEPROBE_EVENT_HEADER_SIZE;
+}
+
+TRACEPROBE_INLINE_ void traceprobe_event_commit_(struct traceprobe_batch *batch, uint64_t cursor,
+						 uint32_t size)
+{
+	__atomic_store_n(&batch->cursor,
+			 cursor + TRACEPROBE_ONE_EVENT_ + TRACEPROBE_EVENT_HEADER_SIZE + size,
+			 __ATOMIC_RELEASE);
+	traceprobe_set_busy_(batch, 0);
+}
+
+/* An event's values as pieces to copy. A string is two: its size word and its bytes. */
+struct traceprobe_pieces_ {
+	const void *data[2 * TRACEPROBE_MAX_VALUES];
+	uint32_t sizes[2 * TRACEPROBE_MAX_VALUES];
+	unsigned count;
+	uint32_t total;
+};
+
+TRACEPROBE_INLINE_ void traceprobe_piece_add_(struct traceprobe_pieces_ *pieces, const void *data,
+					      uint32_t size)
+{
+	pieces->data[pieces->count] = data;
+	pieces->sizes[pieces->count++] = size;
+	pieces->total += size;
+}
+
+TRACEPROBE_INLINE_ void traceprobe_event_fill_(struct traceprobe_batch *batch, uint64_t now,
+					       uint32_t key,
+					       const struct traceprobe_pieces_ *pieces)
+{
+	char *at = traceprobe_event_open_(batch, batch->cursor, now - batch->base, key);
+
+	for (unsigned i = 0; i < pieces->count; at += pieces->sizes[i++])
+		__builtin_memcpy(at, pieces->data[i], pieces->sizes[i]);
+	traceprobe_event_commit_(batch, batch->cursor, pieces->total);
+}
+
+/* The caller's batch, marked busy, or NULL. `fresh` says that it needs a new generation. */
+TRACEPROBE_INLINE_ struct traceprobe_batch *traceprobe_batch_claim_(int *fresh)
+{
+	struct traceprobe_pool_ *pool = traceprobe_pool_get_();
+	const uintptr_t self = traceprobe_thread_self_();
+	struct traceprobe_slot_ *slot = traceprobe_slot_find_(pool, self);
+
+	if (!slot)
+		return 0;
+	struct traceprobe_batch *batch = traceprobe_batch_at_(pool, slot->offset);
+
+	*fresh = slot->tid == 0 || (slot->tid != traceprobe_thread_id_guess_(self) &&
+				    slot->tid != traceprobe_thread_id_(self));
+	if (*fresh) {
+		/* Whatever state a dead thread or a forking parent left it in is void. */
+		traceprobe_set_busy_(batch, 1);
+		slot->tid = traceprobe_thread_id_(self);
+		traceprobe_release_at_exit_(pool, slot);
+	} else if (__atomic_load_n(&batch->busy, __ATOMIC_RELAXED)) {
+		return 0;
+	}
+	traceprobe_set_busy_(batch, 1);
+	return batch;
+}
+
+TRACEPROBE_ONCE_ void traceprobe_v1_append_single(uint32_t key,
+						  const struct traceprobe_pieces_ *pieces)
+{
+	struct traceprobe_batch
+		single[2 + TRACEPROBE_STACK_BATCH_SIZE_ / sizeof(struct traceprobe_batch)];
+
+	__builtin_memset(single, 0, sizeof(single[0]));
+	single->in_ns = traceprobe_wants_ns_();
+	single->base = traceprobe_now_(single->in_ns);
+	traceprobe_event_fill_(single, single->base, key, pieces);
+	traceprobe_hand_over_(single, TRACEPROBE_HANDOVER_SINGLE);
+}
+
+/* The long path, which can do everything. */
+TRACEPROBE_ONCE_ void traceprobe_v1_append_pieces(struct traceprobe_batch *batch, int fresh,
+						  uint32_t key,
+						  const struct traceprobe_pieces_ *pieces)
+{
+	if (!batch) {
+		traceprobe_v1_append_single(key, pieces);
+		return;
+	}
+	const unsigned char in_ns = traceprobe_wants_ns_();
+	const uint32_t window = in_ns ? TRACEPROBE_LONGEST_WINDOW_ : traceprobe_cycle_window_();
+	const uint64_t now = traceprobe_now_(in_ns);
+
+	if (fresh || in_ns != batch->in_ns || now - batch->base >= window ||
+	    TRACEPROBE_USED_(batch->cursor) + TRACEPROBE_EVENT_HEADER_SIZE + pieces->total >
+		    TRACEPROBE_BATCH_CAPACITY) {
+		if (!batch->token)
+			batch->token = now | 1;
+		traceprobe_hand_over_(batch, TRACEPROBE_HANDOVER_NEXT);
+		__atomic_store_n(&batch->cursor, ((batch->cursor >> 32) + 1) << 32,
+				 __ATOMIC_RELAXED);
+		batch->base = now;
+		batch->in_ns = in_ns;
+		batch->window = in_ns ? 0 : window;
+	}
+	traceprobe_event_fill_(batch, now, key, pieces);
+}
+
+/* Returns the string's size word. A string that an event has no room for is cut, and marked so. */
+TRACEPROBE_INLINE_ uint32_t traceprobe_string_measure_(struct traceprobe_sized_ *text,
+						       unsigned type, uint64_t word, uint32_t limit)
+{
+	if (type == TRACEPROBE_VALUE_SIZED_STRING)
+		*text = *(const struct traceprobe_sized_ *)word;
+	else if ((text->data = (const char *)word))
+		text->size = traceprobe_libc_strnlen(text->data, (size_t)limit + 1);
+	if (!text->data) {
+		text->size = 0;
+		return TRACEPROBE_STRING_NULL;
+	}
+	if (text->size <= limit)
+		return (uint32_t)text->size;
+	text->size = limit;
+	return limit | TRACEPROBE_STRING_CUT;
+}
+
+TRACEPROBE_ONCE_ void traceprobe_v1_append_any(uintptr_t site, uint64_t types, unsigned count,
+					       const uint64_t *words, uint32_t max_string)
+{
+	uint32_t size_words[TRACEPROBE_MAX_VALUES];
+	struct traceprobe_pieces_ pieces;
+	int fresh = 0;
+	struct traceprobe_batch *batch = traceprobe_batch_claim_(&fresh);
+	uint32_t room = (batch ? TRACEPROBE_BATCH_CAPACITY : TRACEPROBE_STACK_BATCH_SIZE_) -
+			TRACEPROBE_EVENT_HEADER_SIZE - 8 * count;
+
+	pieces.count = pieces.total = 0;
+	for (unsigned i = 0; i < count; i++) {
+		const unsigned type = (types >> TRACEPROBE_VALUE_BITS * (count - 1 - i)) & 63;
+		struct traceprobe_sized_ text;
+
+		if (!TRACEPROBE_VALUE_IS_STRING(type)) {
+			traceprobe_piece_add_(&pieces, &words[i], TRACEPROBE_VALUE_SIZE(type));
+			continue;
+		}
+		size_words[i] = traceprobe_string_measure_(&text, type, words[i],
+							   max_string < room ? max_string : room);
+		traceprobe_piece_add_(&pieces, &size_words[i], sizeof(size_words[i]));
+		if (text.size)
+			traceprobe_piece_add_(&pieces, text.data, (uint32_t)text.size);
+		room -= (uint32_t)text.size;
+	}
+	traceprobe_v1_append_pieces(batch, fresh, traceprobe_key_(site), &pieces);
+}
+
+/* `ends` has a byte for each value: the offset at which it ends. */
+TRACEPROBE_INLINE_ void traceprobe_store_four_(char *at, uint32_t ends, uint64_t a, uint64_t b,
+					       uint64_t c, uint64_t d)
+{
+	traceprobe_store_(at, a);
+	traceprobe_store_(at + (ends & 255), b);
+	traceprobe_store_(at + (ends >> 8 & 255), c);
+	traceprobe_store_(at + (ends >> 16 & 255), d);
+}
+
+TRACEPROBE_ONCE_ void traceprobe_v1_append_slowly(uint32_t key, uint32_t ends, uint64_t a,
+						  uint64_t b, uint64_t c, uint64_t d)
+{
+	struct traceprobe_pieces_ pieces;
+	char values[32];
+	int fresh = 0;
+	struct traceprobe_batch *batch = traceprobe_batch_claim_(&fresh);
+
+	pieces.count = pieces.total = 0;
+	traceprobe_store_four_(values, ends, a, b, c, d);
+	traceprobe_piece_add_(&pieces, values, ends >> 24);
+	traceprobe_v1_append_pieces(batch, fresh, key, &pieces);
+}
+
+/* The short path: the thread is in its home slot, and its batch is young and has room. */
+TRACEPROBE_INLINE_ void traceprobe_append_quickly_(uint32_t key, uint32_t ends, uint64_t a,
+						   uint64_t b, uint64_t c, uint64_t d)
+{
+	struct traceprobe_pool_ *pool = traceprobe_pool_get_();
+	const uintptr_t self = traceprobe_thread_self_();
+	const struct traceprobe_slot_ *slot = traceprobe_slot_at_(pool, self, 0);
+
+	if (__builtin_expect(__atomic_load_n(&slot->owner, __ATOMIC_RELAXED) == self && slot->tid &&
+				     slot->tid == traceprobe_thread_id_guess_(self),
+			     1)) {
+		struct traceprobe_batch *batch = traceprobe_batch_at_(pool, slot->offset);
+
+		if (__builtin_expect(!__atomic_load_n(&batch->busy, __ATOMIC_RELAXED), 1)) {
+			traceprobe_set_busy_(batch, 1);
+			const uint64_t age = traceprobe_cycles_() - batch->base,
+				       cursor = batch->cursor;
+
+			if (__builtin_expect(age < batch->window &&
+						     TRACEPROBE_USED_(cursor) <=
+							     TRACEPROBE_BATCH_CAPACITY - 39,
+					     1)) {
+				char *at = traceprobe_event_open_(batch, cursor, age, key);
+
+				if (!__builtin_constant_p(ends) || ends)
+					traceprobe_store_four_(at, ends, a, b, c, d);
+				traceprobe_event_commit_(batch, cursor, ends >> 24);
+				return;
+			}
+			traceprobe_set_busy_(batch, 0);
+		}
+	}
+	traceprobe_v1_append_slowly(key, ends, a, b, c, d);
+}
+
+TRACEPROBE_ONCE_ void traceprobe_v1_append_four(uintptr_t site, uint32_t ends, uint64_t a,
+						uint64_t b, uint64_t c, uint64_t d)
+{
+	traceprobe_append_quickly_(traceprobe_key_(site), ends, a, b, c, d);
+}
+
+TRACEPROBE_ONCE_ void traceprobe_v1_append_end(uintptr_t site)
+{
+	traceprobe_append_quickly_(traceprobe_key_(site) | TRACEPROBE_EVENT_SCOPE_END, 0, 0, 0, 0,
+				   0);
+}
+
+#endif

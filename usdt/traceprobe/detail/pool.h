@@ -1,0 +1,260 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Gives each traced thread a batch. Every executable or library has its own pool, in .bss, where it
+ * costs no memory until it is touched and goes away with the file.
+ *
+ * Getting a batch takes no system call, which a seccomp filter might punish, and no thread-local
+ * storage, which in a dlopened library either calls malloc or can make the dlopen fail. A thread
+ * finds its batch in a hash table, by its pthread_t.
+ *
+ * An executable frees a batch when its thread exits. A library could be unloaded in the middle of
+ * such a destructor, so there the batch passes to the next thread with the same pthread_t, which
+ * libc hands out again along with the stack.
+ */
+#ifndef TRACEPROBE_DETAIL_POOL_H
+#define TRACEPROBE_DETAIL_POOL_H
+
+#include "note.h"
+
+#define TRACEPROBE_POOL_BATCHES_ 1024
+#define TRACEPROBE_POOL_SLOT_BITS_ 12
+#define TRACEPROBE_POOL_SEARCH_ 16
+
+/* The linker keeps one definition in each file. */
+#ifdef __cplusplus
+#define TRACEPROBE_ONCE_ \
+	extern "C" inline \
+		__attribute__((visibility("hidden"), noinline, nothrow, no_sanitize("thread")))
+#define TRACEPROBE_EXTERN_ extern "C"
+#else
+#define TRACEPROBE_ONCE_ \
+	__attribute__((weak, visibility("hidden"), noinline, nothrow, no_sanitize("thread")))
+#define TRACEPROBE_EXTERN_ extern
+#endif
+
+/* libc under names of ours, so that strict modes see it and the application sees no new header. */
+#define TRACEPROBE_LIBC_(type, name, parameters) \
+	TRACEPROBE_EXTERN_ type traceprobe_libc_##name parameters __asm__(#name) \
+		__attribute__((visibility("default"), nothrow))
+struct traceprobe_timespec_ {
+	long seconds, ns;
+};
+TRACEPROBE_LIBC_(int, clock_gettime, (int, struct traceprobe_timespec_ *));
+TRACEPROBE_LIBC_(size_t, strnlen, (const char *, size_t));
+TRACEPROBE_LIBC_(unsigned long, pthread_self, (void));
+TRACEPROBE_LIBC_(int, pthread_getcpuclockid, (unsigned long, int *));
+
+struct traceprobe_slot_ {
+	uintptr_t owner; /* a pthread_t, or 0 */
+	int tid;	 /* of the thread that last announced the batch */
+	uint32_t offset; /* of the batch in the pool; 0 while the owner is still getting one */
+};
+
+struct traceprobe_pool_ {
+	struct traceprobe_slot_ slots[1 << TRACEPROBE_POOL_SLOT_BITS_];
+	unsigned char taken[TRACEPROBE_POOL_BATCHES_];
+	unsigned int
+		key_state; /* 0, then 1 while the key is made or if there is none, then 2 + key */
+	unsigned char drained;
+};
+
+#define TRACEPROBE_POOL_HEAD_SIZE_ (4 * TRACEPROBE_BATCH_SIZE)
+#define TRACEPROBE_POOL_SIZE_ \
+	(TRACEPROBE_POOL_HEAD_SIZE_ + TRACEPROBE_POOL_BATCHES_ * TRACEPROBE_BATCH_SIZE)
+
+/* clang-format off */
+/* The pool, the probe that hands a batch over, and a semaphore that asks for clock_gettime. */
+#define TRACEPROBE_POOL_TEXT_ \
+	".ifndef traceprobe_v1_pool\n" \
+	TRACEPROBE_GROUP_(".bss.traceprobe", "aw", "nobits", "traceprobe_v1_pool") \
+	".balign 4096\n" TRACEPROBE_LABEL_("traceprobe_v1_pool") \
+	".zero " TRACEPROBE_TEXT_(TRACEPROBE_POOL_SIZE_) "\n.popsection\n" \
+	TRACEPROBE_GROUP_(".text.traceprobe", "ax", "progbits", "traceprobe_v1_pool") \
+	".balign 16\n" TRACEPROBE_LABEL_("traceprobe_v1_handover") TRACEPROBE_PROBE_ "ret\n" \
+	"979:" TRACEPROBE_NOP_ "ret\n.popsection\n" \
+	TRACEPROBE_SEMAPHORES_("traceprobe_v1_pool") \
+	TRACEPROBE_LABEL_("traceprobe_v1_in_ns") ".2byte 0\n.popsection\n" \
+	TRACEPROBE_GROUP_(".note.traceprobe", "", "note", "traceprobe_v1_pool") \
+	TRACEPROBE_OUR_NOTE_( \
+		TRACEPROBE_HEAD_("traceprobe_v1_handover,traceprobe_v1_in_ns,traceprobe_v1_pool,979b", \
+				 "0", TRACEPROBE_KIND_POOL, "0", "0", "0") ".byte 0,0\n") \
+	".endif\n"
+/* clang-format on */
+
+TRACEPROBE_INLINE_ struct traceprobe_pool_ *traceprobe_pool_get_(void)
+{
+	struct traceprobe_pool_ *pool;
+
+	TRACEPROBE_ASM_(TRACEPROBE_POOL_TEXT_ TRACEPROBE_ADDRESS_OF_("traceprobe_v1_pool")
+			: [out] "=r"(pool));
+	return pool;
+}
+
+TRACEPROBE_INLINE_ struct traceprobe_batch *traceprobe_batch_at_(struct traceprobe_pool_ *pool,
+								 uint32_t offset)
+{
+	return (struct traceprobe_batch *)(void *)((char *)pool + offset);
+}
+
+TRACEPROBE_INLINE_ uint32_t traceprobe_batch_offset_(uint32_t index)
+{
+	return TRACEPROBE_POOL_HEAD_SIZE_ + index * TRACEPROBE_BATCH_SIZE;
+}
+
+/* A call to a nop, unless a session has a probe on it. The call steps over the red zone. */
+TRACEPROBE_INLINE_ void traceprobe_hand_over_(struct traceprobe_batch *batch, long why)
+{
+#ifdef __x86_64__
+	__asm__ __volatile__("leaq -128(%%rsp),%%rsp\ncall traceprobe_v1_handover\n"
+			     "leaq 128(%%rsp),%%rsp"
+			     :
+			     : "D"(batch), "S"(why)
+			     : "memory");
+#else
+	__asm__ __volatile__("mov x0,%0\nmov x1,%1\nbl traceprobe_v1_handover"
+			     :
+			     : "r"(batch), "r"(why)
+			     : "memory", "x0", "x1", "x16", "x17", "x30");
+#endif
+}
+
+TRACEPROBE_INLINE_ uintptr_t traceprobe_thread_self_(void)
+{
+#ifdef __x86_64__
+	uintptr_t self;
+
+	__asm__ __volatile__("movq %%fs:0,%0" : "=r"(self));
+	return self;
+#else
+	return traceprobe_libc_pthread_self();
+#endif
+}
+
+/* Linux builds a thread's CPU clock id from its tid, so libc tells us that with no system call. */
+TRACEPROBE_INLINE_ int traceprobe_thread_id_(uintptr_t self)
+{
+	int clock = 0;
+
+	traceprobe_libc_pthread_getcpuclockid(self, &clock);
+	return ~(clock >> 3);
+}
+
+/* Where libc is known to keep the tid. A wrong guess only sends events down the long path. */
+TRACEPROBE_INLINE_ int traceprobe_thread_id_guess_(uintptr_t self)
+{
+#if defined(__GLIBC__) && defined(__x86_64__)
+	return ((const int *)self)[180];
+#elif defined(__GLIBC__)
+	return ((const int *)self)[52];
+#elif defined(__x86_64__)
+	return ((const int *)self)[12];
+#else
+	return ((const int *)self)[8];
+#endif
+}
+
+TRACEPROBE_INLINE_ struct traceprobe_slot_ *traceprobe_slot_at_(struct traceprobe_pool_ *pool,
+								uintptr_t self, unsigned step)
+{
+	uint64_t home = self * 0x9e3779b97f4a7c15ULL >> (64 - TRACEPROBE_POOL_SLOT_BITS_);
+
+	return &pool->slots[(home + step) % (1U << TRACEPROBE_POOL_SLOT_BITS_)];
+}
+
+#ifdef __GLIBC__
+TRACEPROBE_LIBC_(int, pthread_key_create, (unsigned *, void (*)(void *)));
+TRACEPROBE_LIBC_(int, pthread_setspecific, (unsigned, const void *));
+TRACEPROBE_LIBC_(unsigned long, getauxval, (unsigned long));
+TRACEPROBE_LIBC_(int, madvise, (void *, size_t, int));
+TRACEPROBE_LIBC_(int *, __errno_location, (void));
+TRACEPROBE_EXTERN_ const char traceprobe_elf_header_[] __asm__("__ehdr_start")
+	__attribute__((visibility("hidden")));
+
+/* glibc itself calls madvise(MADV_DONTNEED) at each thread's exit, so filters allow it. */
+TRACEPROBE_ONCE_ void traceprobe_v1_release(void *opaque)
+{
+	struct traceprobe_pool_ *pool = traceprobe_pool_get_();
+	struct traceprobe_slot_ *slot = (struct traceprobe_slot_ *)opaque;
+	const uint32_t offset = slot->offset;
+	const int saved_errno = *traceprobe_libc___errno_location();
+
+	slot->tid = 0;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	slot->offset = 0;
+	traceprobe_hand_over_(traceprobe_batch_at_(pool, offset), TRACEPROBE_HANDOVER_RELEASE);
+	traceprobe_libc_madvise(traceprobe_batch_at_(pool, offset), TRACEPROBE_BATCH_SIZE, 4);
+	__atomic_store_n(
+		&pool->taken[(offset - TRACEPROBE_POOL_HEAD_SIZE_) / TRACEPROBE_BATCH_SIZE], 0,
+		__ATOMIC_RELEASE);
+	__atomic_store_n(&slot->owner, 0, __ATOMIC_RELEASE);
+	*traceprobe_libc___errno_location() = saved_errno;
+}
+
+/* glibc makes a key without a lock, and sets one of the first 32 without malloc. */
+TRACEPROBE_INLINE_ void traceprobe_release_at_exit_(struct traceprobe_pool_ *pool,
+						    struct traceprobe_slot_ *slot)
+{
+	const unsigned long program_headers = 3;
+	unsigned state = 0, key;
+
+	if (__atomic_compare_exchange_n(&pool->key_state, &state, 1, 0, __ATOMIC_ACQUIRE,
+					__ATOMIC_ACQUIRE) &&
+	    traceprobe_libc_getauxval(program_headers) - (uintptr_t)traceprobe_elf_header_ < 4096 &&
+	    !traceprobe_libc_pthread_key_create(&key, traceprobe_v1_release) && key < 32) {
+		state = 2 + key;
+		__atomic_store_n(&pool->key_state, state, __ATOMIC_RELEASE);
+	}
+	if (state >= 2)
+		traceprobe_libc_pthread_setspecific(state - 2, slot);
+}
+#else
+#define traceprobe_release_at_exit_(pool, slot) ((void)0)
+#endif
+
+/* The thread's slot, which it takes if it has none. NULL if there is none to be had. */
+TRACEPROBE_INLINE_ struct traceprobe_slot_ *traceprobe_slot_find_(struct traceprobe_pool_ *pool,
+								  uintptr_t self)
+{
+	struct traceprobe_slot_ *slot = 0;
+
+	for (unsigned step = 0; step < TRACEPROBE_POOL_SEARCH_; step++) {
+		struct traceprobe_slot_ *candidate = traceprobe_slot_at_(pool, self, step);
+		const uintptr_t owner = __atomic_load_n(&candidate->owner, __ATOMIC_RELAXED);
+
+		if (owner == self)
+			return candidate->offset ? candidate : 0;
+		if (!owner && !slot)
+			slot = candidate;
+	}
+	uintptr_t nobody = 0;
+
+	if (!slot || !__atomic_compare_exchange_n(&slot->owner, &nobody, self, 0, __ATOMIC_ACQUIRE,
+						  __ATOMIC_RELAXED))
+		return 0;
+	for (uint32_t i = 0; i < TRACEPROBE_POOL_BATCHES_; i++)
+		if (!__atomic_load_n(&pool->taken[i], __ATOMIC_RELAXED) &&
+		    !__atomic_exchange_n(&pool->taken[i], 1, __ATOMIC_ACQUIRE)) {
+			slot->offset = traceprobe_batch_offset_(i);
+			return slot;
+		}
+	__atomic_store_n(&slot->owner, 0, __ATOMIC_RELEASE);
+	return 0;
+}
+
+/* Runs after the file's other destructors. At dlclose, every thread's tail goes with the file. */
+TRACEPROBE_ONCE_ __attribute__((destructor(101))) void traceprobe_v1_drain(void)
+{
+	struct traceprobe_pool_ *pool = traceprobe_pool_get_();
+
+	if (!__atomic_load_n(&pool->key_state, __ATOMIC_RELAXED) && !pool->taken[0])
+		return;
+	if (__atomic_exchange_n(&pool->drained, 1, __ATOMIC_RELAXED))
+		return;
+	for (uint32_t i = 0; i < TRACEPROBE_POOL_BATCHES_; i++)
+		if (__atomic_load_n(&pool->taken[i], __ATOMIC_RELAXED))
+			traceprobe_hand_over_(
+				traceprobe_batch_at_(pool, traceprobe_batch_offset_(i)),
+				TRACEPROBE_HANDOVER_DRAIN);
+}
+
+#endif

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Categories that are made at run time, for language bindings. abi.h has the layout of their
+ * events. Include it in one source file, after <traceprobe.h> in the buffered lane.
+ */
+#ifndef TRACEPROBE_DETAIL_REGISTRY_H
+#define TRACEPROBE_DETAIL_REGISTRY_H
+
+#include "batch.h"
+
+/* clang-format off */
+#define TRACEPROBE_REGISTRY_SIZE_ (4 + TRACEPROBE_REGISTRY_CAPACITY * TRACEPROBE_REGISTRY_NAME_SIZE)
+#define TRACEPROBE_REGISTRY_TEXT_ \
+	".ifndef traceprobe_v1_registry\n" \
+	TRACEPROBE_GROUP_(".bss.traceprobe", "aw", "nobits", "traceprobe_v1_registry") \
+	".balign 8\n" TRACEPROBE_LABEL_("traceprobe_v1_registry") \
+	".zero " TRACEPROBE_TEXT_(TRACEPROBE_REGISTRY_SIZE_) "\n.popsection\n" \
+	TRACEPROBE_GROUP_(".text.traceprobe", "ax", "progbits", "traceprobe_v1_registry") \
+	".balign 16\n" TRACEPROBE_LABEL_("traceprobe_v1_announce") \
+	TRACEPROBE_ENTRY_ "979:" TRACEPROBE_NOP_ "ret\n" \
+	".balign 4\n" TRACEPROBE_LABEL_("traceprobe_v1_anchors") \
+	".rept " TRACEPROBE_TEXT_(TRACEPROBE_REGISTRY_CAPACITY) "\n" \
+	TRACEPROBE_NOP_ ".balign 4\n.endr\n.popsection\n" \
+	TRACEPROBE_SEMAPHORES_("traceprobe_v1_registry") \
+	TRACEPROBE_LABEL_("traceprobe_v1_semaphores") \
+	".zero 2*" TRACEPROBE_TEXT_(TRACEPROBE_REGISTRY_CAPACITY) "\n.popsection\n" \
+	TRACEPROBE_GROUP_(".note.traceprobe", "", "note", "traceprobe_v1_registry") \
+	TRACEPROBE_OUR_NOTE_( \
+		TRACEPROBE_HEAD_("979b,traceprobe_v1_semaphores,traceprobe_v1_registry," \
+				 "traceprobe_v1_anchors", \
+				 "0", TRACEPROBE_KIND_REGISTRY, "0", "0", "0") ".byte 0,0\n") \
+	".endif\n"
+#define TRACEPROBE_REGISTRY_PART_(type, symbol) __extension__({ \
+	type part; \
+	TRACEPROBE_ASM_(TRACEPROBE_REGISTRY_TEXT_ TRACEPROBE_ADDRESS_OF_(symbol) : [out] "=r"(part)); \
+	part; \
+})
+/* clang-format on */
+
+/* Element i is not 0 while a session records category i. */
+static inline const volatile uint16_t *traceprobe_registry_semaphores_(void)
+{
+	return TRACEPROBE_REGISTRY_PART_(const volatile uint16_t *, "traceprobe_v1_semaphores");
+}
+
+/*
+ * Returns the category's index, adding it if it is new, or -1 if it is too long or there are too
+ * many. Calls must not overlap. A session holds the caller here until it has raised the semaphore.
+ */
+static inline int traceprobe_registry_add_(const char *category)
+{
+	struct traceprobe_registry *registry =
+		TRACEPROBE_REGISTRY_PART_(struct traceprobe_registry *, "traceprobe_v1_registry");
+	const size_t size = __builtin_strlen(category) + 1;
+	const unsigned index = registry->count;
+
+	for (unsigned i = 0; i < index; i++)
+		if (!__builtin_strcmp(registry->names[i], category))
+			return (int)i;
+	if (size > TRACEPROBE_REGISTRY_NAME_SIZE || index == TRACEPROBE_REGISTRY_CAPACITY)
+		return -1;
+	__builtin_memcpy(registry->names[index], category, size);
+	__atomic_store_n(&registry->count, index + 1, __ATOMIC_SEQ_CST);
+	TRACEPROBE_REGISTRY_PART_(__typeof__(void (*)(void)), "traceprobe_v1_announce")();
+	return (int)index;
+}
+
+/* The largest event that is sure to fit a batch. */
+#define TRACEPROBE_INLINE_MAX_SIZE_ (TRACEPROBE_BATCH_CAPACITY - 16)
+
+static inline void traceprobe_registry_append_(unsigned index, const void *event, size_t size)
+{
+	const struct traceprobe_sized_ text = traceprobe_str_(event, size);
+	const uint64_t word = (uintptr_t)&text;
+
+	traceprobe_v1_append_any(TRACEPROBE_REGISTRY_PART_(uintptr_t, "traceprobe_v1_anchors") +
+					 (uintptr_t)index * TRACEPROBE_REGISTRY_ANCHOR_SIZE,
+				 TRACEPROBE_VALUE_SIZED_STRING, 1, &word,
+				 TRACEPROBE_INLINE_MAX_SIZE_);
+}
+
+#endif
