@@ -48,6 +48,13 @@
 	".balign 4\n.4byte 982f-981f,984f-983f," type "\n" \
 	"981:.asciz \"" owner "\"\n982:.balign 4\n983:\n" content "984:.balign 4\n.popsection\n"
 
+/*
+ * gold fails to link a note whose code it has collected. It never collects this section, so the code
+ * stays, as it does with bfd. lld collects both, and leaves a note that the reader must reject.
+ */
+#define TRACEPROBE_ROOT_ ".gcc_except_table.traceprobe"
+#define TRACEPROBE_ROOT_TEXT_(symbol) TRACEPROBE_KEEP_(symbol) ".byte 0\n.popsection\n"
+
 /* Our note, up to its values. docs/probe-abi.md has the fields. */
 #define TRACEPROBE_HEAD_(addresses, line, kind, flags, prefix_size, count) \
 	".8byte " addresses "\n.4byte " line "\n" \
@@ -78,6 +85,8 @@
 	TRACEPROBE_SEMAPHORES_(TRACEPROBE_SEMAPHORE_(cat)) \
 	TRACEPROBE_KEEP_("979b") \
 	TRACEPROBE_LABEL_(TRACEPROBE_SEMAPHORE_(cat)) ".2byte 0\n.popsection\n" \
+	TRACEPROBE_GROUP_(TRACEPROBE_ROOT_, "a", "progbits", TRACEPROBE_SEMAPHORE_(cat)) \
+	TRACEPROBE_ROOT_TEXT_(TRACEPROBE_SEMAPHORE_(cat)) \
 	TRACEPROBE_GROUP_(".note.traceprobe", "", "note", TRACEPROBE_SEMAPHORE_(cat)) \
 	TRACEPROBE_OUR_NOTE_( \
 		TRACEPROBE_HEAD_("979b," TRACEPROBE_SEMAPHORE_(cat) ",0,0", "0", \
@@ -94,6 +103,7 @@
 	".pushsection .note.stapsdt,\"?\",%%note\n" \
 	TRACEPROBE_NOTE_("stapsdt", "3", ".8byte 980b,_.stapsdt.base," semaphore "\n" texts)
 #define TRACEPROBE_SITE_NOTE_(content) \
+	".pushsection " TRACEPROBE_ROOT_ ",\"a?\",%%progbits\n" TRACEPROBE_ROOT_TEXT_("980b") \
 	".pushsection .note.traceprobe,\"?\",%%note\n" TRACEPROBE_OUR_NOTE_(content)
 
 #define TRACEPROBE_PROBE_NAME_SCOPE "scope"
