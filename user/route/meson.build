@@ -1,1 +1,2 @@
-user_sources += files()
+user_sources += files('account.c', 'flight.c', 'folder.c', 'history.c', 'output.c', 'parts.c',
+  'pattern.c', 'peer.c', 'place.c', 'rotation.c', 'seam.c', 'trigger.c')

@@ -1,0 +1,309 @@
+/*
+ * A window is one part. It opens with all of the history, at the moment of its cause, so that a
+ * flood of later events cannot push out the earlier ones. It then takes events as they come, for a
+ * short time, and closes with the spans that are still open. The history is not emptied: every
+ * window has the whole run-up to its cause, even where the one before it has some of that too.
+ */
+#include "route/flight.h"
+
+#include <sys/param.h>
+
+#include "route/history.h"
+#include "route/trigger.h"
+#include "support/clock.h"
+
+#define AFTERMATH_NS (250 * NS_PER_MS)
+#define AFTERMATH_SHARE 4 /* of the history's size, at most */
+#define SHORTEST_HOLD_NS NS_PER_S
+#define LONGEST_HOLD_NS (64 * NS_PER_S)
+#define LONGEST_NAME 256
+
+/* After a window, causes are skipped for a while: twice as long each time that some were. */
+struct rate_limit {
+	uint64_t hold_ns, until_ns;
+	uint64_t skipped;
+};
+
+/* The notice that points at the event that fired a trigger. */
+struct mark {
+	const struct trigger *trigger; /* NULL if the window has none */
+	uint64_t time_ns, skipped;
+	struct traceprobe_thread thread;
+	char name[LONGEST_NAME], process_name[LONGEST_NAME];
+};
+
+struct flight {
+	struct sink sink;
+	struct sink window_sink;
+	struct parts *parts;
+	struct history *history;
+	size_t size;
+	ARRAY(struct trigger) triggers;
+	struct rate_limit trigger_limit, crash_limit;
+	bool has_news;	/* events that no window has */
+	bool has_crash; /* among them, one that came as a window was closing */
+	uint64_t oversized_hits, window_hits;
+
+	bool in_window;
+	uint64_t cutoff_ns;  /* it takes the events that begin by this time */
+	size_t window_bytes; /* added to the history since it opened */
+	struct mark mark;
+};
+
+static bool rate_limit_allows(struct rate_limit *limit, uint64_t now_ns)
+{
+	bool is_storm = limit->skipped && now_ns < limit->until_ns + limit->hold_ns;
+
+	if (now_ns < limit->until_ns) {
+		limit->skipped++;
+		return false;
+	}
+	limit->hold_ns = is_storm ? MIN(2 * limit->hold_ns, LONGEST_HOLD_NS) : SHORTEST_HOLD_NS;
+	limit->until_ns = now_ns + limit->hold_ns;
+	limit->skipped = 0;
+	return true;
+}
+
+static uint64_t end_of(const struct traceprobe_event *event)
+{
+	return event->time_ns + event->duration_ns;
+}
+
+static bool is_notice(const struct traceprobe_event *event, struct traceprobe_text name)
+{
+	return (event->flags & TRACEPROBE_EVENT_NOTICE) && text_equal(event->name, name);
+}
+
+static void write_event(struct sink *sink, const struct traceprobe_event *event)
+{
+	struct flight *flight =
+		(struct flight *)((char *)sink - offsetof(struct flight, window_sink));
+	struct trace_summary *summary = &flight->parts->summary;
+	struct mark *mark = &flight->mark;
+
+	if (event->time_ns > flight->cutoff_ns)
+		return;
+	flight->window_hits += event->hits;
+	if (!flight->parts->sink)
+		return;
+	/* No two edges on a thread may tie. */
+	while (mark->trigger && event->thread->tid == mark->thread.tid &&
+	       (mark->time_ns == event->time_ns || mark->time_ns == end_of(event)))
+		mark->time_ns++;
+	if (is_notice(event, TEXT("lost")) && event->arg_count)
+		summary->lost += event->args[0].value.u;
+	summary->uncertain_gaps += is_notice(event, TEXT("tail may be missing"));
+	parts_event(flight->parts, event);
+}
+
+static struct traceprobe_text copy_name(char to[LONGEST_NAME], struct traceprobe_text name)
+{
+	name.size = MIN(name.size, LONGEST_NAME);
+	if (name.size)
+		memcpy(to, name.data, name.size);
+	return (struct traceprobe_text){ to, name.size };
+}
+
+static void place_mark(struct mark *mark, const struct trigger *trigger,
+		       const struct traceprobe_event *event, uint64_t skipped)
+{
+	mark->trigger = trigger;
+	mark->skipped = skipped;
+	mark->time_ns = end_of(event) + 1;
+	mark->thread =
+		*(event->kind == TRACEPROBE_EVENT_ASYNC_SPAN ? event->end_thread : event->thread);
+	mark->thread.name = copy_name(mark->name, mark->thread.name);
+	mark->thread.process_name = copy_name(mark->process_name, mark->thread.process_name);
+}
+
+static void write_mark(const struct mark *mark, struct parts *parts)
+{
+	const struct traceprobe_arg args[] = {
+		{ TEXT("trigger"),
+		  TRACEPROBE_TYPE_STRING,
+		  { .text = text_of(mark->trigger->text) } },
+		{ TEXT("skipped"), TRACEPROBE_TYPE_UINT, { .u = mark->skipped } },
+	};
+	const struct traceprobe_event notice = {
+		.kind = TRACEPROBE_EVENT_INSTANT,
+		.flags = TRACEPROBE_EVENT_NOTICE,
+		.time_ns = mark->time_ns,
+		.category = TEXT("traceprobe"),
+		.name = TEXT("trigger"),
+		.thread = &mark->thread,
+		.args = args,
+		.arg_count = COUNT_OF(args),
+	};
+
+	parts_event(parts, &notice);
+}
+
+static void open_window(struct flight *flight, uint64_t cutoff_ns)
+{
+	flight->in_window = true;
+	flight->has_news = flight->has_crash = false;
+	flight->window_bytes = 0;
+	flight->cutoff_ns = UINT64_MAX;
+	parts_begin(flight->parts, true);
+	history_replay(flight->history, &flight->window_sink);
+	flight->cutoff_ns = cutoff_ns;
+}
+
+/* Never called during an event's delivery, because it asks the decoder for the open spans. */
+static void close_window(struct flight *flight)
+{
+	const struct output_host *host = flight->parts->place.host;
+
+	if (!flight->in_window)
+		return;
+	host->peek_open_spans(host->context, &flight->window_sink);
+	if (flight->mark.trigger && flight->parts->sink)
+		write_mark(&flight->mark, flight->parts);
+	flight->parts->summary.lost += flight->oversized_hits;
+	parts_end(flight->parts);
+	flight->mark.trigger = NULL;
+	flight->in_window = false;
+}
+
+static bool window_covers(const struct flight *flight, const struct traceprobe_event *event)
+{
+	return flight->in_window && event->time_ns <= flight->cutoff_ns;
+}
+
+static void fire(struct flight *flight, const struct trigger *trigger,
+		 const struct traceprobe_event *event)
+{
+	uint64_t skipped = flight->trigger_limit.skipped;
+
+	if (flight->in_window) {
+		flight->trigger_limit.skipped += !window_covers(flight, event);
+	} else if (rate_limit_allows(&flight->trigger_limit, end_of(event))) {
+		open_window(flight, end_of(event) + AFTERMATH_NS);
+		place_mark(&flight->mark, trigger, event, skipped);
+	}
+}
+
+static void note_crash(struct flight *flight, const struct traceprobe_event *event)
+{
+	if (window_covers(flight, event) ||
+	    !rate_limit_allows(&flight->crash_limit, event->time_ns))
+		return;
+	if (flight->in_window)
+		flight->has_crash = true;
+	else
+		open_window(flight, event->time_ns + AFTERMATH_NS);
+}
+
+static void take_event(struct sink *sink, const struct traceprobe_event *event)
+{
+	struct flight *flight = SINK_OWNER(sink, struct flight);
+	size_t size;
+
+	ARRAY_EACH(trigger, flight->triggers)
+		if (trigger_matches(trigger, event))
+			fire(flight, trigger, event);
+	if (is_notice(event, TEXT("crashed")))
+		note_crash(flight, event);
+	size = history_add(flight->history, event);
+	if (!window_covers(flight, event)) {
+		flight->has_news = true;
+		flight->oversized_hits += size ? 0 : event->hits;
+		return;
+	}
+	write_event(&flight->window_sink, event);
+	flight->window_bytes += size;
+	if (flight->window_bytes > flight->size / AFTERMATH_SHARE)
+		flight->cutoff_ns = MIN(flight->cutoff_ns, end_of(event));
+}
+
+static int set_up(struct flight *flight, const char *const *triggers,
+		  struct traceprobe_error *error)
+{
+	if (flight->size < HISTORY_MIN_SIZE)
+		return error_usage(
+			error,
+			"a flight recorder of %zu bytes holds too little: give at least 4K, or better 64M",
+			flight->size);
+	for (; triggers && *triggers; triggers++) {
+		if (!ARRAY_RESERVE(flight->triggers, flight->triggers.count + 1))
+			return error_no_memory(error);
+		if (trigger_parse(*triggers, &flight->triggers.items[flight->triggers.count++],
+				  error) < 0)
+			return -EINVAL;
+	}
+	flight->history = history_open(flight->size, error);
+	return flight->history ? 0 : -ENOMEM;
+}
+
+struct flight *flight_open(struct parts *parts, const struct traceprobe_output_options *options,
+			   struct traceprobe_error *error)
+{
+	struct flight *flight = calloc(1, sizeof(*flight));
+
+	if (!flight) {
+		error_no_memory(error);
+		return NULL;
+	}
+	flight->sink.event = take_event;
+	flight->window_sink.event = write_event;
+	flight->parts = parts;
+	flight->size = options->flight_recorder_size;
+	if (set_up(flight, options->triggers, error) == 0)
+		return flight;
+	flight_free(flight);
+	return NULL;
+}
+
+void flight_free(struct flight *flight)
+{
+	if (!flight)
+		return;
+	ARRAY_EACH(trigger, flight->triggers)
+		free(trigger->text);
+	free(flight->triggers.items);
+	history_free(flight->history);
+	free(flight);
+}
+
+struct sink *flight_sink(struct flight *flight)
+{
+	return &flight->sink;
+}
+
+void flight_advance(struct flight *flight, uint64_t now_ns)
+{
+	if (now_ns > flight->cutoff_ns)
+		close_window(flight);
+	if (flight->has_crash && !flight->in_window)
+		open_window(flight, now_ns);
+}
+
+static void write_window(struct flight *flight)
+{
+	open_window(flight, UINT64_MAX);
+	close_window(flight);
+}
+
+void flight_snapshot(struct flight *flight)
+{
+	bool is_covered = flight->in_window && !flight->has_news;
+
+	close_window(flight);
+	if (!is_covered)
+		write_window(flight);
+}
+
+void flight_finish(struct flight *flight)
+{
+	close_window(flight);
+	if (flight->has_news || !flight->parts->count)
+		write_window(flight);
+}
+
+uint64_t flight_lost(const struct flight *flight)
+{
+	const struct parts *parts = flight->parts;
+
+	return flight->oversized_hits +
+	       (parts->failed ? flight->window_hits - parts->closed_events : 0);
+}

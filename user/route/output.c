@@ -1,0 +1,291 @@
+#include "route/output.h"
+
+#include <string.h>
+
+#include "route/flight.h"
+#include "route/rotation.h"
+#include "support/cleanup.h"
+#include "support/clock.h"
+
+/* Advances are up to 50 ms apart, and these leave room for that within 200 ms and one second. */
+#define LIVE_FLUSH_NS (20 * NS_PER_MS)
+#define FILE_FLUSH_NS (500 * NS_PER_MS)
+
+struct progress {
+	char path[PATH_MAX];
+	uint64_t parts, events, lost;
+	bool failed;
+	struct traceprobe_error error;
+};
+
+struct output {
+	struct output_host host;
+	struct parts parts;
+	struct rotation rotation;
+	struct flight *flight; /* takes the place of the rotation, if there is one */
+	bool takes_records;
+
+	uint64_t flush_interval_ns;
+	uint64_t flushed_at_ns;
+	uint64_t flushed_part;
+	uint64_t flushed_state;
+
+	pthread_mutex_t lock; /* for the two below; never held across a write */
+	struct progress published;
+	char reported_path[PATH_MAX]; /* stays put while the caller of output_status reads it */
+};
+
+static void publish(struct output *output)
+{
+	const struct parts *parts = &output->parts;
+	struct progress *progress = &output->published;
+	LOCKED(&output->lock);
+
+	snprintf(progress->path, sizeof(progress->path), "%s",
+		 parts->count ? parts->place.path : parts->place.target);
+	progress->parts = parts->count;
+	progress->events = parts->closed_events + (parts->sink ? parts->summary.events : 0);
+	progress->lost = parts->session ? parts->session->lost : 0;
+	if (output->flight)
+		progress->lost += flight_lost(output->flight);
+	else if (parts->failed && parts->session && parts->session->events > progress->events)
+		progress->lost += parts->session->events - progress->events;
+	if (parts->failed && !progress->failed) {
+		progress->error = parts->error;
+		progress->failed = true;
+	}
+}
+
+static int check_options(const struct traceprobe_output_options *options, const struct place *place,
+			 struct traceprobe_error *error)
+{
+	bool rotates = options->rotate_size || options->rotate_time_ns;
+
+	if (options->triggers && *options->triggers && !options->flight_recorder_size)
+		return error_usage(error,
+				   "a trigger needs a flight recorder: add --flight-recorder SIZE");
+	if (rotates && options->flight_recorder_size)
+		return error_usage(
+			error,
+			"a flight recorder writes one file for each window: leave out --rotate-size and --rotate-time");
+	if ((rotates || options->keep || options->flight_recorder_size) && !place->is_series)
+		return error_usage(
+			error,
+			"%s writes several files, and \"%s\" cannot name them: give a path with {rotation}, such as 'trace-{rotation}.json'",
+			options->flight_recorder_size ? "a flight recorder" : "rotation",
+			place->target);
+	return 0;
+}
+
+static bool is_read_as_lines(const struct parts *parts)
+{
+	const char *name = parts->format->name;
+
+	return !parts->destination.gzip && (!strcmp(name, "text") || !strcmp(name, "ndjson"));
+}
+
+static int claim(struct output *output, struct traceprobe_error *error)
+{
+	struct parts *parts = &output->parts;
+	bool is_json = !parts->destination.gzip && !strcmp(parts->format->name, "json");
+	int result = place_claim(&parts->place, error);
+
+	if (result < 0)
+		return result;
+	if (isatty(parts->place.fd) && !is_json && !is_read_as_lines(parts))
+		return error_usage(
+			error,
+			"binary data would garble the terminal: send \"%s\" to a file or a pipe",
+			parts->place.target);
+	output->flush_interval_ns =
+		parts->place.is_stored && !is_read_as_lines(parts) ? FILE_FLUSH_NS : LIVE_FLUSH_NS;
+	/* A flight recorder has no file until its first window, and now knows that it can make one.
+	 */
+	return output->flight ? place_release(&parts->place, error) : 0;
+}
+
+static int set_up(struct output *output, const struct traceprobe_output_options *options,
+		  struct traceprobe_error *error)
+{
+	struct parts *parts = &output->parts;
+
+	if (place_init(&parts->place, options->target, &output->host, error) < 0 ||
+	    check_options(options, &parts->place, error) < 0)
+		return -1;
+	parts->format =
+		format_choose(options->format, options->target, &parts->destination.gzip, error);
+	if (!parts->format)
+		return -1;
+	parts->place.is_folder = parts->format->is_folder;
+	parts->place.keep = options->keep;
+	output->takes_records = !strcmp(parts->format->name, "tpr") && !parts->place.is_series &&
+				!parts->destination.gzip;
+	rotation_init(&output->rotation, parts, options);
+	if (options->flight_recorder_size) {
+		output->flight = flight_open(parts, options, error);
+		if (!output->flight)
+			return -1;
+	}
+	return claim(output, error);
+}
+
+struct output *output_open(const struct traceprobe_output_options *options,
+			   const struct output_host *host, struct traceprobe_error *error)
+{
+	struct output *output = calloc(1, sizeof(*output));
+
+	if (!output) {
+		error_no_memory(error);
+		return NULL;
+	}
+	output->host = *host;
+	pthread_mutex_init(&output->lock, NULL);
+	if (set_up(output, options, error) < 0) {
+		output_free(output);
+		return NULL;
+	}
+	publish(output);
+	return output;
+}
+
+/* A new file is made a valid trace at once, in case we are killed before the first flush. */
+static void flush_new_file(struct output *output)
+{
+	if (output->parts.place.is_stored)
+		parts_flush(&output->parts);
+}
+
+void output_start(struct output *output, const struct trace_summary *summary)
+{
+	output->parts.session = summary;
+	if (output->takes_records)
+		parts_prepare(&output->parts);
+	else if (!output->flight)
+		rotation_start(&output->rotation);
+	flush_new_file(output);
+	publish(output);
+}
+
+struct sink *output_sink(struct output *output)
+{
+	if (output->takes_records)
+		return NULL;
+	return output->flight ? flight_sink(output->flight) : &output->rotation.sink;
+}
+
+/* Records are counted after they are passed here, so these are the ones already written. */
+static void count_records(struct parts *parts)
+{
+	if (!parts->failed)
+		parts->closed_events = parts->session->events;
+}
+
+void output_write_records(struct output *output, const void *records, size_t size)
+{
+	struct parts *parts = &output->parts;
+
+	count_records(parts);
+	if (!parts->failed)
+		parts_check(parts,
+			    destination_write(&parts->destination, records, size, &parts->error));
+}
+
+static void flush_if_due(struct output *output)
+{
+	struct parts *parts = &output->parts;
+	uint64_t now_ns = clock_now();
+	/* Within a part each term only grows, so the sum stands still only if all do. */
+	uint64_t state = parts->taken + parts->summary.events + parts->summary.lost;
+
+	if (parts->count == output->flushed_part &&
+	    (state == output->flushed_state ||
+	     now_ns - output->flushed_at_ns < output->flush_interval_ns))
+		return;
+	output->flushed_part = parts->count;
+	output->flushed_state = state;
+	output->flushed_at_ns = now_ns;
+	parts_flush(parts);
+}
+
+void output_advance(struct output *output, uint64_t now_ns)
+{
+	if (output->takes_records)
+		count_records(&output->parts);
+	else if (output->flight)
+		flight_advance(output->flight, now_ns);
+	else
+		rotation_advance(&output->rotation, now_ns);
+	flush_if_due(output);
+	publish(output);
+}
+
+bool output_can_rotate(const struct output *output)
+{
+	return output->parts.place.is_series && !output->flight;
+}
+
+bool output_can_snapshot(const struct output *output)
+{
+	return output->flight;
+}
+
+void output_rotate(struct output *output)
+{
+	if (!output_can_rotate(output))
+		return;
+	rotation_next(&output->rotation);
+	flush_new_file(output);
+	publish(output);
+}
+
+void output_snapshot(struct output *output)
+{
+	if (!output->flight)
+		return;
+	flight_snapshot(output->flight);
+	publish(output);
+}
+
+void output_finish(struct output *output)
+{
+	struct parts *parts = &output->parts;
+
+	if (output->takes_records)
+		count_records(parts);
+	else if (output->flight)
+		flight_finish(output->flight);
+	else
+		rotation_finish(&output->rotation);
+	parts_check(parts, place_release(&parts->place, parts_error(parts)));
+	publish(output);
+}
+
+void output_status(const struct output *output, struct traceprobe_output_status *status)
+{
+	struct output *shared = (struct output *)output;
+	const struct progress *progress = &output->published;
+	LOCKED(&shared->lock);
+
+	if (strcmp(output->reported_path, progress->path) != 0)
+		memcpy(shared->reported_path, progress->path, sizeof(progress->path));
+	*status = (struct traceprobe_output_status){
+		.size = sizeof(*status),
+		.path = output->reported_path,
+		.format = output->parts.format->name,
+		.parts = progress->parts,
+		.events = progress->events,
+		.lost = progress->lost,
+		.error = progress->failed ? &progress->error : NULL,
+	};
+}
+
+void output_free(struct output *output)
+{
+	if (!output)
+		return;
+	parts_end(&output->parts);
+	flight_free(output->flight);
+	place_destroy(&output->parts.place);
+	pthread_mutex_destroy(&output->lock);
+	free(output);
+}

@@ -1,0 +1,54 @@
+/*
+ * Writes an output's parts one after another, each a whole trace with counts of its own. Most
+ * outputs have just one. The first failure ends the part, and no other begins.
+ */
+#pragma once
+
+#include "route/place.h"
+#include "route/seam.h"
+#include "write/format.h"
+
+struct parts {
+	struct place place;
+	const struct format *format;
+	struct destination destination;
+	const struct trace_summary *session;
+
+	/* The open part. Its `events` grows by each event's hits; the rest is the caller's to
+	 * count. */
+	struct sink *sink; /* NULL if there is none */
+	struct trace_summary summary;
+	bool follows_seam;
+	struct seam seam;
+	uint64_t taken; /* events, notices included */
+
+	uint64_t count;
+	uint64_t closed_events; /* hits saved in the parts that have ended */
+	bool failed;
+	struct traceprobe_error error;
+};
+
+/* Readies the next file to take bytes. False if the output has failed, as with parts_begin. */
+bool parts_prepare(struct parts *parts);
+
+/* `follows_seam` says that earlier events are not in this part. */
+bool parts_begin(struct parts *parts, bool follows_seam);
+
+/* A part must be open. */
+static inline void parts_event(struct parts *parts, const struct traceprobe_event *event)
+{
+	parts->summary.events += event->hits;
+	parts->taken++;
+	if (parts->follows_seam && seam_concerns(event))
+		seam_pass(&parts->seam, event, parts->sink);
+	else
+		parts->sink->event(parts->sink, event);
+}
+
+/* These do nothing if no part is open. */
+void parts_flush(struct parts *parts);
+void parts_end(struct parts *parts);
+
+/* Notes the result of a call that was given parts_error(). Returns whether it succeeded. */
+bool parts_check(struct parts *parts, int result);
+struct traceprobe_error *parts_error(struct parts *parts);

@@ -1,0 +1,12 @@
+/* Output names with {pid} and {rotation} in them, which may also be spelled ${pid} and ${rotation}.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+bool pattern_has_rotation(const char *pattern);
+
+/* False if the result, with its NUL, needs more than `size` bytes. */
+bool pattern_expand(const char *pattern, pid_t pid, uint64_t rotation, char *path, size_t size);

@@ -1,0 +1,52 @@
+/*
+ * Where an output's bytes go: a file or a numbered series of them, a folder, stdout or a peer.
+ *
+ *	init -> (claim -> clear -> release -> retire)... -> destroy
+ *
+ * Claiming harms nothing, so it is done before recording begins, and clearing only after.
+ */
+#pragma once
+
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "route/output.h"
+#include "support/array.h"
+
+struct written_file {
+	uint64_t rotation;
+	struct stat identity; /* as we left it */
+};
+
+struct place {
+	char *target;
+	const struct output_host *host;
+	bool is_folder;
+	bool is_series; /* a path with {rotation} */
+	uint64_t keep;	/* 0 is all */
+	int base;	/* the working folder at the start, since the program may leave it */
+	ARRAY(struct written_file) written;
+
+	/* The latest claim. */
+	char path[PATH_MAX];
+	uint64_t rotation;
+	int fd;		 /* -1 once released */
+	bool is_stored;	 /* a file or folder that we opened, not a stream */
+	bool is_unspent; /* we made it, and it has not been cleared for a trace */
+};
+
+/* It needs destroying even after a failure. */
+int place_init(struct place *place, const char *target, const struct output_host *host,
+	       struct traceprobe_error *error);
+
+/* Connects, or opens and locks the file; of a series, the next that does not exist. */
+int place_claim(struct place *place, struct traceprobe_error *error);
+int place_clear(struct place *place, struct traceprobe_error *error);
+
+/* Closes. A file that was made for the claim and never cleared is removed. */
+int place_release(struct place *place, struct traceprobe_error *error);
+
+/* Deletes the oldest files that it wrote, until `keep` are left, the claimed one included. */
+void place_retire(struct place *place);
+
+void place_destroy(struct place *place);

@@ -1,0 +1,68 @@
+#include "route/seam.h"
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+/* Flows that never end must not grow memory. Past this, new arrows are left as instants. */
+#define MAX_OPEN_FLOWS 131072
+
+struct begun_flow {
+	uint64_t id;
+	UT_hash_handle hh;
+};
+
+static bool remember(struct seam *seam, uint64_t id)
+{
+	struct begun_flow *flow =
+		HASH_COUNT(seam->begun) < MAX_OPEN_FLOWS ? calloc(1, sizeof(*flow)) : NULL;
+
+	if (!flow)
+		return false;
+	flow->id = id;
+	HASH_ADD(hh, seam->begun, id, sizeof(id), flow);
+	if (flow->hh.tbl)
+		return true;
+	free(flow);
+	return false;
+}
+
+static enum traceprobe_event_kind mend(struct seam *seam, const struct traceprobe_event *event)
+{
+	struct begun_flow *flow;
+
+	HASH_FIND(hh, seam->begun, &event->id, sizeof(event->id), flow);
+	if (event->kind != TRACEPROBE_EVENT_FLOW_END) {
+		if (flow)
+			return event->kind;
+		return remember(seam, event->id) ? TRACEPROBE_EVENT_FLOW_BEGIN
+						 : TRACEPROBE_EVENT_INSTANT;
+	}
+	if (!flow)
+		return TRACEPROBE_EVENT_INSTANT;
+	HASH_DEL(seam->begun, flow);
+	free(flow);
+	return event->kind;
+}
+
+void seam_pass(struct seam *seam, const struct traceprobe_event *event, struct sink *sink)
+{
+	struct traceprobe_event mended = *event;
+
+	mended.kind = mend(seam, event);
+	if (mended.kind != event->kind)
+		mended.flags &= ~(uint32_t)TRACEPROBE_EVENT_REGULAR;
+	sink->event(sink, &mended);
+}
+
+void seam_reset(struct seam *seam)
+{
+	struct begun_flow *flow = seam->begun;
+
+	HASH_CLEAR(hh, seam->begun);
+	while (flow) {
+		struct begun_flow *next = flow->hh.next;
+
+		free(flow);
+		flow = next;
+	}
+}
