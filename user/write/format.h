@@ -5,14 +5,12 @@
 
 #include "write/sink.h"
 
-/* Where a format writes, and how far it has got. It outlives the sink, which does not close `fd`.
- */
+/* Where a format writes, and how far it has got. It outlives the sink, which leaves `fd` open. */
 struct destination {
 	int fd;		  /* an empty file, a pipe, a socket, a terminal, or a format's folder */
 	const char *name; /* for messages */
 	bool gzip;
-	/* While this is true, a reader that takes nothing for some seconds is given up. May be
-	 * NULL. */
+	/* NULL, or true while a reader that takes nothing for some seconds is to be given up. */
 	const atomic_bool *impatient;
 
 	uint64_t size;	     /* bytes taken so far, buffered ones included */
@@ -23,6 +21,7 @@ struct format {
 	const char *name;
 	const char *extension;
 	bool is_folder;
+	bool can_gzip;
 	struct sink *(*open)(struct destination *destination, const struct trace_summary *summary,
 			     struct traceprobe_error *error);
 };
@@ -31,6 +30,13 @@ struct format {
 const struct format *format_choose(const char *name, const char *path, bool *gzip,
 				   struct traceprobe_error *error);
 
-/* Writes bytes that are already encoded, with the destination's rules about stalled readers. */
+/*
+ * Writes bytes that are already encoded, with the destination's rules about stalled readers. It
+ * raises no signal, and adds to `size` what was written, also when it fails.
+ */
 int destination_write(struct destination *destination, const void *data, size_t size,
 		      struct traceprobe_error *error);
+
+/* Fills in the error for a write that failed, with the remedy, and returns -errnum. */
+int destination_fail(const struct destination *destination, int errnum,
+		     struct traceprobe_error *error);

@@ -1,0 +1,55 @@
+#include "write/intern.h"
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+#include "write/bytes.h"
+
+struct intern_entry {
+	UT_hash_handle hh;
+	uint64_t id;
+	char bytes[]; /* the caller's record, then the key */
+};
+
+static struct intern_entry *add_entry(struct intern *table, struct traceprobe_text key)
+{
+	size_t size = sizeof(struct intern_entry) + table->extra + key.size;
+	struct intern_entry *entry = calloc(1, size);
+
+	if (!entry)
+		return NULL;
+	put_text(entry->bytes + table->extra, key);
+	HASH_ADD_KEYPTR(hh, table->entries, entry->bytes + table->extra, key.size, entry);
+	if (!entry->hh.tbl) {
+		free(entry);
+		return NULL;
+	}
+	entry->id = ++table->last_id;
+	table->memory += size;
+	return entry;
+}
+
+struct interned intern_get(struct intern *table, struct traceprobe_text key)
+{
+	struct intern_entry *entry;
+
+	if (!key.size)
+		key.data = "";
+	HASH_FIND(hh, table->entries, key.data, key.size, entry);
+	if (entry)
+		return (struct interned){ entry->id, false, entry->bytes };
+	entry = add_entry(table, key);
+	return entry ? (struct interned){ entry->id, true, entry->bytes } : (struct interned){ 0 };
+}
+
+void intern_clear(struct intern *table)
+{
+	struct intern_entry *entry = table->entries, *next;
+
+	HASH_CLEAR(hh, table->entries);
+	for (; entry; entry = next) {
+		next = entry->hh.next;
+		free(entry);
+	}
+	table->memory = 0;
+}

@@ -1,0 +1,13 @@
+/* Chrome JSON, and NDJSON: the same objects, one to a line, with nothing around them. */
+#pragma once
+
+#include "write/format.h"
+
+/* A thread's states and samples go on rows of their own, whose tids are its own plus these. */
+#define JSON_STATE_ROW 1000000000
+#define JSON_SAMPLE_ROW 2000000000
+
+struct sink *json_sink_open(struct destination *destination, const struct trace_summary *summary,
+			    struct traceprobe_error *error);
+struct sink *ndjson_sink_open(struct destination *destination, const struct trace_summary *summary,
+			      struct traceprobe_error *error);

@@ -1,0 +1,292 @@
+#include "write/json_event.h"
+
+#include "write/bytes.h"
+#include "write/content.h"
+#include "write/json.h"
+#include "write/json_value.h"
+#include "write/number.h"
+
+/* A state that begins this little before the last edge is a tie; any more, and it is unsorted. */
+#define TIE_NS 1000
+
+/* What we keep in the roster. */
+struct __attribute__((may_alias)) thread_notes {
+	char ids[64]; /* ,"pid":…,"tid":…,"ts": */
+	uint64_t last_state_edge_ns;
+	uint8_t ids_size;
+	bool has_state_row, has_sample_row;
+};
+
+_Static_assert(sizeof(struct thread_notes) <= sizeof(((struct roster_thread *)0)->notes), "fits");
+
+/* The event that is being written. */
+struct job {
+	struct json_encoder *encoder;
+	const struct traceprobe_event *event;
+	const struct json_site *site; /* or NULL */
+	struct thread_notes *thread;
+};
+
+static inline char *open_object(struct json_encoder *encoder, char *at, char phase)
+{
+	if (!encoder->as_lines)
+		at = encoder->started ? PUT(at, ",\n") : PUT(at, "\n");
+	encoder->started = true;
+	at = PUT(at, "{\"ph\":\"?\"");
+	at[-2] = phase;
+	return at;
+}
+
+static inline char *close_object(const struct json_encoder *encoder, char *at)
+{
+	return PUT(at, "}\n") - !encoder->as_lines;
+}
+
+static char *put_ids(char *at, const struct traceprobe_thread *thread, int64_t row)
+{
+	at = number_put_signed(PUT(at, ",\"pid\":"), thread->pid);
+	return number_put_signed(PUT(at, ",\"tid\":"), thread->tid + row);
+}
+
+static char *put_process_name(struct json_encoder *encoder, char *at,
+			      const struct traceprobe_thread *thread)
+{
+	at = PUT(open_object(encoder, at, 'M'), ",\"name\":\"process_name\"");
+	at = PUT(put_ids(at, thread, 0), ",\"args\":{\"name\":");
+	return close_object(encoder, PUT(json_put_string(at, thread->process_name), "}"));
+}
+
+static char *put_thread_name(struct json_encoder *encoder, char *at,
+			     const struct traceprobe_thread *thread, int64_t row)
+{
+	at = PUT(open_object(encoder, at, 'M'), ",\"name\":\"thread_name\"");
+	at = PUT(put_ids(at, thread, row), ",\"args\":{\"name\":\"");
+	at = escape_put(at, thread->name, ESCAPE_JSON);
+	if (row)
+		at = row == JSON_STATE_ROW ? PUT(at, " (state)") : PUT(at, " (samples)");
+	return close_object(encoder, PUT(at, "\"}"));
+}
+
+/* Makes `thread` the one that objects are written for. NULL if memory ran out. */
+static inline char *enter_thread(struct job *job, char *at, const struct traceprobe_thread *thread)
+{
+	unsigned news;
+	struct roster_thread *known = roster_meet(&job->encoder->roster, thread, &news);
+	struct thread_notes *notes;
+
+	if (!known)
+		return NULL;
+	job->thread = notes = (struct thread_notes *)known->notes;
+	if (news & ROSTER_PROCESS_NAME)
+		at = put_process_name(job->encoder, at, thread);
+	if (news & ROSTER_THREAD_NAME) {
+		at = put_thread_name(job->encoder, at, thread, 0);
+		notes->ids_size =
+			(uint8_t)(PUT(put_ids(notes->ids, thread, 0), ",\"ts\":") - notes->ids);
+	}
+	return at;
+}
+
+static char *put_title(char *at, struct traceprobe_text category, struct traceprobe_text name)
+{
+	at = json_put_string(PUT(at, ",\"cat\":"), category);
+	return json_put_string(PUT(at, ",\"name\":"), name);
+}
+
+static char *put_key(char *at, const struct traceprobe_event *event, uint32_t index)
+{
+	size_t padding = content_key_padding(event, &event->args[index]);
+
+	at = escape_put(PUT(at, ",\""), event->args[index].key, ESCAPE_JSON);
+	return PUT((char *)memset(at, '_', padding) + padding, "\":");
+}
+
+/* `scratch` is the room that is reserved for the event. */
+static void fill_site(struct json_site *site, const struct traceprobe_event *event, char *scratch)
+{
+	char *at = put_title(scratch, event->category, event->name);
+
+	site->ends[0] = (uint16_t)(at - scratch);
+	for (uint32_t i = 0; i < event->arg_count; i++) {
+		at = put_key(at, event, i);
+		site->ends[i + 1] = (uint16_t)(at - scratch);
+	}
+	site->fits = at - scratch <= JSON_SITE_TEXT;
+	if (site->fits)
+		memcpy(site->text, scratch, (size_t)(at - scratch));
+}
+
+static const struct json_site *find_site(struct json_encoder *encoder,
+					 const struct traceprobe_event *event, char *scratch)
+{
+	struct json_site *site;
+
+	if (!site_cache_takes(event))
+		return NULL;
+	site = &encoder->sites[site_cache_slot(event)];
+	if (!site_cache_claim(&site->key, event))
+		fill_site(site, event, scratch);
+	return site->fits ? site : NULL;
+}
+
+static inline char *put_time(const struct json_encoder *encoder, char *at, uint64_t time_ns)
+{
+	if (time_ns < encoder->origin_ns)
+		return number_put_thousandths(PUT(at, "-"), encoder->origin_ns - time_ns);
+	return number_put_thousandths(at, time_ns - encoder->origin_ns);
+}
+
+/* An object, as far as its "ts". */
+static inline char *open_event(const struct job *job, char *at, char phase, uint64_t time_ns)
+{
+	at = open_object(job->encoder, at, phase);
+	if (job->site)
+		at = put_padded(at, job->site->text, job->site->ends[0]);
+	else
+		at = put_title(at, job->event->category, job->event->name);
+	at = put_padded(at, job->thread->ids, job->thread->ids_size);
+	return put_time(job->encoder, at, time_ns);
+}
+
+/* Ends an object with the arguments from `first` to `end`, and any mark of an unfinished span. */
+static char *close_event(const struct job *job, char *at, uint32_t first, uint32_t end, bool marked)
+{
+	const struct json_site *site = job->site;
+	char *brace = at = PUT(at, ",\"args\":");
+
+	/* Each member brings a comma, and the first of them becomes the brace. */
+	for (uint32_t i = first; i < end; i++) {
+		if (site)
+			at = put_padded(at, site->text + site->ends[i],
+					site->ends[i + 1] - site->ends[i]);
+		else
+			at = put_key(at, job->event, i);
+		at = json_put_value(at, &job->event->args[i]);
+	}
+	if (marked && job->event->flags & TRACEPROBE_EVENT_UNFINISHED)
+		at = PUT(at, ",\"" UNFINISHED_KEY "\":true");
+	*brace = '{';
+	return close_object(job->encoder, PUT(at + (at == brace), "}"));
+}
+
+static char *put_span(const struct job *job, char *at)
+{
+	at = open_event(job, at, 'X', job->event->time_ns);
+	at = number_put_thousandths(PUT(at, ",\"dur\":"), job->event->duration_ns);
+	return close_event(job, at, 0, job->event->arg_count, true);
+}
+
+static char *put_instant(const struct job *job, char *at)
+{
+	at = PUT(open_event(job, at, 'I', job->event->time_ns), ",\"s\":\"t\"");
+	return close_event(job, at, 0, job->event->arg_count, false);
+}
+
+static char *open_async(const struct job *job, char *at, char phase, uint64_t time_ns)
+{
+	at = PUT(open_event(job, at, phase, time_ns), ",\"id2\":{\"local\":\"");
+	return PUT(number_put_hex(at, job->event->id), "\"}");
+}
+
+static char *put_async_span(struct job *job, char *at)
+{
+	const struct traceprobe_event *event = job->event;
+	uint32_t split = content_begin_arg_count(event);
+
+	at = close_event(job, open_async(job, at, 'b', event->time_ns), 0, split, false);
+	at = enter_thread(job, at, content_end_thread(event));
+	if (!at)
+		return NULL;
+	at = open_async(job, at, 'e', event->time_ns + event->duration_ns);
+	return close_event(job, at, split, event->arg_count, true);
+}
+
+static char *put_flow(const struct job *job, char *at, char phase)
+{
+	at = open_event(job, put_instant(job, at), phase, job->event->time_ns);
+	at = PUT(number_put_hex(PUT(at, ",\"id\":\""), job->event->id), "\"");
+	return close_object(job->encoder, phase == 'f' ? PUT(at, ",\"bp\":\"e\"") : at);
+}
+
+static char *open_row_args(const struct job *job, char *at)
+{
+	at = number_put_signed(PUT(at, ",\"args\":{\"tid\":"), job->event->thread->tid);
+	return number_put_signed(PUT(at, ",\"cpu\":"), job->event->cpu);
+}
+
+/* States follow each other with no gap, but edges may not tie, so each ends 1 ns early. */
+static char *put_state(const struct job *job, char *at)
+{
+	const struct traceprobe_event *event = job->event;
+	uint64_t *last_edge = &job->thread->last_state_edge_ns;
+	uint64_t begin = event->time_ns, next = begin + event->duration_ns;
+
+	if (!job->thread->has_state_row)
+		at = put_thread_name(job->encoder, at, event->thread, JSON_STATE_ROW);
+	else if (*last_edge - begin < TIE_NS)
+		begin = *last_edge + 1;
+	job->thread->has_state_row = true;
+	*last_edge = next > begin + 1 ? next - 1 : begin + 1;
+
+	at = open_object(job->encoder, at, 'X');
+	at = put_title(at, event->category, content_state_name(event->state));
+	at = put_time(job->encoder, PUT(put_ids(at, event->thread, JSON_STATE_ROW), ",\"ts\":"),
+		      begin);
+	at = open_row_args(job, number_put_thousandths(PUT(at, ",\"dur\":"), *last_edge - begin));
+	if (event->waker_tid)
+		at = number_put_signed(PUT(at, ",\"waker_tid\":"), event->waker_tid);
+	return close_object(job->encoder, PUT(at, "}"));
+}
+
+static char *put_sample(const struct job *job, char *at)
+{
+	const struct traceprobe_event *event = job->event;
+
+	if (!job->thread->has_sample_row)
+		at = put_thread_name(job->encoder, at, event->thread, JSON_SAMPLE_ROW);
+	job->thread->has_sample_row = true;
+
+	at = open_object(job->encoder, at, 'I');
+	at = put_title(at, event->category, content_sample_name(event));
+	at = PUT(put_ids(at, event->thread, JSON_SAMPLE_ROW), ",\"ts\":");
+	at = PUT(put_time(job->encoder, at, event->time_ns), ",\"s\":\"t\"");
+	at = PUT(open_row_args(job, at), ",\"stack\":[");
+	for (uint32_t i = 0; i < event->frame_count; i++)
+		at = json_put_string(i ? PUT(at, ",") : at, event->frames[i]);
+	return close_object(job->encoder, PUT(at, "]}"));
+}
+
+char *json_put_event(struct json_encoder *encoder, char *at, const struct traceprobe_event *event)
+{
+	struct job job = { encoder, event, .site = find_site(encoder, event, at) };
+
+	at = enter_thread(&job, at, event->thread);
+	if (!at)
+		return NULL;
+	switch (event->kind) {
+	case TRACEPROBE_EVENT_SPAN:
+		return put_span(&job, at);
+	case TRACEPROBE_EVENT_INSTANT:
+		return put_instant(&job, at);
+	case TRACEPROBE_EVENT_COUNTER:
+		at = open_event(&job, at, 'C', event->time_ns);
+		return close_event(&job, at, 0, event->arg_count, false);
+	case TRACEPROBE_EVENT_ASYNC_SPAN:
+		return put_async_span(&job, at);
+	case TRACEPROBE_EVENT_ASYNC_INSTANT:
+		at = open_async(&job, at, 'n', event->time_ns);
+		return close_event(&job, at, 0, event->arg_count, false);
+	case TRACEPROBE_EVENT_FLOW_BEGIN:
+		return put_flow(&job, at, 's');
+	case TRACEPROBE_EVENT_FLOW_STEP:
+		return put_flow(&job, at, 't');
+	case TRACEPROBE_EVENT_FLOW_END:
+		return put_flow(&job, at, 'f');
+	case TRACEPROBE_EVENT_THREAD_STATE:
+		return put_state(&job, at);
+	case TRACEPROBE_EVENT_SAMPLE:
+		return put_sample(&job, at);
+	default:
+		return at;
+	}
+}

@@ -1,0 +1,186 @@
+#include "write/number.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "write/bytes.h"
+
+#define EIGHT_DIGITS 100000000
+#define ASCII_ZEROS UINT64_C(0x3030303030303030)
+
+/* The eight digits of a value, one to a byte, the first lowest. Each step halves all the lanes. */
+static inline uint64_t spread_digits(uint64_t value)
+{
+	uint64_t fours = value / 10000 | (value % 10000) << 32;
+	uint64_t hundreds = (fours * 10486 >> 20) & UINT64_C(0x0000007f0000007f);
+	uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+	uint64_t tens = (twos * 103 >> 10) & UINT64_C(0x000f000f000f000f);
+
+	return tens | (twos - tens * 10) << 8;
+}
+
+/* A value below 10^8, without the zeros before its first digit or its last `least`. */
+static inline char *put_leading(char *at, uint64_t value, unsigned least)
+{
+	uint64_t digits = spread_digits(value);
+	unsigned zeros = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << (64 - 8 * least)) / 8;
+
+	return put_little_endian(at, (digits | ASCII_ZEROS) >> (8 * zeros), 8) - zeros;
+}
+
+static inline char *put_digits(char *at, uint64_t value, unsigned least)
+{
+	uint64_t high = value / EIGHT_DIGITS;
+
+	if (!high)
+		return put_leading(at, value, least);
+	if (high < EIGHT_DIGITS)
+		at = put_leading(at, high, 1);
+	else
+		at = put_leading(put_leading(at, high / EIGHT_DIGITS, 1), high % EIGHT_DIGITS, 8);
+	return put_leading(at, value % EIGHT_DIGITS, 8);
+}
+
+char *number_put_unsigned(char *at, uint64_t value)
+{
+	return put_digits(at, value, 1);
+}
+
+char *number_put_signed(char *at, int64_t value)
+{
+	*at = '-';
+	return put_digits(at + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value, 1);
+}
+
+char *number_put_hex(char *at, uint64_t value)
+{
+	at = PUT(at, "0x");
+	for (int shift = (63 - __builtin_clzll(value | 1)) & ~3; shift >= 0; shift -= 4)
+		*at++ = "0123456789abcdef"[(value >> shift) & 15];
+	return at;
+}
+
+char *number_put_thousandths(char *at, uint64_t value)
+{
+	char *end = put_digits(at, value / 1000, 1);
+	uint64_t fraction = (spread_digits(value % 1000) | ASCII_ZEROS) >> 40;
+
+	return put_little_endian(end, '.' | fraction << 8, 4);
+}
+
+/* digits × 10^exponent */
+struct decimal {
+	uint64_t digits;
+	int exponent;
+};
+
+static unsigned __int128 power_of_five(int exponent)
+{
+	unsigned __int128 power = 1, square = 5;
+
+	for (; exponent; exponent >>= 1, square *= square)
+		if (exponent & 1)
+			power *= square;
+	return power;
+}
+
+/* Of the numbers from `low` to `high`, the one with most zeros at its end, nearest to `value`. */
+static struct decimal choose_roundest(uint64_t low, uint64_t value, uint64_t high, int exponent)
+{
+	uint64_t unit = 1;
+
+	for (; (low + 9) / 10 <= high / 10; low = (low + 9) / 10, high /= 10, exponent++)
+		unit *= 10;
+	value = (value + unit / 2) / unit;
+	return (struct decimal){ value < low ? low : value > high ? high : value, exponent };
+}
+
+/*
+ * For a value from 1e-13 to 1e15, exact in 128 bits: scales it to 18 or 19 digits, together with
+ * the points halfway to its neighbours, between which any number reads back as it.
+ */
+static struct decimal shorten_ordinary(double value, int precision)
+{
+	int exponent;
+	double fraction = frexp(value, &exponent);
+	uint64_t quarters = (uint64_t)(fraction * (double)(UINT64_C(4) << precision));
+	int scale = 17 - ((exponent - 1) * 78913 >> 18); /* the factor is log10(2) */
+	int shift = precision + 2 - exponent - scale;
+	unsigned __int128 factor = power_of_five(scale) << (shift < 0 ? -shift : 0);
+	unsigned __int128 low = (quarters - (fraction == 0.5 ? 1 : 2)) * factor;
+	unsigned __int128 high = (quarters + 2) * factor;
+	bool wins_ties = quarters % 8 == 0;
+
+	shift = shift < 0 ? 0 : shift;
+	return choose_roundest((uint64_t)((low - wins_ties) >> shift) + 1,
+			       (uint64_t)(quarters * factor >> shift),
+			       (uint64_t)((high - !wins_ties) >> shift), -scale);
+}
+
+/* The rest go through libc. Only digits are taken from its text, so the locale does not matter. */
+static struct decimal shorten_extreme(double value, bool single)
+{
+	struct decimal decimal = { 0 };
+	int fewest = 0, places = DBL_DECIMAL_DIG - 1;
+	char text[48], *at;
+
+	while (fewest < places) {
+		int middle = (fewest + places) / 2;
+
+		snprintf(text, sizeof(text), "%.*e", middle, value);
+		if (single ? strtof(text, NULL) == (float)value : strtod(text, NULL) == value)
+			places = middle;
+		else
+			fewest = middle + 1;
+	}
+	snprintf(text, sizeof(text), "%.*e", places, value);
+	for (at = text; *at != 'e'; at++)
+		if (*at >= '0' && *at <= '9')
+			decimal.digits = decimal.digits * 10 + (uint64_t)(*at - '0');
+	decimal.exponent = (int)strtol(at + 1, NULL, 10) - places;
+	return decimal;
+}
+
+static char *put_zeros(char *at, int count)
+{
+	return (char *)memset(at, '0', (size_t)count) + count;
+}
+
+static char *put_decimal(char *at, struct decimal decimal)
+{
+	char digits[NUMBER_BOUND];
+	size_t count = (size_t)(number_put_unsigned(digits, decimal.digits) - digits);
+	int whole = (int)count + decimal.exponent;
+
+	if (whole < -4 || whole > 16) {
+		*at++ = digits[0];
+		if (count > 1)
+			at = put_bytes(PUT(at, "."), digits + 1, count - 1);
+		return number_put_signed(PUT(at, "e"), whole - 1);
+	}
+	if (whole <= 0)
+		return put_bytes(put_zeros(PUT(at, "0."), -whole), digits, count);
+	if (decimal.exponent >= 0)
+		return PUT(put_zeros(put_bytes(at, digits, count), decimal.exponent), ".0");
+	at = PUT(put_bytes(at, digits, (size_t)whole), ".");
+	return put_bytes(at, digits + whole, count - (size_t)whole);
+}
+
+char *number_put_real(char *at, double value, bool single)
+{
+	if (isnan(value))
+		return PUT(at, "NaN");
+	if (signbit(value))
+		*at++ = '-';
+	value = fabs(value);
+	if (isinf(value))
+		return PUT(at, "Infinity");
+	if (value < 1e7 && value == (double)(uint32_t)value)
+		return PUT(number_put_unsigned(at, (uint32_t)value), ".0");
+	single = single && value <= FLT_MAX && value == (float)value;
+	if (value < 1e-13 || value > 1e15)
+		return put_decimal(at, shorten_extreme(value, single));
+	return put_decimal(at, shorten_ordinary(value, single ? FLT_MANT_DIG : DBL_MANT_DIG));
+}
