@@ -1,0 +1,77 @@
+#include "load.h"
+
+#include <err.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <traceprobe.h>
+
+enum {
+	CLIENTS = 4,
+	ROUND = 100,
+	USERS = 64,
+};
+
+struct client {
+	pthread_t thread;
+	const struct sockaddr_in *address;
+	unsigned number;
+	time_t deadline;
+};
+
+static void fetch(const struct sockaddr_in *address, const char *path)
+{
+	static const char header[] = "Request-Id:";
+	char response[256] = "";
+
+	TP_SCOPE("client", "fetch", "path", path);
+	int server = socket(AF_INET, SOCK_STREAM, 0);
+	if (server < 0 || connect(server, (const struct sockaddr *)address, sizeof(*address)) ||
+	    dprintf(server, "GET %s HTTP/1.0\r\n\r\n", path) < 0 ||
+	    recv(server, response, sizeof(response) - 1, MSG_WAITALL) < 0)
+		err(1, "cannot fetch %s", path);
+	close(server);
+
+	const char *id = strstr(response, header);
+	if (!id)
+		errx(1, "no answer for %s", path);
+	TP_FLOW_END("http", "hand-over", strtoul(id + strlen(header), NULL, 10));
+}
+
+static void *send_requests(void *argument)
+{
+	const struct client *client = argument;
+	unsigned seed = client->number + 1;
+
+	pthread_setname_np(pthread_self(), "client");
+	do {
+		for (unsigned i = 0; i < ROUND; i++) {
+			char path[32] = "/report";
+
+			if (i != 20 * (client->number + 1))
+				snprintf(path, sizeof(path), "/users/%d", rand_r(&seed) % USERS);
+			fetch(client->address, path);
+			usleep(500 + rand_r(&seed) % 2000);
+		}
+	} while (time(NULL) < client->deadline);
+	return NULL;
+}
+
+void load_run(const struct sockaddr_in *address, long seconds)
+{
+	struct client clients[CLIENTS];
+
+	for (unsigned i = 0; i < CLIENTS; i++) {
+		clients[i] = (struct client){ .address = address,
+					      .number = i,
+					      .deadline = time(NULL) + seconds };
+		if (pthread_create(&clients[i].thread, NULL, send_requests, &clients[i]))
+			errx(1, "cannot start a thread");
+	}
+	for (unsigned i = 0; i < CLIENTS; i++)
+		pthread_join(clients[i].thread, NULL);
+}
