@@ -43,7 +43,7 @@ configure() {
 	local folder=$1 inputs again=()
 	inputs=$({
 		echo "$@"
-		find bpf cli docs include tests usdt user -name node_modules -prune -o -print | sort
+		sources -true
 		stat -c %Y /var/lib/dpkg/status 2>&1 || true
 	} | sha256sum)
 	[ "$(cat "$folder/inputs" 2>/dev/null)" != "$inputs" ] || return 0
@@ -65,8 +65,8 @@ compile() {
 
 # The files of the project, in a checkout or in a source tarball.
 sources() {
-	find .ci dev bpf cli docs include tests usdt user -name node_modules -prune -o -type f \
-		\( "$@" \) -print | sort
+	find .ci dev bpf cli docs include tests usdt user \( -name node_modules -o -path usdt/node/build \) \
+		-prune -o -type f \( "$@" \) -print | sort
 }
 
 # node_packages FOLDER: install its locked npm packages, unless they are there.
@@ -75,12 +75,12 @@ node_packages() {
 		npm ci --silent --ignore-scripts --prefix "$1"
 }
 
-# privileged FOLDER COMMAND...: run it as if root had logged in, for under sudo traceprobe would
-# hand its commands to the user. What it leaves in the build folder goes back to the user.
+# privileged COMMAND...: run it as if root had logged in, for under sudo traceprobe would
+# hand its commands to the user. What it leaves in the build folders goes back to the user.
 privileged() {
 	local status=0 variables
 	mapfile -d '' variables < <(env -0 | grep -zE '^(CI|PATH|(CRITERION|TEST)_\w+|\w+SAN_OPTIONS)=')
-	as_root env -u SUDO_UID -u SUDO_GID -u SUDO_USER "${variables[@]}" "${@:2}" || status=$?
-	[ "$EUID" = 0 ] || as_root chown -hR "$EUID:$(id -g)" "$1"
+	as_root env -u SUDO_UID -u SUDO_GID -u SUDO_USER "${variables[@]}" "$@" || status=$?
+	[ "$EUID" = 0 ] || as_root chown -hR "$EUID:$(id -g)" build*/
 	return $status
 }

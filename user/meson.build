@@ -8,12 +8,35 @@ foreach stage : ['support', 'select', 'sites', 'attach', 'collect', 'decode', 'w
   subdir(stage)
 endforeach
 
-libtraceprobe_static = static_library('traceprobe', user_sources,
+stages = static_library('stages', user_sources,
   include_directories: [public_include, usdt_include],
-  dependencies: user_deps)
+  dependencies: user_deps,
+  c_args: '-fno-semantic-interposition',
+  pic: true)
 
-# The CLI and the examples see the public headers alone; unit tests see the inside too.
+libtraceprobe_shared = shared_library('traceprobe',
+  link_whole: stages,
+  dependencies: user_deps,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'libtraceprobe.map',
+  link_depends: 'libtraceprobe.map',
+  version: meson.project_version(),
+  install: true)
+
+# An archive has no version script. So that its inner names cannot clash with a program's, the
+# stages become one object, in which only the public names stay global.
+joined = custom_target(input: stages, output: 'joined.o',
+  command: [cc.cmd_array(), '-r', '-nostdlib', '-Wl,--whole-archive', '@INPUT@', '-o', '@OUTPUT@'])
+sealed = custom_target(input: joined, output: 'traceprobe.o',
+  command: [find_program('objcopy'), '--wildcard', '--keep-global-symbol=traceprobe_*', '@INPUT@',
+            '@OUTPUT@'])
+libtraceprobe_static = static_library('traceprobe', sealed, install: true)
+
+import('pkgconfig').generate(libtraceprobe_shared, name: 'libtraceprobe',
+  filebase: 'libtraceprobe', description: 'Record and read traceprobe traces')
+
+# The CLI and the examples see the public names alone; tests see the inside too.
 libtraceprobe_dep = declare_dependency(link_with: libtraceprobe_static,
   include_directories: public_include, dependencies: user_deps)
-internal_dep = declare_dependency(dependencies: libtraceprobe_dep,
-  include_directories: [user_include, usdt_include])
+meson.override_dependency('libtraceprobe', libtraceprobe_dep)
+internal_dep = declare_dependency(link_with: stages, dependencies: user_deps,
+  include_directories: [public_include, user_include, usdt_include])

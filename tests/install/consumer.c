@@ -1,0 +1,52 @@
+#include "consumer.h"
+
+#include <stdlib.h>
+
+const char *shell(const char *script)
+{
+	setenv("SOURCE", source_path("."), 1);
+	setenv("BUILD", BUILD_ROOT, 1);
+	struct process *process = RUN("bash", "-euo", "pipefail", "-c", script);
+
+	cr_assert_eq(process->status, 0, "%s\n%s%s", script, process->out.text, process->err.text);
+	return process->out.text;
+}
+
+void use_installation(const char *root, const char *prefix)
+{
+	setenv("TREE", format("%s%s", root, prefix), 1);
+	const char *libdir = shell("find \"$TREE\" -name libtraceprobe.so -printf %h");
+
+	setenv("LIBDIR", libdir, 1);
+	setenv("LD_LIBRARY_PATH", libdir, 1);
+	setenv("PKG_CONFIG_PATH", format("%s/pkgconfig", libdir), 1);
+	setenv("PKG_CONFIG_SYSROOT_DIR", root, 1);
+	setenv("PATH", format("%s%s/bin:%s", root, prefix, getenv("PATH")), 1);
+}
+
+void install_this_build(void)
+{
+	shell("meson install -C \"$BUILD\" --no-rebuild --destdir \"$PWD/root\"");
+	use_installation(scratch_path("root"), PREFIX);
+}
+
+void assert_traced(const char *cli, const char *app)
+{
+	require_privileges();
+	struct trace *trace =
+		record_finish(START(cli, "record", "-o", "t.json", "--", app), "t.json");
+
+	assert_totals(trace, 3, 0);
+	assert_sequence(trace_select(trace, "I", "tick"), 0, 3);
+}
+
+void assert_installation_works(void)
+{
+	shell("cp \"$SOURCE\"/tests/install/consumer/*.c .\n"
+	      "cc app.c -o app $(pkg-config --cflags --libs traceprobe)\n"
+	      "cc lister.c -o lister $(pkg-config --cflags --libs libtraceprobe)");
+	cr_assert_str_eq(shell("./lister app"), "app tick\n");
+	cr_assert_eq(text_count(shell("readelf -d app"), "traceprobe"), 0);
+	assert_contains(shell("readelf -d lister"), "[libtraceprobe.so.0]");
+	assert_traced(format("%s/bin/traceprobe", getenv("TREE")), "./app");
+}

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.13)
+project(consumer C)
+find_package(traceprobe 0.1 REQUIRED)
+add_executable(app app.c)
+target_link_libraries(app PRIVATE traceprobe::traceprobe)
+add_executable(lister lister.c)
+target_link_libraries(lister PRIVATE traceprobe::libtraceprobe)

@@ -1,0 +1,2 @@
+project('consumer', 'c')
+executable('app', 'app.c', dependencies: dependency('traceprobe'), install: true)
