@@ -1,0 +1,81 @@
+/* traceprobe convert */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
+#include "message.h"
+#include "reading.h"
+
+#define OPTION_FORMAT READING_FIRST_FREE_OPTION
+
+static const char help[] =
+	"Usage: traceprobe convert [options] INPUT... -o OUTPUT\n"
+	"\n"
+	"Converts, merges, cuts or repairs traces. An input is a .tpr file or Chrome JSON from any\n"
+	"tool, plain or gzipped; \"-\" is standard input. Several inputs become one timeline.\n"
+	"\n"
+	"Options:\n"
+	"  -o, --output OUTPUT      a path, or \"-\"; an existing file is replaced only on success\n"
+	"      --format FORMAT      json, tpr, perfetto, ctf, text or ndjson (default: by the\n"
+	"                           extension, or else json)\n" READING_HELP "\n"
+	"Examples:\n"
+	"  traceprobe convert trace.tpr -o trace.pftrace\n"
+	"  traceprobe convert server.tpr node_trace.1.log -o all.json\n"
+	"  traceprobe convert -c http --from 2s --to 2.5s trace.tpr -o slice.json\n";
+
+static int convert(const struct traceprobe_trace_options *options, const char *output,
+		   const char *format)
+{
+	struct traceprobe_trace_status status = { .size = sizeof(status) };
+	struct traceprobe_error error;
+	int result;
+
+	reading_catch_signals();
+	result = traceprobe_trace_convert(options, output, format, &status, &error);
+	message_live_end();
+	reading_honour_signal();
+	if (result < 0)
+		return message_failure(&error);
+	message_print("wrote %s: %" PRIu64 " events, %" PRIu64 " lost",
+		      strcmp(output, "-") != 0 ? output : "standard output", status.events,
+		      status.lost);
+	return EXIT_SUCCESS;
+}
+
+int convert_main(int argc, char **argv)
+{
+	static const struct option known[] = {
+		READING_LONG_OPTIONS,
+		{ "output", required_argument, NULL, 'o' },
+		{ "format", required_argument, NULL, OPTION_FORMAT },
+		{ 0 },
+	};
+	struct traceprobe_trace_options options __attribute__((cleanup(reading_free))) =
+		reading_options();
+	const char *output = NULL, *format = NULL;
+	int option, status = 0;
+
+	opterr = 0;
+	while (!status && (option = getopt_long(argc, argv, ":c:o:h", known, NULL)) != -1) {
+		if (option == 'h')
+			return fputs(help, stdout) < 0;
+		if (option == 'o' && output)
+			return message_usage("convert",
+					     "-o is given twice, but there is one output");
+		if (option == 'o')
+			output = optarg;
+		else if (option == OPTION_FORMAT)
+			format = optarg;
+		else
+			status = reading_take_option(&options, option, argv);
+	}
+	if (status)
+		return status;
+	if (optind == argc)
+		return message_usage("convert", "no input: name a trace");
+	if (!output)
+		return message_usage("convert", "no output: give -o FILE, or -o - for stdout");
+	options.inputs = (const char *const *)argv + optind;
+	return convert(&options, output, format);
+}

@@ -1,0 +1,16 @@
+/* JSON numbers, read without the rounding of a double. Each is false if the text is no such number.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include <traceprobe/event.h>
+
+/* Microseconds, to the nearest nanosecond. Also false if that does not fit. */
+bool decimal_to_ns(struct traceprobe_text text, int64_t *ns);
+
+/* A whole number of at most 64 bits, in its shortest form, as an INT or else a UINT. */
+bool decimal_to_integer(struct traceprobe_text text, struct traceprobe_arg *arg);
+
+/* "0x" and up to sixteen hex digits. */
+bool hex_to_integer(struct traceprobe_text text, uint64_t *value);

@@ -1,0 +1,19 @@
+/* The sink behind -c, --from and --to. */
+#pragma once
+
+#include "read/job.h"
+#include "write/sink.h"
+
+struct selection;
+
+/* Checks the options. */
+struct selection *selection_new(const struct traceprobe_trace_options *options,
+				const struct job *job);
+void selection_free(struct selection *selection);
+
+/* The sink to give events to, which is `next` itself if everything is selected. It has no close. */
+struct sink *selection_start(struct selection *selection, uint64_t origin_ns, struct sink *next);
+
+/* Warns of a choice that matched nothing, and makes the summary count only the events that passed.
+ */
+int selection_finish(struct selection *selection, struct trace_summary *summary);

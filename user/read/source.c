@@ -1,0 +1,54 @@
+#include "read/source.h"
+
+#include "decode/capture.h"
+#include "read/chrome.h"
+#include "support/cleanup.h"
+
+int source_open(struct source *source, const char *path, const struct job *job)
+{
+	source->input = input_open(path, job);
+	if (!source->input)
+		return -job->error->errnum;
+	if (input_is_capture(source->input)) {
+		int fd = input_capture_fd(source->input);
+
+		if (fd < 0)
+			return fd;
+		source->capture = capture_open(fd, input_name(path), &job->warnings, job->error);
+	} else {
+		source->timeline = chrome_read(source->input, input_name(path), job);
+		input_close(TAKE(source->input, NULL));
+	}
+	return source->capture || source->timeline ? 0 : -job->error->errnum;
+}
+
+const struct trace_summary *source_summary(const struct source *source)
+{
+	return source->capture ? capture_summary(source->capture) : &source->timeline->summary;
+}
+
+int source_play(struct source *source, struct sink *sink, const struct job *job)
+{
+	long size;
+
+	if (!source->capture)
+		return timeline_play(source->timeline, sink, job);
+	while ((size = capture_read(source->capture, sink, job->error)) > 0) {
+		/* Flushing is how a full disk or a closed pipe shows before the end. */
+		int result = sink->flush(sink, job->error) ?: input_progress(source->input);
+
+		if (result < 0)
+			return result;
+	}
+	input_close(TAKE(source->input, NULL));
+	return (int)size;
+}
+
+void source_close(struct source *source)
+{
+	if (source->capture)
+		capture_close(source->capture);
+	input_close(source->input);
+	timeline_free(source->timeline);
+	*source = (struct source){ 0 };
+}
