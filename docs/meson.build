@@ -1,1 +1,2 @@
+install_man('traceprobe.1')
 subdir('examples')

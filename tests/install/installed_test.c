@@ -1,5 +1,6 @@
 /* What `meson install` puts in place. */
 #include "consumer.h"
+#include "support/array.h"
 
 TEST(installed, pkg_config_builds_programs_that_work)
 {
@@ -48,7 +49,7 @@ TEST(installed, the_library_neither_prints_nor_exits)
 	const char *const banned[] = { "stdout", "stderr", "printf", "puts", "perror", "exit" };
 
 	assert_contains(used, "\nfree\n");
-	for (size_t i = 0; i < sizeof(banned) / sizeof(*banned); i++)
+	for (size_t i = 0; i < COUNT_OF(banned); i++)
 		cr_assert_eq(text_count(used, format("\n%s\n", banned[i])), 0, "%s", banned[i]);
 }
 
