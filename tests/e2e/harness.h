@@ -31,6 +31,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/types.h>
 
 /* Tests */
@@ -82,8 +83,17 @@ void file_write(const char *path, const void *data, size_t size);
 void file_copy(const char *from, const char *to); /* the copy is executable */
 size_t text_count(const char *text, const char *part);
 
+#define assert_text(text, expected) \
+	do { \
+		const char *got_ = (text), *expected_ = (expected); \
+		cr_assert(!strcmp(got_, expected_), "\n     got \"%s\"\nexpected \"%s\"", got_, \
+			  expected_); \
+	} while (0)
 #define assert_contains(text, part) \
-	cr_assert(text_count(text, part), "expected \"%s\" in:\n%s", part, text)
+	do { \
+		const char *got_ = (text), *part_ = (part); \
+		cr_assert(strstr(got_, part_), "expected \"%s\" in:\n%.4000s", part_, got_); \
+	} while (0)
 
 /* Fixtures */
 
@@ -93,7 +103,8 @@ struct fixture {
 	const char *compiler; /* default: gcc, or g++ if there is a .cc source */
 	const char *flags;    /* separated by spaces; they follow -O2 -Wall -Wextra -Werror */
 	const char *name;     /* of the test's copy; one that ends in .so makes a shared library */
-	const char *library;  /* a shared library fixture to link with */
+	const char *library;  /* a shared library or object fixture to link with */
+	int repeats;	      /* how many more times to link that object */
 };
 
 /* Gives the absolute path of a copy that is the test's own, so no other session makes it trap. */
@@ -138,6 +149,13 @@ void process_send(struct process *process, const char *line);
 const char *process_read_line(struct process *process);		     /* of stdout, without the \n */
 const char *process_ask(struct process *process, const char *line);  /* sends, then reads */
 void process_await_error(struct process *process, const char *part); /* until stderr has it */
+/* Waits until its descendants too have closed its stdout. */
+struct process *process_drain(struct process *process);
+/* A size in /proc/PID/status, such as "RssAnon", in KiB. */
+long process_memory(const struct process *process, const char *field);
+/* The recorder's RssAnon is within `limit` KiB of `before`, unless a sanitizer holds on to memory.
+ */
+void assert_growth(const struct process *recorder, long before, long limit);
 
 #define START(...) process_start(ARGV(__VA_ARGS__))
 #define RUN(...) process_finish(START(__VA_ARGS__))
@@ -149,6 +167,9 @@ struct process *puppet_start(const char *path);
 
 #define CLI_START(...) START(cli_path(), __VA_ARGS__)
 #define CLI(...) RUN(cli_path(), __VA_ARGS__)
+/* Runs it as user 65534 with these capabilities, "" or ",+bpf", and opens the folder to all. */
+struct process *cli_as_nobody(const char *capabilities, const char *const *arguments);
+#define CLI_AS_NOBODY(capabilities, ...) cli_as_nobody(capabilities, ARGV(__VA_ARGS__))
 
 /* Waits for "traceprobe: recording". A recorded command shares the recorder's three pipes. */
 struct process *record_await(struct process *recorder);
@@ -161,6 +182,9 @@ struct trace *record_stop(struct process *recorder, const char *path);
 /* RECORD("-c", "app", "--", program) records to trace.json, and loads it. */
 #define RECORD(...) \
 	record_finish(CLI_START("record", "-o", "trace.json", __VA_ARGS__), "trace.json")
+
+/* Waits until the file that is being written holds `count` events of that name. */
+void record_await_events(const char *path, const char *name, size_t count);
 
 /* Expects that status, and one line on stderr: "traceprobe: ", then something with `part` in it. */
 void assert_refused(struct process *process, int status, const char *part);
@@ -186,6 +210,8 @@ json_t *trace_only(const struct trace *trace, const char *phase, const char *nam
 /* The last name that the trace gives to the event's process, or to its thread. */
 const char *trace_process_name(const struct trace *trace, const json_t *event);
 const char *trace_thread_name(const struct trace *trace, const json_t *event);
+/* One member of each event, joined by spaces: events_join(events, "name") */
+const char *events_join(const json_t *events, const char *key);
 /* Those of `events` whose member `key` ("pid", "tid") is that integer. */
 json_t *events_with(const json_t *events, const char *key, int64_t value);
 
@@ -202,6 +228,8 @@ json_t *json_parse(const char *text);
 /* `expected` is JSON, in which ' may stand for ". Numbers are equal if their values are. */
 void assert_json(const json_t *value, const char *expected);
 void assert_args(const json_t *event, const char *expected);
+void assert_inside(const json_t *inner, const json_t *outer);
+void assert_count(const json_t *events, size_t count);
 void assert_totals(const struct trace *trace, int64_t hits, int64_t lost);
 /* There are exactly `count` events, whose argument "i" counts up from `first`. */
 void assert_sequence(const json_t *events, int64_t first, size_t count);

@@ -1,7 +1,7 @@
 # Each *_test.c is one Criterion program. The other sources here are helpers that they share.
 e2e_sources = run_command('find', meson.current_source_dir(), '-name', '*.c', '-printf', '%P\n',
   check: true).stdout().split()
-e2e_helpers = []
+e2e_helpers = files('../unit/random.c')
 foreach source : e2e_sources
   if not source.endswith('_test.c')
     e2e_helpers += source
@@ -9,7 +9,7 @@ foreach source : e2e_sources
 endforeach
 
 e2e_deps = [internal_dep, criterion, dependency('jansson'), dependency('zlib'),
-            cc.find_library('m')]
+            dependency('libbpf'), cc.find_library('m')]
 e2e_library = static_library('e2e', e2e_helpers, dependencies: e2e_deps, c_args: [
   '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
   '-DDEFAULT_CLI="@0@"'.format(traceprobe_exe.full_path()),

@@ -1,7 +1,28 @@
 /* What the CLI promises to say. */
 #include <string.h>
+#include <sys/stat.h>
 
 #include "internal.h"
+
+struct process *cli_as_nobody(const char *capabilities, const char *const *arguments)
+{
+	const char *argv[32] = { "setpriv",
+				 "--reuid=65534",
+				 "--regid=65534",
+				 "--clear-groups",
+				 format("--inh-caps=-all%s", capabilities),
+				 format("--ambient-caps=-all%s", capabilities),
+				 "./traceprobe" };
+
+	require_privileges();
+	require_program("setpriv");
+	/* The build folder may be closed to that user. */
+	file_copy(cli_path(), "traceprobe");
+	cr_assert_eq(chmod(".", 0777), 0);
+	for (size_t count = 7; *arguments && count < 31;)
+		argv[count++] = *arguments++;
+	return process_finish(process_start(argv));
+}
 
 struct process *record_await(struct process *recorder)
 {
@@ -40,6 +61,22 @@ struct trace *record_stop(struct process *recorder, const char *path)
 {
 	process_signal(recorder, SIGINT);
 	return record_finish(recorder, path);
+}
+
+void record_await_events(const char *path, const char *name, size_t count)
+{
+	const char *member = format("\"name\":\"%s\"", name);
+
+	for (uint64_t deadline = 0; text_count(file_read(path, NULL), member) < count;)
+		test_retry(&deadline, member);
+}
+
+void assert_growth(const struct process *recorder, long before, long limit)
+{
+	long growth = process_memory(recorder, "RssAnon") - before;
+
+	if (!strstr(file_read(format("/proc/%d/maps", recorder->pid), NULL), "asan"))
+		cr_assert_leq(growth, limit, "memory grew by %ld KiB", growth);
 }
 
 void assert_refused(struct process *process, int status, const char *part)

@@ -13,7 +13,7 @@
 #include "internal.h"
 #include "support/cleanup.h"
 
-#define MAX_WORDS 64
+#define MAX_WORDS 256
 
 struct words {
 	const char *items[MAX_WORDS + 1];
@@ -49,7 +49,8 @@ static uLong hash_file(uLong hash, const char *path)
 
 static uLong hash_headers(uLong hash)
 {
-	const char *const patterns[] = { "usdt/*.h", "usdt/*/*.h", "tests/fixtures/*.h" };
+	const char *const patterns[] = { "usdt/*.h", "usdt/traceprobe/*.h", "usdt/traceprobe/*/*.h",
+					 "tests/fixtures/*.h" };
 
 	for (size_t i = 0; i < sizeof(patterns) / sizeof(*patterns); i++) {
 		glob_t found = { 0 };
@@ -110,7 +111,9 @@ static void compile(const struct fixture *fixture, const char *entry)
 	words_split(&argv, compiler_command(fixture_compiler(fixture)));
 	words_split(&argv, fixture_arguments(fixture));
 	if (fixture->library) {
-		words_add(&argv, fixture->library);
+		words_split(&argv, "-x none");
+		for (int i = 0; i <= fixture->repeats; i++)
+			words_add(&argv, fixture->library);
 		words_add(&argv, "-Wl,-rpath,$ORIGIN");
 	}
 	words_add(&argv, "-o");
@@ -139,7 +142,7 @@ const char *fixture_build(const struct fixture *fixture)
 	for (size_t i = 0; i < sources.count; i++)
 		hash = hash_file(hash, source_path(format("tests/fixtures/%s", sources.items[i])));
 	if (fixture->library)
-		hash = hash_file(hash, fixture->library);
+		hash = hash_file(hash + (uLong)fixture->repeats, fixture->library);
 
 	const char *base = basename(sources.items[0]);
 	const char *stem = format("%.*s", (int)strcspn(base, "."), base);

@@ -19,4 +19,6 @@ void test_leave_if_preparing(void);
 struct process *process_start_in(const char *folder, const char *const *argv);
 void process_end_all(void);
 
-void trace_validate(const struct trace *trace, const char *text);
+struct trace *trace_parse_unchecked(const char *text);
+/* The first rule of the format that the trace breaks, or NULL. */
+const char *trace_broken_rule(const struct trace *trace, const char *text);

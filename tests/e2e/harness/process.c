@@ -211,11 +211,26 @@ void process_await_error(struct process *process, const char *part)
 	stream_await(process, &process->err, part);
 }
 
+struct process *process_drain(struct process *process)
+{
+	for (uint64_t deadline = test_deadline(); process->out.fd >= 0;)
+		pump(process, "the last output", deadline);
+	return process_wait(process);
+}
+
+long process_memory(const struct process *process, const char *field)
+{
+	const char *status = file_read(format("/proc/%d/status", process->pid), NULL);
+
+	assert_contains(status, field);
+	return strtol(strstr(status, field) + strlen(field) + 1, NULL, 10);
+}
+
 struct process *puppet_start(const char *path)
 {
 	struct process *puppet = START(path);
 
-	cr_assert_str_eq(process_read_line(puppet), "ready");
+	assert_text(process_read_line(puppet), "ready");
 	return puppet;
 }
 

@@ -124,7 +124,7 @@ void test_retry(uint64_t *deadline, const char *awaited)
 		*deadline = test_deadline();
 	if (clock_now() > *deadline)
 		cr_assert_fail("timed out waiting for %s", awaited);
-	usleep(5000);
+	usleep(20000);
 }
 
 void test_leave_if_preparing(void)

@@ -22,7 +22,7 @@ const char *json_show(const json_t *value)
 	return value ? test_own(json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY)) : "nothing";
 }
 
-struct trace *trace_parse(const char *text)
+struct trace *trace_parse_unchecked(const char *text)
 {
 	struct trace *trace = test_own(calloc(1, sizeof(*trace)));
 
@@ -31,7 +31,15 @@ struct trace *trace_parse(const char *text)
 	trace->metadata = json_object_get(json_object_get(trace->root, "metadata"), "traceprobe");
 	trace->hits = event_int(trace->metadata, "events");
 	trace->lost = event_int(trace->metadata, "lost");
-	trace_validate(trace, text);
+	return trace;
+}
+
+struct trace *trace_parse(const char *text)
+{
+	struct trace *trace = trace_parse_unchecked(text);
+	const char *rule = trace_broken_rule(trace, text);
+
+	cr_assert_null(rule, "broken rule: %s", rule);
 	return trace;
 }
 
@@ -126,6 +134,16 @@ json_t *trace_only(const struct trace *trace, const char *phase, const char *nam
 	return json_array_get(selected, 0);
 }
 
+const char *events_join(const json_t *events, const char *key)
+{
+	const char *joined = "";
+
+	for (size_t i = 0; i < json_array_size(events); i++)
+		joined = format("%s%s%s", joined, i ? " " : "",
+				event_text(json_array_get(events, i), key));
+	return joined;
+}
+
 json_t *events_with(const json_t *events, const char *key, int64_t value)
 {
 	json_t *selected = test_own_json(json_array()), *event;
@@ -183,6 +201,19 @@ void assert_args(const json_t *event, const char *expected)
 	assert_json(args ? args : json_parse("{}"), expected);
 }
 
+void assert_inside(const json_t *inner, const json_t *outer)
+{
+	if (event_start(inner) <= event_start(outer) || event_end(inner) >= event_end(outer))
+		cr_assert_fail("%s is not inside %s", json_show(inner), json_show(outer));
+}
+
+void assert_count(const json_t *events, size_t count)
+{
+	if (json_array_size(events) != count)
+		cr_assert_fail("%zu events instead of %zu: %.1500s", json_array_size(events), count,
+			       json_show(events));
+}
+
 void assert_totals(const struct trace *trace, int64_t hits, int64_t lost)
 {
 	cr_assert(trace->hits == hits && trace->lost == lost,
@@ -195,8 +226,7 @@ void assert_sequence(const json_t *events, int64_t first, size_t count)
 	const json_t *event;
 	size_t i;
 
-	cr_assert_eq(json_array_size(events), count, "%zu events instead of %zu",
-		     json_array_size(events), count);
+	assert_count(events, count);
 	json_array_foreach(events, i, event) if (event_arg_int(event, "i") != first + (int64_t)i)
 		cr_assert_fail("event %zu is out of sequence: %s", i, json_show(event));
 }

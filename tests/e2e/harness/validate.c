@@ -1,19 +1,23 @@
 /* The rules that make a Chrome JSON trace load, and load right, in every viewer. */
+#include <setjmp.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "internal.h"
-#include "support/array.h"
 
 #define DIGITS "0123456789"
 #define EXACT_LIMIT (INT64_C(1) << 53)
 
-/* A passing Criterion assertion is too slow to make several for each event. */
-#define RULE(holds, rule, event) \
-	do { \
-		if (!(holds)) \
-			cr_assert_fail("broken rule: %s\n%.1000s", rule, json_show(event)); \
-	} while (0)
+static jmp_buf escape;
+static const char *verdict;
+
+static _Noreturn void reject(const char *rule, const json_t *event)
+{
+	verdict = format("%s\n%.1000s", rule, json_show(event));
+	longjmp(escape, 1);
+}
+
+#define RULE(holds, rule, event) ((holds) ? (void)0 : reject(rule, event))
 
 /* A span, or an instant as a span of no length. */
 struct slice {
@@ -23,7 +27,8 @@ struct slice {
 
 struct state {
 	json_t *tally; /* counts by key: names, open async spans, the ends of flows */
-	ARRAY(struct slice) slices;
+	struct slice *slices;
+	size_t slice_count;
 };
 
 static bool has(const json_t *event, const char *key, const char *text)
@@ -95,7 +100,8 @@ static void check_lines(const struct trace *trace, const char *text)
 	{
 		const char *line = strtok_r(rest, "\n", &rest);
 
-		RULE(line && line[0] == '{', "one event a line", event);
+		RULE(line && line[0] == '{' && !strstr(line, "},{\"ph\":"), "one event a line",
+		     event);
 		check_escapes(line, event);
 		if (!has(event, "ph", "M"))
 			check_time_text(line, "\"ts\":", event);
@@ -133,10 +139,9 @@ static void check_args(const json_t *event)
 
 static void add_slice(struct state *state, const json_t *event)
 {
-	struct slice slice = { event_int(event, "pid"), event_int(event, "tid"), event_start(event),
-			       event_end(event), event };
-
-	RULE(ARRAY_PUSH(state->slices, slice), "memory suffices", event);
+	state->slices[state->slice_count++] =
+		(struct slice){ event_int(event, "pid"), event_int(event, "tid"),
+				event_start(event), event_end(event), event };
 }
 
 static void check_async(struct state *state, const json_t *event, int change)
@@ -207,7 +212,7 @@ static int compare_slices(const void *left, const void *right)
 
 static void check_nesting(struct slice *slices, size_t count)
 {
-	size_t *open = test_own(calloc(count, sizeof(*open))), depth = 0;
+	size_t *open = test_own(calloc(count + 1, sizeof(*open))), depth = 0;
 
 	qsort(slices, count, sizeof(*slices), compare_slices);
 	for (size_t i = 0; i < count; i++) {
@@ -229,13 +234,14 @@ static void check_nesting(struct slice *slices, size_t count)
 	}
 }
 
-void trace_validate(const struct trace *trace, const char *text)
+static void check_trace(const struct trace *trace, const char *text)
 {
 	struct state state = { .tally = test_own_json(json_object()) };
 	json_t *names = trace_select(trace, "M", NULL), *event, *count;
 	const char *key;
 	size_t i;
 
+	state.slices = test_own(calloc(json_array_size(trace->events) + 1, sizeof(struct slice)));
 	check_metadata(trace);
 	check_lines(trace, text);
 	json_array_foreach(names, i, event) if (has(event, "name", "process_name") ||
@@ -249,6 +255,13 @@ void trace_validate(const struct trace *trace, const char *text)
 	json_object_foreach(state.tally, key, count)
 		RULE(strncmp(key, "async ", 6) != 0 || !json_integer_value(count),
 		     format("async spans are closed, unlike %s", key), NULL);
-	if (state.slices.count)
-		check_nesting(test_own(state.slices.items), state.slices.count);
+	check_nesting(state.slices, state.slice_count);
+}
+
+const char *trace_broken_rule(const struct trace *trace, const char *text)
+{
+	if (setjmp(escape))
+		return verdict;
+	check_trace(trace, text);
+	return NULL;
 }

@@ -1,0 +1,145 @@
+/* An event leaves its program as it found it, and both lanes keep one clock. */
+#include "harness.h"
+
+static long answer(const struct process *process)
+{
+	cr_assert_gt(process->out.size, 0, "no answer from %s", process->command);
+	return strtol(process->out.text, NULL, 10);
+}
+
+static struct process *record_case(const char *program, const char *category, const char *name)
+{
+	return CLI("record", "-o", "t.json", "-c", category, "--", program, name);
+}
+
+LANE_TEST(manners, an_argument_is_evaluated_once_and_if_buffered_only_when_enabled)
+{
+	const char *program = FIXTURE("manners.c", lane);
+	struct process *recorder = record_case(program, "evaluate", "evaluate");
+
+	assert_args(trace_only(record_finish(recorder, "t.json"), "I", "once"),
+		    "{'i':0,'text':'text'}");
+	cr_assert_eq(answer(recorder), 2);
+	cr_assert_eq(answer(RUN(program, "evaluate")), lane == DIRECT ? 2 : 0);
+}
+
+LANE_TEST(manners, errno_is_kept_and_nothing_is_allocated)
+{
+	struct process *recorder = record_case(FIXTURE("manners.c", lane), "effects", "effects");
+
+	assert_sequence(trace_select(record_finish(recorder, "t.json"), "I", NULL), 0, 5000);
+	cr_assert_eq(answer(recorder), 0);
+}
+
+static long assert_interrupted(enum lane lane, const char *name, size_t spans)
+{
+	struct process *recorder = record_case(FIXTURE("manners.c", lane), "signal", name);
+	struct trace *trace = record_finish(recorder, "t.json");
+	const json_t *handled = trace_select(trace, "I", "handler");
+	const json_t *loops = trace_select(trace, "X", "main");
+
+	assert_sequence(handled, 0, (size_t)answer(recorder));
+	assert_sequence(loops, 0, spans);
+	cr_assert_eq(text_count(json_show(handled), "\"from the handler\"}"),
+		     json_array_size(handled));
+	cr_assert_eq(text_count(json_show(loops), "\"from the loop\"}"), spans);
+	return answer(recorder);
+}
+
+LANE_TEST(manners, a_signal_handler_may_fire_at_any_moment)
+{
+	cr_assert_gt(assert_interrupted(lane, "timer", 20000), 0);
+}
+
+TEST(manners, a_signal_handler_may_fire_in_the_middle_of_a_buffered_event)
+{
+	cr_assert_eq(assert_interrupted(BUFFERED, "fault", 1000), 1000);
+}
+
+LANE_TEST(manners, a_target_that_dies_at_any_unknown_system_call_survives)
+{
+	struct process *target = puppet_start(FIXTURE("puppet.c", lane));
+
+	process_ask(target, "seccomp");
+	struct process *recorder = RECORD_START("-c", "app", "-p", target->id, "-o", "t.json");
+
+	process_ask(target, "tick 10000");
+	assert_sequence(trace_select(record_stop(recorder, "t.json"), "I", "tick"), 0, 10000);
+	process_expect(process_finish(target), 0);
+}
+
+LANE_TEST(manners, so_does_one_that_confines_itself_while_it_is_traced)
+{
+	struct trace *trace = RECORD("-c", "app", "--", FIXTURE("puppet.c", lane), "tick 10",
+				     "seccomp", "tick 10000", "_exit 0");
+
+	assert_sequence(trace_select(trace, "I", "tick"), 0, 10010);
+}
+
+TEST(manners, a_thread_that_is_not_traced_holds_no_batch)
+{
+	const char *buffered = FIXTURE("puppet.c", BUFFERED, .name = "buffered");
+	struct process *targets[] = { puppet_start(FIXTURE("puppet.c", DIRECT)),
+				      puppet_start(buffered) };
+
+	for (size_t i = 0; i < 2; i++)
+		process_ask(targets[i], "park 500 5000");
+	/* Far less than a batch for each, but room for a stack to spill onto one more page. */
+	cr_assert_lt(process_memory(targets[1], "RssAnon") - process_memory(targets[0], "RssAnon"),
+		     500L * 6);
+}
+
+TEST(manners, finished_threads_give_their_batches_back)
+{
+	struct process *target = puppet_start(FIXTURE("puppet.c", BUFFERED));
+
+	process_ask(target, "threads 200 1");
+	long before = process_memory(target, "RssAnon");
+
+	RECORD_START("-c", "app", "-p", target->id, "-o", "t.tpr");
+	assert_text(process_ask(target, "enabled"), "1");
+	process_ask(target, "threads 200 3000");
+	cr_assert_lt(process_memory(target, "RssAnon") - before, 200L * 6);
+}
+
+LANE_TEST(manners, spans_of_both_lanes_nest_on_one_thread)
+{
+	struct trace *trace = RECORD("-c", "nest", "--", FIXTURE("lanes.c lanes_buffered.c", lane));
+	json_t *spans = trace_select(trace, "X", "level");
+
+	assert_totals(trace, 500L * 4 * 2, 0);
+	assert_count(spans, 500UL * 4);
+	/* A span is written when it ends, so the innermost comes first. */
+	for (size_t i = 0; i < json_array_size(spans); i++) {
+		const json_t *span = json_array_get(spans, i);
+
+		assert_args(span, format("{'depth':%zu}", 3 - i % 4));
+		if (i % 4 != 3)
+			assert_inside(span, json_array_get(spans, i + 1));
+	}
+}
+
+static int64_t reading(const json_t *event)
+{
+	return event_arg_int(event, "s") * 1000000000 + event_arg_int(event, "ns");
+}
+
+LANE_TEST(manners, times_are_those_of_the_monotonic_clock)
+{
+	struct trace *trace =
+		RECORD("-c", "clock", "--", FIXTURE("lanes.c lanes_buffered.c", lane));
+	const json_t *events = trace_select(trace, "I", NULL);
+	int64_t origin = strtoll(event_text(trace->metadata, "clock_origin_ns"), NULL, 10);
+	const int64_t slack_ns = 2000;
+
+	assert_count(events, 80);
+	for (size_t i = 0; i < 80; i += 2) {
+		const json_t *between = json_array_get(events, i);
+		int64_t time = origin + event_start(between);
+		int64_t early = reading(between) - time;
+		int64_t late = time - reading(json_array_get(events, i + 1));
+
+		cr_assert(early < slack_ns && late < slack_ns, "%ld ns early, %ld ns late",
+			  (long)early, (long)late);
+	}
+}

@@ -1,0 +1,66 @@
+/* Who may record, and as whom the command then runs. */
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "harness.h"
+
+TEST(privileges, without_them_the_remedy_is_named_and_nothing_runs_or_is_overwritten)
+{
+	file_write("t.json", "precious", 8);
+	cr_assert_eq(chmod("t.json", 0666), 0);
+	assert_refused(CLI_AS_NOBODY("", "record", "-o", "t.json", "--", "touch", "ran"), 1,
+		       "sudo");
+	assert_text(file_read("t.json", NULL), "precious");
+	cr_assert_neq(access("ran", F_OK), 0);
+}
+
+LANE_TEST(privileges, capabilities_are_enough)
+{
+	const char *program = FIXTURE("puppet.c", lane);
+
+	/* Where probes are perf events, Debian's kernels want CAP_SYS_ADMIN for them. */
+	require_fast_detach();
+	struct process *recorder = CLI_AS_NOBODY(",+bpf,+perfmon", "record", "-c", "app", "-o",
+						 "t.json", "--", program, "tick 5");
+
+	assert_sequence(trace_select(record_finish(recorder, "t.json"), "I", "tick"), 0, 5);
+}
+
+static void assert_command_runs_as(const char *user, struct process *recorder)
+{
+	assert_text(process_expect(recorder, 0)->out.text, RUN("id", user)->out.text);
+}
+
+#define UNDER_SUDO(...) \
+	RUN("env", "SUDO_UID=65534", "SUDO_GID=65534", "SUDO_USER=nobody", cli_path(), __VA_ARGS__)
+
+TEST(privileges, under_sudo_the_command_runs_as_the_invoking_user)
+{
+	require_privileges();
+	cr_assert_eq(chmod(".", 0777), 0);
+	assert_command_runs_as("nobody", UNDER_SUDO("record", "-o", "1.json", "--", "id"));
+	assert_command_runs_as(
+		"daemon", UNDER_SUDO("record", "--user", "daemon", "-o", "2.json", "--", "id"));
+}
+
+LANE_TEST(privileges, a_command_that_runs_as_another_user_is_traced)
+{
+	const char *program = FIXTURE("puppet.c", lane);
+
+	cr_assert_eq(chmod(".", 0777), 0);
+	assert_totals(RECORD("--user", "nobody", "-c", "app", "--", program, "tick 5"), 5, 0);
+}
+
+TEST(privileges, the_command_inherits_no_descriptor_signal_setting_or_limit)
+{
+	const char *show =
+		"ls /proc/$$/fd; grep -E '^Sig(Blk|Ign)' /proc/self/status; ulimit -Sn; nice";
+	const char *limited = "ulimit -Sn 512; exec \"$@\"";
+
+	require_privileges();
+	struct process *recorder = RUN("sh", "-c", limited, "sh", cli_path(), "record", "-o",
+				       "t.json", "--", "sh", "-c", show);
+
+	assert_text(process_expect(recorder, 0)->out.text,
+		    RUN("sh", "-c", limited, "sh", "sh", "-c", show)->out.text);
+}
