@@ -237,6 +237,9 @@ static int complete(struct record_options *options, char **command)
 
 	if (!*command && !session->pid_count)
 		return message_usage("record", "nothing to trace: give -- COMMAND or -p PID");
+	if (*command && session->pid_count && value_parse_pid(*command, &(pid_t){ 0 }))
+		return message_usage("record",
+				     "-p takes one word: join the process ids with commas");
 	if (*command && session->pid_count)
 		return message_usage("record",
 				     "give a command or -p, not both: \"%s\" follows the options",

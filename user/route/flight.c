@@ -194,26 +194,50 @@ static void note_crash(struct flight *flight, const struct traceprobe_event *eve
 		open_window(flight, event->time_ns + AFTERMATH_NS);
 }
 
-static void take_event(struct sink *sink, const struct traceprobe_event *event)
+static inline void keep_for_later(struct flight *flight, const struct traceprobe_event *event)
 {
-	struct flight *flight = SINK_OWNER(sink, struct flight);
-	size_t size;
+	flight->has_news = true;
+	if (!history_add(flight->history, event))
+		flight->oversized_hits += event->hits;
+}
 
-	ARRAY_EACH(trigger, flight->triggers)
-		if (trigger_matches(trigger, event))
-			fire(flight, trigger, event);
+/* Apart from take_event, so that all other events are spared its frame. */
+__attribute__((noinline)) static void take_notable(struct flight *flight,
+						   const struct trigger *trigger,
+						   const struct traceprobe_event *event)
+{
+	if (trigger)
+		fire(flight, trigger, event);
 	if (is_notice(event, TEXT("crashed")))
 		note_crash(flight, event);
-	size = history_add(flight->history, event);
 	if (!window_covers(flight, event)) {
-		flight->has_news = true;
-		flight->oversized_hits += size ? 0 : event->hits;
+		keep_for_later(flight, event);
 		return;
 	}
 	write_event(&flight->window_sink, event);
-	flight->window_bytes += size;
+	flight->window_bytes += history_add(flight->history, event);
 	if (flight->window_bytes > flight->size / AFTERMATH_SHARE)
 		flight->cutoff_ns = MIN(flight->cutoff_ns, end_of(event));
+}
+
+static inline const struct trigger *find_trigger(const struct flight *flight,
+						 const struct traceprobe_event *event)
+{
+	for (size_t i = 0; i < flight->triggers.count; i++)
+		if (trigger_matches(&flight->triggers.items[i], event))
+			return &flight->triggers.items[i];
+	return NULL;
+}
+
+static void take_event(struct sink *sink, const struct traceprobe_event *event)
+{
+	struct flight *flight = SINK_OWNER(sink, struct flight);
+	const struct trigger *trigger = find_trigger(flight, event);
+
+	if (trigger || flight->in_window || (event->flags & TRACEPROBE_EVENT_NOTICE))
+		take_notable(flight, trigger, event);
+	else
+		keep_for_later(flight, event);
 }
 
 static int set_up(struct flight *flight, const char *const *triggers,

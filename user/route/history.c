@@ -14,11 +14,13 @@
 #include "decode/packed.h"
 #include "support/array.h"
 #include "support/error.h"
-#include "support/text.h"
+#include "write/content.h"
 
 #define MAX_SEGMENTS 64
 #define MIN_SEGMENT_SIZE 1024
 #define THREAD_SLOTS 256
+#define PREFETCH_DISTANCE 512
+#define RARE __attribute__((cold, noinline))
 
 enum entry_tag {
 	ENTRY_THREAD,
@@ -121,7 +123,7 @@ static void forget_between(struct history *history, const char *from, const char
 }
 
 /* No segment is shorter than its share of the memory, so there are never too many. */
-static bool open_segment(struct history *history, size_t needed)
+RARE static bool open_segment(struct history *history, size_t needed)
 {
 	size_t length = MAX(needed, MAX(howmany(history->size, MAX_SEGMENTS), MIN_SEGMENT_SIZE));
 	char *begin = history->open.limit, *end = history->memory + history->size;
@@ -147,12 +149,6 @@ static inline bool reserve(struct history *history, size_t size)
 	       open_segment(history, size);
 }
 
-static inline bool holds_text(enum traceprobe_type type)
-{
-	return type == TRACEPROBE_TYPE_STRING || type == TRACEPROBE_TYPE_CUT_STRING ||
-	       type == TRACEPROBE_TYPE_JSON;
-}
-
 static inline char *put_text(char *to, struct traceprobe_text text)
 {
 	return text.size ? mempcpy(to, text.data, text.size) : to;
@@ -164,7 +160,7 @@ static struct traceprobe_text keep_text(char **to, struct traceprobe_text text)
 	return (struct traceprobe_text){ *to - text.size, text.size };
 }
 
-static struct shape *learn_shape(struct history *history, const struct traceprobe_event *event)
+RARE static struct shape *learn_shape(struct history *history, const struct traceprobe_event *event)
 {
 	size_t head = sizeof(struct shape) + event->arg_count * sizeof(struct traceprobe_text);
 	size_t size = head + event->category.size + event->name.size, id = event->site->id;
@@ -203,7 +199,7 @@ static inline bool can_be_brief(struct history *history, const struct traceprobe
 	return shape && shape->arg_count == event->arg_count;
 }
 
-static char *put_thread(char *to, uint8_t slot, const struct traceprobe_thread *thread)
+RARE static char *put_thread(char *to, uint8_t slot, const struct traceprobe_thread *thread)
 {
 	*(struct thread_entry *)to = (struct thread_entry){
 		.tag = ENTRY_THREAD,
@@ -223,12 +219,12 @@ static inline char *put_brief(struct history *history, const struct traceprobe_e
 	const struct traceprobe_arg *args = event->args, *args_end = args + event->arg_count;
 	const struct traceprobe_thread *thread = event->thread;
 	uint8_t slot = (uint32_t)thread->tid % THREAD_SLOTS;
-	size_t size = sizeof(struct thread_entry) + thread->name.size + thread->process_name.size +
+	size_t size = sizeof(struct thread_entry) + content_thread_size(thread) +
 		      sizeof(struct brief_entry) + event->arg_count * sizeof(struct brief_arg);
 	char *to;
 
 	for (const struct traceprobe_arg *arg = args; arg < args_end; arg++)
-		size += holds_text(arg->type) ? arg->value.text.size : 0;
+		size += content_has_text(arg) ? arg->value.text.size : 0;
 	if (!reserve(history, size))
 		return NULL;
 	to = history->open.end;
@@ -247,7 +243,7 @@ static inline char *put_brief(struct history *history, const struct traceprobe_e
 	};
 	to += sizeof(struct brief_entry);
 	for (const struct traceprobe_arg *arg = args; arg < args_end; arg++) {
-		bool is_text = holds_text(arg->type);
+		bool is_text = content_has_text(arg);
 
 		*(struct brief_arg *)to =
 			(struct brief_arg){ (uint8_t)arg->type,
@@ -259,7 +255,8 @@ static inline char *put_brief(struct history *history, const struct traceprobe_e
 	return to;
 }
 
-static char *put_packed(struct history *history, const struct traceprobe_event *event)
+__attribute__((noinline)) static char *put_packed(struct history *history,
+						  const struct traceprobe_event *event)
 {
 	struct packed_entry *entry;
 
@@ -280,6 +277,8 @@ size_t history_add(struct history *history, const struct traceprobe_event *event
 		return 0;
 	used = (size_t)(end - history->open.end);
 	history->open.end = end;
+	/* What comes next was last touched a whole lap ago. */
+	__builtin_prefetch(end + PREFETCH_DISTANCE, 1);
 	return used;
 }
 
@@ -325,7 +324,7 @@ static const char *replay_brief(struct history *history, const char *at, struct 
 
 		at += sizeof(*arg);
 		args[i] = (struct traceprobe_arg){ shape->keys[i], arg->type, { .u = arg->value } };
-		if (holds_text(arg->type)) {
+		if (content_has_text(&args[i])) {
 			args[i].value.text = (struct traceprobe_text){ at, arg->value };
 			at += arg->value;
 		}

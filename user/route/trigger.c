@@ -16,15 +16,7 @@ static struct traceprobe_text trim(const char *begin, const char *end)
 	return (struct traceprobe_text){ begin, (size_t)(end - begin) };
 }
 
-static bool is_time(const char *text, uint64_t *ns)
-{
-	struct traceprobe_text trimmed = trim(text, text + strlen(text));
-	AUTO_FREE char *copy = strndup(trimmed.data, trimmed.size);
-
-	return copy && traceprobe_parse_time(copy, ns, NULL) == 0;
-}
-
-/* Names may hold any character, so only the last '>' is the comparison. */
+/* Names may hold any character, so only the last '>' compares. ">>" may close a template. */
 static bool split(struct trigger *trigger)
 {
 	const char *text = trigger->text, *above = strrchr(text, '>'), *below = strrchr(text, '<');
@@ -34,9 +26,9 @@ static bool split(struct trigger *trigger)
 	if (!trigger->name.size)
 		return false;
 	if (above)
-		return is_time(above + 1, &trigger->duration_ns) &&
+		return traceprobe_parse_time(above + 1, &trigger->duration_ns, NULL) == 0 &&
 		       (above[-1] != '>' || strchr(text, '<'));
-	return !below || !is_time(below + 1, &ignored);
+	return !below || traceprobe_parse_time(below + 1, &ignored, NULL) < 0;
 }
 
 int trigger_parse(const char *text, struct trigger *trigger, struct traceprobe_error *error)
