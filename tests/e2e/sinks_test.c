@@ -1,0 +1,232 @@
+/* Where a recording can go, and what happens when that fails. */
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "series.h"
+
+/* Far more, as JSON, than a pipe or a socket holds. */
+#define FLOOD 30000
+
+static int listen_on_loopback(const char **target)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	socklen_t size = sizeof(address);
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	cr_assert(!bind(fd, &address, size) && !listen(fd, 1) && !getsockname(fd, &address, &size));
+	*target = format("tcp:127.0.0.1:%d", ntohs(address.sin_port));
+	return fd;
+}
+
+static int listen_on_path(void)
+{
+	struct sockaddr_un address = { AF_UNIX, "peer" };
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	cr_assert(!bind(fd, &address, sizeof(address)) && !listen(fd, 1));
+	return fd;
+}
+
+static const char *read_to_end(int fd)
+{
+	static char text[65536];
+	size_t size = 0;
+
+	for (ssize_t more; (more = read(fd, text + size, sizeof(text) - 1 - size)) > 0;)
+		size += more;
+	text[size] = '\0';
+	return text;
+}
+
+static void await_text(const char *path, const char *part)
+{
+	for (uint64_t deadline = 0; !strstr(file_read(path, NULL), part);)
+		test_retry(&deadline, part);
+}
+
+/* Expects failure, and a closing line that counts each hit as saved or lost. Gives the former. */
+static long saved_of_flood(struct process *recorder, const char *target)
+{
+	const char *said = process_expect(process_wait(recorder), 1)->err.text;
+	const char *opening = format("wrote %s: ", target);
+
+	assert_contains(said, format("cannot write %s", target));
+	assert_contains(said, opening);
+	long saved = strtol(strstr(said, opening) + strlen(opening), NULL, 10);
+
+	cr_assert_lt(saved, FLOOD);
+	assert_contains(said, format("%s%ld events, %ld lost\n", opening, saved, FLOOD - saved));
+	return saved;
+}
+
+LANE_TEST(sinks, every_kind_at_once_gets_the_same_events)
+{
+	const char *tcp, *puppet = FIXTURE("puppet.c", lane);
+	int tcp_listener = listen_on_loopback(&tcp), unix_listener = listen_on_path();
+
+	cr_assert_eq(mkfifo("fifo", 0600), 0);
+	struct process *reader = START("cat", "fifo");
+	struct process *recorder = CLI("record", "-c", "app", "-o", "t.JSON.gz", "-o", "-", "-o",
+				       tcp, "-o", "unix:peer", "-o", "fifo", "--", "sh", "-c",
+				       "echo noise; exec \"$0\" 'tick 50'", puppet);
+	json_t *ticks = trace_select(record_finish(recorder, "t.JSON.gz"), "I", "tick");
+	const struct trace *others[] = {
+		trace_parse(recorder->out.text),
+		trace_parse(process_wait(reader)->out.text),
+		trace_parse(read_to_end(accept(tcp_listener, NULL, NULL))),
+		trace_parse(read_to_end(accept(unix_listener, NULL, NULL))),
+	};
+
+	assert_sequence(ticks, 0, 50);
+	for (size_t i = 0; i < sizeof(others) / sizeof(others[0]); i++)
+		cr_assert(json_equal(trace_select(others[i], "I", "tick"), ticks), "output %zu", i);
+	assert_contains(recorder->err.text, "noise\n");
+}
+
+LANE_TEST(sinks, a_live_tail_shows_a_lone_event_with_controls_escaped)
+{
+	struct process *target = puppet_start(FIXTURE("service.c", lane));
+	struct process *recorder = RECORD_START("-c", "app", "-o", "t.ndjson", "-o", "-",
+						"--format", "text", "-p", target->id);
+	const char *line;
+
+	process_ask(target, "escape");
+	do
+		line = process_read_line(recorder);
+	while (!strstr(line, "escape"));
+	assert_contains(line, "[2J");
+	cr_assert_null(strchr(line, '\033'));
+	await_text("t.ndjson", "\"text\":\"\\u001b[2J\"");
+}
+
+LANE_TEST(sinks, a_killed_collector_leaves_a_trace_that_opens)
+{
+	struct process *target = puppet_start(FIXTURE("puppet.c", lane));
+	struct process *recorder = RECORD_START("-c", "app", "-o", "t.json", "-p", target->id);
+
+	process_ask(target, "tick 100");
+	await_text("t.json", "\"events\":100,");
+	process_signal(recorder, SIGKILL);
+	process_wait(recorder);
+	assert_sequence(trace_select(trace_load("t.json"), "I", "tick"), 0, 100);
+}
+
+LANE_TEST(sinks, a_stalled_peer_holds_up_nothing_and_is_given_up_at_the_end)
+{
+	struct process *target = puppet_start(FIXTURE("puppet.c", lane));
+
+	listen_on_path();
+	struct process *recorder =
+		RECORD_START("-c", "app", "-o", "unix:peer", "-o", "t.json", "-p", target->id);
+
+	process_ask(target, format("tick %d", FLOOD));
+	await_text("t.json", format("\"events\":%d,", FLOOD));
+	process_signal(recorder, SIGINT);
+	saved_of_flood(recorder, "unix:peer");
+	assert_totals(trace_load("t.json"), FLOOD, 0);
+}
+
+LANE_TEST(sinks, a_reader_that_stalls_for_a_while_loses_nothing)
+{
+	struct process *target = puppet_start(FIXTURE("puppet.c", lane));
+
+	cr_assert_eq(mkfifo("fifo", 0600), 0);
+	cr_assert_geq(open("fifo", O_RDONLY | O_NONBLOCK | O_CLOEXEC), 0);
+	struct process *recorder = RECORD_START("-c", "app", "-o", "fifo", "-p", target->id);
+
+	process_ask(target, format("tick %d", FLOOD));
+	struct process *reader = START("sh", "-c", "exec <fifo; echo ready; cat >t.json");
+
+	process_read_line(reader);
+	process_finish(target);
+	process_expect(process_wait(recorder), 0);
+	process_wait(reader);
+	assert_sequence(trace_select(trace_load("t.json"), "I", "tick"), 0, FLOOD);
+}
+
+LANE_TEST(sinks, a_dropped_peer_fails_alone)
+{
+	struct process *target = puppet_start(FIXTURE("puppet.c", lane));
+	const char *tcp;
+	int listener = listen_on_loopback(&tcp);
+	struct process *recorder =
+		RECORD_START("-c", "app", "-o", tcp, "-o", "t.json", "-p", target->id);
+
+	close(accept(listener, NULL, NULL));
+	process_ask(target, format("tick %d", FLOOD));
+	process_await_error(recorder, "its reader has gone");
+	process_finish(target);
+	saved_of_flood(recorder, tcp);
+	assert_totals(trace_load("t.json"), FLOOD, 0);
+}
+
+TEST(sinks, a_closed_pipe_ends_the_recording_and_not_the_target)
+{
+	struct process *target = puppet_start(FIXTURE("service.c", DIRECT));
+
+	require_privileges();
+	process_ask(target, "steady");
+	struct process *shell = RUN(
+		"sh", "-c",
+		"{ \"$0\" record -c app --format text -o - -p $1; echo status $? >&2; } | head -n 1",
+		cli_path(), target->id);
+
+	assert_contains(shell->err.text, "its reader has gone");
+	assert_contains(shell->err.text, "status 1\n");
+	cr_assert_gt(strtol(process_ask(target, "halt"), NULL, 10), 0);
+}
+
+LANE_TEST(sinks, a_full_disk_leaves_a_trace_that_opens_and_counts_the_rest)
+{
+	const char *puppet = FIXTURE("puppet.c", lane);
+	const char *script = "mkdir disk && mount -t tmpfs -o size=256k none disk || exit 9\n"
+			     "\"$0\" record -c app -o disk/t.json -o all.json -- \"$1\" \"$2\"\n"
+			     "status=$?; cp disk/t.json .; exit $status";
+
+	require_privileges();
+	struct process *recorder = START("unshare", "-m", "sh", "-c", script, cli_path(), puppet,
+					 format("tick %d", FLOOD));
+	long saved = saved_of_flood(recorder, "disk/t.json");
+
+	assert_contains(recorder->err.text, "No space left");
+	assert_sequence(trace_select(trace_load("t.json"), "I", "tick"), 0, saved);
+	assert_totals(trace_load("all.json"), FLOOD, 0);
+}
+
+TEST(sinks, a_capture_file_that_fails_counts_the_rest)
+{
+	saved_of_flood(CLI_START("record", "-c", "app", "--format", "tpr", "-o", "/dev/full", "-o",
+				 "all.json", "--", FIXTURE("puppet.c", DIRECT),
+				 format("tick %d", FLOOD)),
+		       "/dev/full");
+}
+
+TEST(sinks, an_unreachable_peer_is_refused_before_anything_runs)
+{
+	const char *tcp;
+	int listener = listen_on_loopback(&tcp);
+
+	shutdown(listener, SHUT_RD);
+	assert_refused(CLI("record", "-o", "t.json", "-o", tcp, "--", "touch", "ran"), 1,
+		       "Connection refused");
+	cr_assert(!file_exists("ran") && !file_exists("t.json"));
+}
+
+TEST(sinks, under_sudo_every_part_is_the_invoking_users)
+{
+	const char *puppet = FIXTURE("puppet.c", DIRECT);
+
+	require_privileges();
+	RUN("chmod", "777", ".", puppet);
+	process_expect(RUN("env", "SUDO_UID=54321", cli_path(), "record", "-c", "app",
+			   "--rotate-size", "4K", "-o", SERIES, "--", puppet, "tick 200"),
+		       0);
+	cr_assert_gt(series_count(), 2);
+	cr_assert_str_eq(RUN("sh", "-c", "stat -c '%u %a' p*.json | uniq")->out.text,
+			 "54321 600\n");
+}
