@@ -6,6 +6,7 @@
 #include "command.h"
 #include "message.h"
 #include "reading.h"
+#include "value.h"
 
 #define OPTION_FORMAT READING_FIRST_FREE_OPTION
 
@@ -58,8 +59,10 @@ int convert_main(int argc, char **argv)
 
 	opterr = 0;
 	while (!status && (option = getopt_long(argc, argv, ":c:o:h", known, NULL)) != -1) {
-		if (option == 'h')
-			return fputs(help, stdout) < 0;
+		if (option == 'h') {
+			fputs(help, stdout);
+			return value_finish_stdout();
+		}
 		if (option == 'o' && output)
 			return message_usage("convert",
 					     "-o is given twice, but there is one output");
