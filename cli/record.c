@@ -163,6 +163,9 @@ static void take_interrupt(struct recording *recording, const struct signalfd_si
 				sigabbrev_np(number));
 		return;
 	}
+	if (recording->leaving)
+		message_print(
+			"still completing the outputs; SIGKILL would lose only what is not yet written");
 	if (recording->command)
 		recording->command_status = EXIT_SIGNAL_BASE + number;
 	recording->leaving = true;

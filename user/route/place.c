@@ -46,7 +46,7 @@ static int cannot_write(const struct place *place, int errnum, struct traceprobe
 	if (errnum == EACCES && account)
 		return error_system(
 			error, errnum,
-			"cannot write %s as user %s: %m (choose a place where that user may write)",
+			"cannot write %s as user %s: %m (choose another place, or another --user)",
 			place->path, account->name);
 	return error_system(error, errnum, "cannot write %s: %m (%s)", place->path,
 			    errnum == ENOENT  ? "make its folder first"
