@@ -65,7 +65,7 @@ compile() {
 
 # The files of the project, in a checkout or in a source tarball.
 sources() {
-	find .ci dev bpf cli docs include tests usdt user \( -name node_modules -o -path usdt/node/build \) \
+	find .ci dev bpf cli docs include tests usdt user \( -name node_modules -o -name __pycache__ -o -path usdt/node/build \) \
 		-prune -o -type f \( "$@" \) -print | sort
 }
 

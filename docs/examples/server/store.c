@@ -28,8 +28,8 @@ long store_get_user(struct store *store, unsigned long id)
 {
 	atomic_ulong *slot = &store->cached[id % (sizeof(store->cached) / sizeof(*slot))];
 	bool hit = atomic_exchange(slot, id + 1) == id + 1;
-	unsigned hits = store->hits += hit;
-	unsigned lookups = ++store->lookups;
+	unsigned hits = atomic_fetch_add(&store->hits, hit) + hit;
+	unsigned lookups = atomic_fetch_add(&store->lookups, 1) + 1;
 
 	TP_INSTANT("cache", "lookup", "user", id, "hit", hit);
 	TP_COUNTER("cache", "hit ratio", (double)hits / lookups);
