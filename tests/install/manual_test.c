@@ -1,4 +1,4 @@
-/* --help, the man page, docs/cli.md and the completions all tell of the same program. */
+/* --help, the man page, the docs and the completions all tell of the same program. */
 #include <stdlib.h>
 
 #include "consumer.h"
@@ -8,12 +8,12 @@
 
 static const char *const commands[] = { "record", "list", "ctl", "convert", "report", "doctor" };
 
-/* The options in the left column of a command's help. */
-static const char *options_in_help(const char *command)
+/* The options in the left column of these commands' help. */
+static const char *options_in_help(const char *names)
 {
-	return shell(format("traceprobe %s --help | sed -E '/^Examples/,$d; /^ {1,6}[^ ]/!d;"
-			    " s/^ +//; s/  .*//; /--help/d'" OPTIONS,
-			    command));
+	return shell(format("for name in %s; do traceprobe $name --help | sed -E '/^Examples/,$d;"
+			    " /^ {1,6}[^ ]/!d; s/^ +//; s/  .*//; /--help/d'; done" OPTIONS,
+			    names));
 }
 
 TEST(manual, help_lists_the_commands_that_are_checked_here)
@@ -43,18 +43,22 @@ TEST(manual, the_man_page_has_each_commands_options)
 	}
 }
 
-TEST(manual, the_cli_page_has_each_commands_options)
+static void assert_page_tables(const char *page, const char *its_commands)
+{
+	const char *listed =
+		shell(format("sed -nE 's/^\\| (`(-[a-z]|--|\\w+ \\[--)[^|]*)\\|.*/\\1/p' "
+			     "\"$SOURCE/docs/%s\"" OPTIONS,
+			     page));
+	const char *helped = options_in_help(its_commands);
+
+	cr_expect_str_eq(listed, helped, "%s has:\n%s\n--help has:\n%s", page, listed, helped);
+}
+
+TEST(manual, the_pages_tables_have_the_options)
 {
 	install_this_build();
-	for (size_t i = 0; i < COUNT_OF(commands); i++) {
-		const char *listed =
-			shell(format("sed -nE '/^## `?%s`?$/,/^## /s/^\\| (`[^|]*)\\|.*/\\1/p' "
-				     "\"$SOURCE/docs/cli.md\"" OPTIONS,
-				     commands[i]));
-
-		cr_expect_str_eq(listed, options_in_help(commands[i]), "%s has:\n%s\nits help:\n%s",
-				 commands[i], listed, options_in_help(commands[i]));
-	}
+	assert_page_tables("cli.md", "record list ctl doctor");
+	assert_page_tables("report.md", "convert report");
 }
 
 /* Types the line and a tab into an interactive shell, and returns the line as it then stands. */
