@@ -63,9 +63,11 @@ struct timeline *chrome_read(struct input *input, const char *name, const struct
 int chrome_parse(struct chrome *chrome, struct input *input);
 
 /* A local id is the member "local" of "id2". */
-void chrome_set_field(struct chrome *chrome, struct traceprobe_text key, struct chrome_value value);
-void chrome_set_id(struct chrome *chrome, struct chrome_value value, bool local);
-void chrome_add_arg(struct chrome *chrome, struct traceprobe_text key, struct chrome_value value);
+void chrome_set_field(struct chrome *chrome, struct traceprobe_text key,
+		      const struct chrome_value *value);
+void chrome_set_id(struct chrome *chrome, const struct chrome_value *value, bool local);
+void chrome_add_arg(struct chrome *chrome, struct traceprobe_text key,
+		    const struct chrome_value *value);
 void chrome_end_event(struct chrome *chrome);
 
 /* An integer or a double. */
@@ -80,7 +82,7 @@ void chrome_restore_types(struct timeline *timeline);
 
 /* A member of metadata.traceprobe. */
 void chrome_set_summary(struct chrome *chrome, struct traceprobe_text key,
-			struct chrome_value value);
+			const struct chrome_value *value);
 
 /* Whether the metadata event was the first or last line of our NDJSON. */
 bool chrome_take_summary_line(struct chrome *chrome, const struct entry *entry);

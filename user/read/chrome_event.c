@@ -9,58 +9,60 @@
 /* Pids and tids that are words, or too large, become numbers from here up. */
 #define FIRST_INVENTED_ID 140000000U
 
-static bool is_true(struct chrome_value value)
+static bool is_true(const struct chrome_value *value)
 {
-	return value.type == CHROME_BOOL && *value.text.data == 't';
+	return value->type == CHROME_BOOL && *value->text.data == 't';
 }
 
-static bool read_time(struct chrome_value value, int64_t *ns)
+static bool read_time(const struct chrome_value *value, int64_t *ns)
 {
-	return decimal_to_ns(value.text, ns) && *ns >= -TIMELINE_MAX_NS && *ns <= TIMELINE_MAX_NS;
+	return decimal_to_ns(value->text, ns) && *ns >= -TIMELINE_MAX_NS && *ns <= TIMELINE_MAX_NS;
 }
 
-static uint32_t read_text(struct chrome *chrome, struct chrome_value value)
+static uint32_t read_text(struct chrome *chrome, const struct chrome_value *value)
 {
-	return value.type == CHROME_NULL ? 0 : timeline_text(chrome->timeline, value.text);
+	return value->type == CHROME_NULL ? 0 : timeline_text(chrome->timeline, value->text);
 }
 
-static int32_t read_task(struct chrome *chrome, struct chrome_value value, uint32_t *label)
+static int32_t read_task(struct chrome *chrome, const struct chrome_value *value, uint32_t *label)
 {
 	struct traceprobe_arg number;
 
-	if (decimal_to_integer(value.text, &number) && number.type == TRACEPROBE_TYPE_INT &&
+	if (decimal_to_integer(value->text, &number) && number.type == TRACEPROBE_TYPE_INT &&
 	    number.value.i == (int32_t)number.value.i)
 		return (int32_t)number.value.i;
 	*label = read_text(chrome, value);
 	return *label ? (int32_t)(FIRST_INVENTED_ID + *label) : 0;
 }
 
-static uint64_t read_id(struct chrome *chrome, struct chrome_value value)
+static uint64_t read_id(struct chrome *chrome, const struct chrome_value *value)
 {
 	struct traceprobe_arg number;
 
-	if (hex_to_integer(value.text, &number.value.u) || decimal_to_integer(value.text, &number))
+	if (hex_to_integer(value->text, &number.value.u) ||
+	    decimal_to_integer(value->text, &number))
 		return number.value.u;
 	return UINT64_C(1) << 62 | read_text(chrome, value);
 }
 
-void chrome_set_id(struct chrome *chrome, struct chrome_value value, bool local)
+void chrome_set_id(struct chrome *chrome, const struct chrome_value *value, bool local)
 {
 	chrome->event.entry.id = read_id(chrome, value);
 	chrome->event.entry.local_id = local;
 	chrome->event.has_id = true;
 }
 
-void chrome_set_field(struct chrome *chrome, struct traceprobe_text key, struct chrome_value value)
+void chrome_set_field(struct chrome *chrome, struct traceprobe_text key,
+		      const struct chrome_value *value)
 {
 	struct chrome_event *event = &chrome->event;
 
 	event->has_fields = true;
 	if (text_equal(key, TEXT("ph"))) {
-		bool is_letter = value.type == CHROME_STRING && value.text.size == 1 &&
-				 *value.text.data > ' ' && *value.text.data <= '~';
+		bool is_letter = value->type == CHROME_STRING && value->text.size == 1 &&
+				 *value->text.data > ' ' && *value->text.data <= '~';
 
-		event->phase = (char)(is_letter ? *value.text.data : 0);
+		event->phase = (char)(is_letter ? *value->text.data : 0);
 	} else if (text_equal(key, TEXT("cat"))) {
 		event->entry.category = read_text(chrome, value);
 	} else if (text_equal(key, TEXT("name"))) {
@@ -71,7 +73,7 @@ void chrome_set_field(struct chrome *chrome, struct traceprobe_text key, struct 
 		event->tid = read_task(chrome, value, &event->tid_label);
 	} else if (text_equal(key, TEXT("ts"))) {
 		event->has_time = read_time(value, &event->entry.time_ns);
-	} else if (text_equal(key, TEXT("dur")) && value.type != CHROME_NULL) {
+	} else if (text_equal(key, TEXT("dur")) && value->type != CHROME_NULL) {
 		event->malformed = !read_time(value, &event->duration_ns);
 		event->has_duration = event->duration_ns >= 0;
 	} else if (text_equal(key, TEXT("id"))) {
@@ -100,18 +102,19 @@ bool chrome_read_number(const struct chrome *chrome, struct traceprobe_text text
 	return end == copy + text.size;
 }
 
-void chrome_add_arg(struct chrome *chrome, struct traceprobe_text key, struct chrome_value value)
+void chrome_add_arg(struct chrome *chrome, struct traceprobe_text key,
+		    const struct chrome_value *value)
 {
 	struct traceprobe_arg arg = { .key = key, .type = TRACEPROBE_TYPE_NULL };
 
-	if (value.type == CHROME_BOOL) {
+	if (value->type == CHROME_BOOL) {
 		arg.type = TRACEPROBE_TYPE_BOOL;
 		arg.value.u = is_true(value);
-	} else if (value.type != CHROME_NULL &&
-		   (value.type != CHROME_NUMBER || !chrome_read_number(chrome, value.text, &arg))) {
-		arg.type =
-			value.type == CHROME_NESTED ? TRACEPROBE_TYPE_JSON : TRACEPROBE_TYPE_STRING;
-		arg.value.text = value.text;
+	} else if (value->type != CHROME_NULL && (value->type != CHROME_NUMBER ||
+						  !chrome_read_number(chrome, value->text, &arg))) {
+		arg.type = value->type == CHROME_NESTED ? TRACEPROBE_TYPE_JSON
+							: TRACEPROBE_TYPE_STRING;
+		arg.value.text = value->text;
 	}
 	timeline_add_arg(chrome->timeline, &chrome->event.entry,
 			 timeline_pack_arg(chrome->timeline, &arg));

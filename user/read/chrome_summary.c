@@ -48,11 +48,12 @@ static void set_member(struct trace_summary *summary, struct traceprobe_arg memb
 }
 
 void chrome_set_summary(struct chrome *chrome, struct traceprobe_text key,
-			struct chrome_value value)
+			const struct chrome_value *value)
 {
 	chrome->is_ours = true;
-	set_member(&chrome->timeline->summary, (struct traceprobe_arg){ key, TRACEPROBE_TYPE_STRING,
-									.value.text = value.text });
+	set_member(
+		&chrome->timeline->summary,
+		(struct traceprobe_arg){ key, TRACEPROBE_TYPE_STRING, .value.text = value->text });
 }
 
 bool chrome_take_summary_line(struct chrome *chrome, const struct entry *entry)

@@ -77,23 +77,23 @@ static struct traceprobe_text nested_text(const struct syntax *syntax)
 	return (struct traceprobe_text){ (const char *)data, size };
 }
 
-static void add_nested(struct syntax *syntax, struct chrome_value value)
+static void add_nested(struct syntax *syntax, const struct chrome_value *value)
 {
-	if (value.type == CHROME_STRING)
-		yajl_gen_string(syntax->nested, (const unsigned char *)value.text.data,
-				value.text.size);
+	if (value->type == CHROME_STRING)
+		yajl_gen_string(syntax->nested, (const unsigned char *)value->text.data,
+				value->text.size);
 	else /* This copies any text as it is. */
-		yajl_gen_number(syntax->nested, value.text.data, value.text.size);
+		yajl_gen_number(syntax->nested, value->text.data, value->text.size);
 }
 
-static void set_root_member(struct syntax *syntax, struct chrome_value value)
+static void set_root_member(struct syntax *syntax, const struct chrome_value *value)
 {
 	struct chrome *chrome = syntax->chrome;
 
 	if (key_is(syntax, TEXT("beginningOfTime"))) {
-		decimal_to_ns(value.text, &chrome->beginning_ns);
+		decimal_to_ns(value->text, &chrome->beginning_ns);
 	} else if (key_is(syntax, TEXT("systemTraceEvents"))) {
-		if (value.type == CHROME_STRING && value.text.size)
+		if (value->type == CHROME_STRING && value->text.size)
 			warnings_add(&chrome->job->warnings,
 				     "%s: left out the ftrace text in \"systemTraceEvents\"",
 				     chrome->name);
@@ -102,12 +102,12 @@ static void set_root_member(struct syntax *syntax, struct chrome_value value)
 	}
 }
 
-static int take_value(struct syntax *syntax, struct chrome_value value)
+static int take_value(struct syntax *syntax, const struct chrome_value *value)
 {
 	struct chrome *chrome = syntax->chrome;
 
 	syntax->token_size = 0;
-	if (!check_size(syntax, value.text.size))
+	if (!check_size(syntax, value->text.size))
 		return 0;
 	switch (scope_of(syntax)) {
 	case SCOPE_EVENT:
@@ -139,24 +139,24 @@ static int take_value(struct syntax *syntax, struct chrome_value value)
 
 static int on_null(void *syntax)
 {
-	return take_value(syntax, (struct chrome_value){ CHROME_NULL, TEXT("null") });
+	return take_value(syntax, &(struct chrome_value){ CHROME_NULL, TEXT("null") });
 }
 
 static int on_boolean(void *syntax, int truth)
 {
-	return take_value(
-		syntax, (struct chrome_value){ CHROME_BOOL, truth ? TEXT("true") : TEXT("false") });
+	return take_value(syntax, &(struct chrome_value){ CHROME_BOOL,
+							  truth ? TEXT("true") : TEXT("false") });
 }
 
 static int on_number(void *syntax, const char *text, size_t size)
 {
-	return take_value(syntax, (struct chrome_value){ CHROME_NUMBER, { text, size } });
+	return take_value(syntax, &(struct chrome_value){ CHROME_NUMBER, { text, size } });
 }
 
 static int on_string(void *syntax, const unsigned char *text, size_t size)
 {
 	return take_value(syntax,
-			  (struct chrome_value){ CHROME_STRING, { (const char *)text, size } });
+			  &(struct chrome_value){ CHROME_STRING, { (const char *)text, size } });
 }
 
 static int on_key(void *context, const unsigned char *text, size_t size)
@@ -239,7 +239,7 @@ static int leave(struct syntax *syntax, yajl_gen_status (*close)(yajl_gen))
 	close(syntax->nested);
 	if (scope_of(syntax) == SCOPE_NESTED)
 		return 1;
-	result = take_value(syntax, (struct chrome_value){ CHROME_NESTED, nested_text(syntax) });
+	result = take_value(syntax, &(struct chrome_value){ CHROME_NESTED, nested_text(syntax) });
 	yajl_gen_clear(syntax->nested);
 	yajl_gen_reset(syntax->nested, NULL);
 	return result;

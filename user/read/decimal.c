@@ -5,6 +5,7 @@
 #include "support/text.h"
 
 #define LARGEST_EXPONENT 100000000
+#define PLAIN_DIGITS 18 /* so many cannot overflow */
 
 static bool is_digit(char character)
 {
@@ -20,7 +21,7 @@ static bool take(struct traceprobe_text *text, char character)
 	return true;
 }
 
-static struct traceprobe_text take_digits(struct traceprobe_text *text)
+static inline struct traceprobe_text take_digits(struct traceprobe_text *text)
 {
 	struct traceprobe_text digits = { text->data, 0 };
 
@@ -56,7 +57,27 @@ static int digit_at(struct traceprobe_text whole, struct traceprobe_text fractio
 	return index - whole.size < fraction.size ? fraction.data[index - whole.size] - '0' : 0;
 }
 
-bool decimal_to_ns(struct traceprobe_text text, int64_t *ns)
+/* Nearly every time is a few digits, and then at most three decimals. */
+static bool read_plain_time(struct traceprobe_text text, int64_t *ns)
+{
+	static const int64_t scales[] = { 1000, 100, 10, 1 };
+	size_t decimals = 0;
+	int64_t value = 0;
+
+	if (!text.size || text.size > PLAIN_DIGITS)
+		return false;
+	for (size_t i = 0; i < text.size; i++) {
+		if (is_digit(text.data[i]))
+			value = value * 10 + (text.data[i] - '0');
+		else if (text.data[i] == '.' && i && !decimals && i + 1 < text.size)
+			decimals = text.size - i - 1;
+		else
+			return false;
+	}
+	return decimals <= 3 && !__builtin_mul_overflow(value, scales[decimals], ns);
+}
+
+static bool read_any_time(struct traceprobe_text text, int64_t *ns)
 {
 	bool negative = take(&text, '-');
 	struct traceprobe_text whole = take_digits(&text), fraction = { 0 };
@@ -77,18 +98,25 @@ bool decimal_to_ns(struct traceprobe_text text, int64_t *ns)
 	return true;
 }
 
+bool decimal_to_ns(struct traceprobe_text text, int64_t *ns)
+{
+	return read_plain_time(text, ns) || read_any_time(text, ns);
+}
+
 bool decimal_to_integer(struct traceprobe_text text, struct traceprobe_arg *arg)
 {
 	bool negative = take(&text, '-');
-	struct traceprobe_text digits = take_digits(&text);
 	uint64_t value = 0;
 
-	if (!digits.size || text.size || (*digits.data == '0' && (negative || digits.size > 1)))
+	if (!text.size || (*text.data == '0' && (negative || text.size > 1)))
 		return false;
-	for (size_t i = 0; i < digits.size; i++)
-		if (__builtin_mul_overflow(value, 10, &value) ||
-		    __builtin_add_overflow(value, digits.data[i] - '0', &value))
+	for (size_t i = 0; i < text.size; i++) {
+		uint64_t digit = (uint64_t)(text.data[i] - '0');
+
+		if (digit > 9 || (i >= PLAIN_DIGITS && value > (UINT64_MAX - digit) / 10))
 			return false;
+		value = value * 10 + digit;
+	}
 	if (negative && value - 1 > INT64_MAX)
 		return false;
 	arg->type = negative || value <= INT64_MAX ? TRACEPROBE_TYPE_INT : TRACEPROBE_TYPE_UINT;

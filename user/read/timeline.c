@@ -17,6 +17,26 @@ static uint32_t number_of(struct timeline *timeline, struct numbering *table, co
 	return number;
 }
 
+static uint32_t look_up_thread(struct timeline *timeline, int32_t pid, int32_t tid)
+{
+	const int32_t key[] = { pid, tid };
+	uint32_t number = number_of(timeline, &timeline->thread_ids, key, sizeof(key)), process;
+
+	if (number < timeline->threads.count)
+		return number;
+	process = number_of(timeline, &timeline->pids, &pid, sizeof(pid));
+	if (timeline->exhausted || !ARRAY_RESERVE(timeline->process_names, (size_t)process + 1) ||
+	    !ARRAY_PUSH(timeline->threads,
+			(struct timeline_thread){ .thread = { pid, tid, number + 1, TEXT("") },
+						  .process = process,
+						  .latest_begin_ns = INT64_MIN,
+						  .latest_end_ns = INT64_MIN })) {
+		timeline->exhausted = true;
+		return 0;
+	}
+	return number;
+}
+
 struct timeline *timeline_new(void)
 {
 	struct timeline *timeline = calloc(1, sizeof(*timeline));
@@ -24,8 +44,8 @@ struct timeline *timeline_new(void)
 	if (!timeline)
 		return NULL;
 	/* Number 0 of everything exists from the start, to stand in when memory runs out. */
-	timeline_text(timeline, TEXT(""));
-	timeline_thread(timeline, 0, 0);
+	number_of(timeline, &timeline->texts, "", 0);
+	look_up_thread(timeline, 0, 0);
 	if (timeline->exhausted || !ARRAY_RESERVE(timeline->bytes, 1) ||
 	    !ARRAY_RESERVE(timeline->args, 1)) {
 		timeline_free(timeline);
@@ -53,27 +73,28 @@ void timeline_free(struct timeline *timeline)
 
 uint32_t timeline_text(struct timeline *timeline, struct traceprobe_text text)
 {
-	return number_of(timeline, &timeline->texts, text.data, text.size);
+	uint32_t *recent;
+
+	if (!text.size)
+		return 0;
+	/* A few names and keys come again and again, and this guess is cheaper than a hash. */
+	recent = &timeline->recent_texts[(text.size * 61 + (size_t)(uint8_t)text.data[0] * 7 +
+					  (uint8_t)text.data[text.size - 1]) %
+					 COUNT_OF(timeline->recent_texts)];
+	if (!text_equal(timeline_text_of(timeline, *recent), text))
+		*recent = number_of(timeline, &timeline->texts, text.data, text.size);
+	return *recent;
 }
 
 uint32_t timeline_thread(struct timeline *timeline, int32_t pid, int32_t tid)
 {
-	const int32_t key[] = { pid, tid };
-	uint32_t number = number_of(timeline, &timeline->thread_ids, key, sizeof(key)), process;
+	uint32_t *recent =
+		&timeline->recent_threads[(uint32_t)tid % COUNT_OF(timeline->recent_threads)];
+	const struct traceprobe_thread *guess = &timeline->threads.items[*recent].thread;
 
-	if (number < timeline->threads.count)
-		return number;
-	process = number_of(timeline, &timeline->pids, &pid, sizeof(pid));
-	if (timeline->exhausted || !ARRAY_RESERVE(timeline->process_names, (size_t)process + 1) ||
-	    !ARRAY_PUSH(timeline->threads,
-			(struct timeline_thread){ .thread = { pid, tid, number + 1, TEXT("") },
-						  .process = process,
-						  .latest_begin_ns = INT64_MIN,
-						  .latest_end_ns = INT64_MIN })) {
-		timeline->exhausted = true;
-		return 0;
-	}
-	return number;
+	if (guess->pid != pid || guess->tid != tid)
+		*recent = look_up_thread(timeline, pid, tid);
+	return *recent;
 }
 
 static void rename_text(struct timeline *timeline, struct traceprobe_text *old,
@@ -164,14 +185,23 @@ struct entry_arg timeline_pack_arg(struct timeline *timeline, const struct trace
 	return packed;
 }
 
+static inline void unpack_arg(const struct timeline *timeline, struct entry_arg arg,
+			      struct traceprobe_arg *out)
+{
+	out->key = timeline_text_of(timeline, arg.key);
+	out->type = arg.type;
+	if (content_has_text(out))
+		out->value.text =
+			(struct traceprobe_text){ timeline->bytes.items + arg.bits, arg.size };
+	else
+		out->value.u = arg.bits;
+}
+
 struct traceprobe_arg timeline_unpack_arg(const struct timeline *timeline, struct entry_arg arg)
 {
-	struct traceprobe_arg unpacked = { timeline_text_of(timeline, arg.key), arg.type,
-					   .value.u = arg.bits };
+	struct traceprobe_arg unpacked = { 0 };
 
-	if (content_has_text(&unpacked))
-		unpacked.value.text =
-			(struct traceprobe_text){ timeline->bytes.items + arg.bits, arg.size };
+	unpack_arg(timeline, arg, &unpacked);
 	return unpacked;
 }
 
@@ -242,7 +272,7 @@ static void unpack(const struct timeline *timeline, const struct entry *entry, s
 		.frame_count = entry->frame_count,
 	};
 	for (size_t i = 0; i < entry->arg_count; i++)
-		out->args[i] = timeline_unpack_arg(timeline, args[i]);
+		unpack_arg(timeline, args[i], &out->args[i]);
 	for (size_t i = 0; i < entry->frame_count; i++)
 		out->frames[i] = texts[args[entry->arg_count + i].key];
 	if (entry->kind == TRACEPROBE_EVENT_ASYNC_SPAN)

@@ -64,6 +64,7 @@ struct timeline {
 	ARRAY(struct traceprobe_text) process_names;
 	ARRAY(struct traceprobe_site) sites; /* site N is at N - 1; the strings are borrowed */
 	struct numbering texts, thread_ids, pids;
+	uint32_t recent_texts[1024], recent_threads[256];
 	ARRAY(struct place) order;
 	bool exhausted;
 };
