@@ -49,9 +49,12 @@ static uint32_t add_thread(struct merge *merge, const struct traceprobe_thread *
 	char name[256];
 
 	if (merge->part->pid_offset) {
-		snprintf(name, sizeof(name), "%.*s (%s)", (int)MIN(process.size, 128),
-			 process.size ? process.data : "", merge->part->summary.host);
-		process = text_of(name);
+		const char *host = merge->part->summary.host;
+
+		if (process.size)
+			snprintf(name, sizeof(name), "%.*s (%s)", (int)MIN(process.size, 128),
+				 process.data, host);
+		process = text_of(process.size ? name : host);
 	}
 	timeline_name_thread(merge->timeline, number, thread->name);
 	timeline_name_process(merge->timeline, number, process);

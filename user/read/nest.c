@@ -71,8 +71,9 @@ static bool comes_after(const struct entry *entry, const struct open_span *span)
 /* A snapshot holds a span as unfinished, and a later one holds it again. */
 static bool is_earlier_copy(const struct entry *entry, const struct open_span *span)
 {
-	return entry->flags & TRACEPROBE_EVENT_UNFINISHED && entry->time_ns == span->begin_ns &&
-	       entry->name == span->entry->name && entry->category == span->entry->category;
+	return entry->flags & TRACEPROBE_EVENT_UNFINISHED && entry->duration_ns &&
+	       entry->time_ns == span->begin_ns && entry->name == span->entry->name &&
+	       entry->category == span->entry->category;
 }
 
 static void make_async(struct timeline *timeline, struct entry *entry, uint64_t id)
@@ -116,6 +117,8 @@ int timeline_nest(struct timeline *timeline, const char *name, const struct job 
 
 	if (!tracks || !timeline_sort(timeline, false, compare_outer_first))
 		return error_no_memory(job->error);
+	for (size_t i = 0; i < timeline->threads.count; i++)
+		tracks[i].next_edge_ns = INT64_MIN;
 	ARRAY_EACH(place, timeline->order) {
 		struct entry *entry = place->entry;
 

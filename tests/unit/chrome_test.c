@@ -1,0 +1,201 @@
+/* Other tools' Chrome JSON, case by case. */
+#include <criterion/criterion.h>
+
+#include "reader.h"
+#include "support/cleanup.h"
+
+#define SPAN "{'ph':'X','cat':'c','name':'a','pid':1,'tid':2,'ts':1,'dur':2}"
+#define SPAN_LINE "X c/a 1:2 1000+2000\n"
+
+static void assert_reads(const char *text, const char *expected)
+{
+	READER(reader);
+
+	READ(&reader, text);
+	assert_lines(reader, expected);
+	cr_assert_str_empty(reader.warnings);
+}
+
+static void assert_refuses(const char *text, const char *cause)
+{
+	READER(reader);
+
+	READ(&reader, text);
+	cr_assert_lt(reader.result, 0, "took %.80s", text);
+	cr_assert(strstr(reader.error.message, cause), "got: %s", reader.error.message);
+	cr_assert_str_empty(reader.lines);
+}
+
+Test(chrome, every_outer_form_gives_the_same_event)
+{
+	assert_reads("[" SPAN "]", SPAN_LINE);
+	assert_reads("\xef\xbb\xbf\r\n [" SPAN ",{}]\r\n", SPAN_LINE);
+	assert_reads("[" SPAN ",\n]", SPAN_LINE);
+	assert_reads("{'name':'x','args':{'a':1},'traceEvents':[" SPAN ",],'z':[{'ph':'X'}]}",
+		     SPAN_LINE);
+	assert_reads(SPAN "\n" SPAN "\n", "X c/a 1:2 1001+1999\nX c/a 1:2 1000+2001\n");
+	assert_reads("{'traceEvents':[]}", "");
+}
+
+Test(chrome, begins_and_ends_pair_by_time_and_then_by_file_order)
+{
+	assert_reads("[{'ph':'E','ts':9,'args':{'k':2,'late':true}},"
+		     "{'ph':'B','name':'outer','ts':5,'args':{'k':1}},"
+		     "{'ph':'B','name':'inner','ts':5},{'ph':'E','ts':5},"
+		     "{'ph':'B','name':'open','ts':10},{'ph':'i','name':'last','ts':12},"
+		     "{'ph':'M','name':'thread_name','args':{'name':'t'}},"
+		     "{'ph':'M','name':'process_name','tid':7,'args':{'name':'p'}}]",
+		     "X /inner 0:0 5001+1 [p/t]\n"
+		     "X /outer 0:0 5000+4000 k=2 late=true [p/t]\n"
+		     "I /last 0:0 12000 [p/t]\n"
+		     "X /open 0:0 10000+2001 [p/t] unfinished\n");
+}
+
+Test(chrome, equal_spans_nest_as_the_order_of_the_others_suggests)
+{
+	assert_reads(
+		"[{'ph':'X','name':'in','ts':2,'dur':1},{'ph':'X','name':'out','ts':2,'dur':1},"
+		"{'ph':'X','name':'all','ts':1,'dur':5}]",
+		"X /in 0:0 2001+999\nX /out 0:0 2000+1001\nX /all 0:0 1000+5000\n");
+	assert_reads(
+		"[{'ph':'X','name':'all','ts':1,'dur':5},"
+		"{'ph':'X','name':'out','ts':2,'dur':1},{'ph':'X','name':'in','ts':2,'dur':1}]",
+		"X /in 0:0 2001+999\nX /out 0:0 2000+1001\nX /all 0:0 1000+5000\n");
+}
+
+Test(chrome, a_partial_overlap_keeps_its_times_and_is_marked)
+{
+	READER(reader);
+
+	READ(&reader, "[{'ph':'X','name':'a','ts':0,'dur':10},"
+		      "{'ph':'X','name':'b','ts':5,'dur':10,'args':{'k':1}}]");
+	assert_lines(reader, "X /a 0:0 0+10000\n"
+			     "A /b 0:0 5000+10000 #ffffffffffffffff to:0,0 k=1 overlapping=true\n");
+	assert_warned(reader, "partly overlap");
+}
+
+Test(chrome, async_ids_may_be_numbers_or_strings_and_shared_by_processes)
+{
+	assert_reads("[{'ph':'b','name':'a','pid':1,'ts':1,'id':31},"
+		     "{'ph':'S','name':'a','pid':2,'ts':2,'id':'31'},"
+		     "{'ph':'e','name':'a','pid':1,'tid':9,'ts':3,'id':'0x1F','args':{'r':0}},"
+		     "{'ph':'n','name':'mid','pid':2,'ts':4,'id':31},"
+		     "{'ph':'F','name':'a','pid':2,'ts':5,'id':31}]",
+		     "A /a 1:0 1000+2000 #1f to:9,1 r=0\n"
+		     "n /mid 2:0 4000 #1f\n"
+		     "A /a 2:0 2000+3000 #1f to:0,0\n");
+}
+
+Test(chrome, a_reused_flow_id_becomes_a_new_one)
+{
+	assert_reads(
+		"[{'ph':'f','ts':0,'id':'w'},{'ph':'s','ts':1,'id':'w'},{'ph':'f','ts':2,'id':'w'},"
+		"{'ph':'s','ts':3,'id':'w'},{'ph':'t','pid':5,'ts':4,'id':'w'}]",
+		"I / 0:0 0\ns / 0:0 1000 #1\nf / 0:0 2000 #1\ns / 0:0 3000 #2\nt / 5:0 4000 #2\n");
+	assert_reads(
+		"[{'ph':'X','ts':1,'dur':1,'bind_id':7,'flow_out':true},"
+		"{'ph':'X','ts':3,'dur':1,'bind_id':7,'flow_in':true}]",
+		"s /flow 0:0 1001 #1\nX / 0:0 1000+1000\nf /flow 0:0 3001 #1\nX / 0:0 3000+1000\n");
+}
+
+Test(chrome, each_series_of_a_counter_is_a_counter)
+{
+	READER(reader);
+
+	READ(&reader, "[{'ph':'C','name':'m','ts':1,'args':{'used':1,'free':'2.5','bad':'x'}},"
+		      "{'ph':'C','name':'m','id':3,'ts':2,'args':{'value':4,'big':1e999}}]");
+	assert_lines(reader, "C /m.used 0:0 1000 value=1\nC /m.free 0:0 1000 value=2.5d\n"
+			     "C /m[3] 0:0 2000 value=4\n");
+	cr_assert_eq(reader.status.non_finite, 2);
+}
+
+Test(chrome, arguments_keep_their_types_and_strings_stay_strings)
+{
+	assert_reads("[{'args':{'a':-1,'b':18446744073709551615,'c':0.5,'d':null,'e':'0x10',"
+		     "'f':{'x':[1.10, null,'\\n'],'y':{}},'g':'\\u00e9\\ud83d\\ude00','a':-2},"
+		     "'ph':'I','ts':'1.5'}]",
+		     "I / 0:0 1500 a=-2 b=18446744073709551615u c=0.5d d=null e=(0x10) "
+		     "f=json({\"x\":[1.10,null,\"\\n\"],\"y\":{}}) g=(é😀)\n");
+}
+
+Test(chrome, threads_that_are_words_get_numbers_and_names)
+{
+	assert_reads("[{'pid':'gpu','tid':140737353971520,'ph':'I','ts':0}]",
+		     "I / 140000001:140000002 0 [gpu/140737353971520]\n");
+}
+
+Test(chrome, the_origin_is_guessed_from_the_first_time)
+{
+	READER(reader);
+
+	READ(&reader, "[{'ph':'I','ts':17280000000000.001}]");
+	assert_lines(reader, "I / 0:0 17280000000000001\n");
+	cr_assert_eq(reader.status.origin_ns, 17280000000000001);
+	assert_reads("[{'ph':'I','ts':1798201258165205.001},{'ph':'I','ts':1798201258165205.003}]",
+		     "I / 0:0 0\nI / 0:0 2\n");
+	assert_reads("[{'ph':'I','ts':-5},{'ph':'I','ts':5}]", "I / 0:0 0\nI / 0:0 10000\n");
+}
+
+Test(chrome, what_is_left_out_is_counted_and_named)
+{
+	READER(reader);
+
+	READ(&reader, "{'traceEvents':[{'ph':'O','ts':1},{'ph':'O'},{'ph':'X'},7,{'ph':'E','ts':0},"
+		      "{'ph':'X','ts':1e30}," SPAN "],'samples':[{}],'systemTraceEvents':'#'}");
+	assert_lines(reader, SPAN_LINE);
+	cr_assert_eq(reader.status.unknown_events, 6);
+	cr_assert_eq(reader.status.unmatched_ends, 1);
+	assert_warned(reader, "3 with no valid");
+	assert_warned(reader, "2 with ph \"O\", 1 with ph \"P\"");
+	assert_warned(reader, "ends that have no begin: 1");
+	assert_warned(reader, "systemTraceEvents");
+}
+
+Test(chrome, what_is_no_trace_is_refused)
+{
+	assert_refuses("", "is empty");
+	assert_refuses("hello", "is not a trace");
+	assert_refuses("42\n", "is not a trace");
+	assert_refuses("[1,2]", "is not a trace");
+	assert_refuses("[{'name':'x'}]", "is not a trace");
+	assert_refuses("{'name':'package','files':[]}", "is not a trace");
+	assert_refuses("[" SPAN ",{'ph':'X' 'ts':1}]", "not valid JSON near byte");
+	assert_refuses("[" SPAN "][" SPAN "]", "several traces");
+}
+
+static char *with_args(const char *head, const char *unit, size_t count, const char *tail)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *to = open_memstream(&text, &size);
+
+	fprintf(to, "[{'ph':'I','ts':0,'args':{%s", head);
+	for (size_t i = 0; i < count; i++)
+		fputs_unlocked(unit, to);
+	fputs(tail, to);
+	fclose(to);
+	return text;
+}
+
+Test(chrome, limits_hold_even_where_the_value_never_ends)
+{
+	AUTO_FREE char *deep = with_args("'a':", "[", 98, "");
+	AUTO_FREE char *endless = with_args("'a':'", "0123456789abcdef", 1 << 20 | 1 << 17, "");
+	AUTO_FREE char *longest = with_args("'a':'", "0123456789abcdef", 1 << 20, "'}}]");
+	READER(reader);
+
+	assert_refuses(deep, "the limit is 100 levels");
+	assert_refuses(endless, "the limit is 16 MiB");
+	READ(&reader, longest);
+	cr_assert_eq(reader.result, 0, "%s", reader.error.message);
+	cr_assert_eq(strlen(reader.lines), strlen("I / 0:0 0 a=()\n") + (16 << 20));
+}
+
+Test(chrome, too_many_arguments_are_refused)
+{
+	char text[2000] = "[{'ph':'I','ts':0,'args':{";
+
+	for (int i = 0; i < 128; i++)
+		snprintf(text + strlen(text), sizeof(text) - strlen(text), "'%d':0,", i);
+	assert_refuses(text, "the limit is 127");
+}
