@@ -1,0 +1,36 @@
+/* The same two probes for each tracer. The build defines WITH_LTTNG, WITH_TRACY or neither. */
+#pragma once
+
+#if defined(WITH_LTTNG)
+
+#define LTTNG_UST_TRACEPOINT_CREATE_PROBES
+#define LTTNG_UST_TRACEPOINT_DEFINE
+#include "probes_lttng.h"
+
+#define EVENT(category, a, b) lttng_ust_tracepoint(bench, tick, a, b)
+#define SCOPE(category) ((void)0)
+
+#elif defined(WITH_TRACY)
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <tracy/Tracy.hpp>
+
+#define EVENT(category, a, b) ((void)(a), (void)(b))
+#define SCOPE(category) ZoneScopedN("step")
+
+/* The packaged client announces itself by broadcast, and has no switch for that. This one has. */
+extern "C" ssize_t sendto(int, const void *, size_t, int, const struct sockaddr *, socklen_t)
+{
+	errno = ENETUNREACH;
+	return -1;
+}
+
+#else
+
+#include <traceprobe.h>
+
+#define EVENT(category, a, b) TP_INSTANT(category, "tick", "a", a, "b", b)
+#define SCOPE(category) TP_SCOPE(category, "step")
+
+#endif
