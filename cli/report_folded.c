@@ -27,6 +27,7 @@ static void print_frame(const struct stack *stack)
 
 static void print_stack(const struct stack *stack, const void **path)
 {
+	uint64_t weight = stack->weight;
 	size_t depth = 0;
 
 	for (const struct stack *frame = stack; frame; frame = frame->outer)
@@ -35,7 +36,7 @@ static void print_stack(const struct stack *stack, const void **path)
 		print_frame(path[depth]);
 		putchar(depth ? ';' : ' ');
 	}
-	printf("%" PRIu64 "\n", stack->weight);
+	printf("%" PRIu64 "\n", weight);
 }
 
 void report_print_folded(const struct tally *tally)

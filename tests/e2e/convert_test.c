@@ -166,9 +166,9 @@ static void run_node(void)
 {
 	require_program("node");
 	process_expect(RUN("node", "--trace-events-enabled", "-e",
-			   "console.time('naïve');"
+			   "console.time('timer');"
 			   "for (let i = 0; i < 50; i++) setImmediate(() => fs.statSync('.'));"
-			   "setTimeout(() => console.timeEnd('naïve'), 5)"),
+			   "setTimeout(() => console.timeEnd('timer'), 5)"),
 		       0);
 }
 
@@ -183,7 +183,7 @@ TEST(convert, nodes_trace_keeps_every_span)
 	cr_assert_eq(trace_count(trace, "X", NULL), count_phase(log, "X") + count_phase(log, "B"));
 	cr_assert_eq(trace_count(trace, "b", NULL), count_phase(log, "b"));
 	cr_assert_eq(trace_count(trace, "X", "fs.sync.stat"), 50);
-	cr_assert_str_eq(trace_thread_name(trace, trace_only(trace, "b", "time::naïve")),
+	cr_assert_str_eq(trace_thread_name(trace, trace_only(trace, "b", "time::timer")),
 			 "JavaScriptMainThread");
 	assert_variants_agree(log);
 }
@@ -201,7 +201,7 @@ TEST(convert, nodes_trace_falls_between_the_recordings_before_and_after_it)
 		CLI("convert", "after.json", "node_trace.1.log", "before.tpr", "-o", "all.json"),
 		0);
 	trace = trace_load("all.json");
-	node_ns = event_start(trace_only(trace, "b", "time::naïve"));
+	node_ns = event_start(trace_only(trace, "b", "time::timer"));
 	cr_assert_lt(event_start(trace_only(trace, "I", "tick")), node_ns);
 	cr_assert_gt(event_start(trace_only(trace, "I", "other")), node_ns);
 }

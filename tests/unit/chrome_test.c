@@ -124,6 +124,14 @@ Test(chrome, threads_that_are_words_get_numbers_and_names)
 		     "I / 140000001:140000002 0 [gpu/140737353971520]\n");
 }
 
+Test(chrome, whole_numbers_may_have_a_point_or_quotes)
+{
+	assert_reads("[{'ph':'n','pid':10.0,'tid':'20','id':16.00,'ts':0}]", "n / 10:20 0 #10\n");
+	assert_reads(
+		"[{'ph':'X','name':'Blocked','tid':1000000002.0,'ts':0,'dur':1,'args':{'tid':2.0,'cpu':'3'}}]",
+		"S /Blocked 0:2 0+1001 state:3,3,0\n");
+}
+
 Test(chrome, the_origin_is_guessed_from_the_first_time)
 {
 	READER(reader);

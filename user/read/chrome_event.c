@@ -28,7 +28,7 @@ static int32_t read_task(struct chrome *chrome, const struct chrome_value *value
 {
 	struct traceprobe_arg number;
 
-	if (decimal_to_integer(value->text, &number) && number.type == TRACEPROBE_TYPE_INT &&
+	if (decimal_to_whole(value->text, &number) && number.type == TRACEPROBE_TYPE_INT &&
 	    number.value.i == (int32_t)number.value.i)
 		return (int32_t)number.value.i;
 	*label = read_text(chrome, value);
@@ -39,8 +39,7 @@ static uint64_t read_id(struct chrome *chrome, const struct chrome_value *value)
 {
 	struct traceprobe_arg number;
 
-	if (hex_to_integer(value->text, &number.value.u) ||
-	    decimal_to_integer(value->text, &number))
+	if (hex_to_integer(value->text, &number.value.u) || decimal_to_whole(value->text, &number))
 		return number.value.u;
 	return UINT64_C(1) << 62 | read_text(chrome, value);
 }

@@ -20,6 +20,10 @@ static int64_t integer_arg(const struct timeline *timeline, const struct entry *
 {
 	struct traceprobe_arg arg = timeline_find_arg(timeline, entry, key);
 
+	if (arg.type == TRACEPROBE_TYPE_DOUBLE && fabs(arg.value.d) <= EXACT_LIMIT)
+		return (int64_t)arg.value.d;
+	if (arg.type == TRACEPROBE_TYPE_STRING)
+		decimal_to_whole(arg.value.text, &arg);
 	return arg.type == TRACEPROBE_TYPE_INT ? arg.value.i : 0;
 }
 
@@ -51,14 +55,23 @@ static bool leave_row(struct timeline *timeline, struct entry *entry, int32_t ro
 	return true;
 }
 
-static void restore_state(const struct timeline *timeline, struct entry *entry)
+static bool restore_state(struct timeline *timeline, struct entry *entry)
 {
-	entry->kind = TRACEPROBE_EVENT_THREAD_STATE;
-	entry->duration_ns++;
-	entry->arg_count = 0;
-	for (int state = 0; state <= TRACEPROBE_THREAD_BLOCKED; state++)
-		if (text_equal(timeline_text_of(timeline, entry->name), content_state_name(state)))
+	struct traceprobe_text name = timeline_text_of(timeline, entry->name);
+
+	if (timeline->threads.items[entry->thread].thread.tid <= JSON_STATE_ROW)
+		return false;
+	for (int state = 0; state <= TRACEPROBE_THREAD_BLOCKED; state++) {
+		if (text_equal(name, content_state_name(state)) &&
+		    leave_row(timeline, entry, JSON_STATE_ROW)) {
+			entry->kind = TRACEPROBE_EVENT_THREAD_STATE;
 			entry->state = (uint8_t)state;
+			entry->duration_ns++;
+			entry->arg_count = 0;
+			return true;
+		}
+	}
+	return false;
 }
 
 static int on_frame(void *context, const unsigned char *name, size_t size)
@@ -103,9 +116,7 @@ void chrome_restore_event(struct chrome *chrome, struct entry *entry)
 {
 	struct timeline *timeline = chrome->timeline;
 
-	if (entry->kind == TRACEPROBE_EVENT_SPAN && leave_row(timeline, entry, JSON_STATE_ROW)) {
-		restore_state(timeline, entry);
-	} else if (entry->kind == TRACEPROBE_EVENT_SPAN) {
+	if (entry->kind == TRACEPROBE_EVENT_SPAN && !restore_state(timeline, entry)) {
 		restore_unfinished(timeline, entry);
 		entry->hits = entry->flags & TRACEPROBE_EVENT_UNFINISHED ? 1 : 2;
 	} else if (entry->kind == ENTRY_ASYNC_END) {

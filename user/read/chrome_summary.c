@@ -38,7 +38,7 @@ static void set_member(struct trace_summary *summary, struct traceprobe_arg memb
 		else if (text_equal(member.key, TEXT("boot_id")))
 			snprintf(summary->boot_id, sizeof(summary->boot_id), "%.*s", (int)text.size,
 				 text.data);
-		decimal_to_integer(text, &member);
+		decimal_to_whole(text, &member);
 	}
 	if (member.type != TRACEPROBE_TYPE_INT || member.value.i < 0)
 		return;

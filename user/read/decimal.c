@@ -124,6 +124,17 @@ bool decimal_to_integer(struct traceprobe_text text, struct traceprobe_arg *arg)
 	return true;
 }
 
+bool decimal_to_whole(struct traceprobe_text text, struct traceprobe_arg *arg)
+{
+	size_t size = text.size;
+
+	while (size && text.data[size - 1] == '0')
+		size--;
+	if (size && text.data[size - 1] == '.')
+		text.size = size - 1;
+	return decimal_to_integer(text, arg);
+}
+
 bool hex_to_integer(struct traceprobe_text text, uint64_t *value)
 {
 	if (!text_begins(text, TEXT("0x")) || text.size < 3 || text.size > 18)
