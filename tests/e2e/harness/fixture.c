@@ -144,7 +144,8 @@ const char *fixture_build(const struct fixture *fixture)
 	if (fixture->library)
 		hash = hash_file(hash + (uLong)fixture->repeats, fixture->library);
 
-	const char *base = basename(sources.items[0]);
+	const char *base =
+		basename(format("%.*s", (int)strcspn(fixture->sources, " "), fixture->sources));
 	const char *stem = format("%.*s", (int)strcspn(base, "."), base);
 	const char *entry = format("%s/%s-%s-%08lx", cache, stem, target_machine(), hash);
 	const char *copy = scratch_path(fixture->name ? fixture->name : stem);

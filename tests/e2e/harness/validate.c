@@ -180,7 +180,7 @@ static void check_event(struct state *state, const json_t *event, const json_t *
 	check_args(event);
 	if (*phase == 'M')
 		return;
-	RULE(*event_text(event, "cat"), "an event has a category", event);
+	RULE(json_is_string(json_object_get(event, "cat")), "an event has a category", event);
 	RULE(tally_name(state, event, false, 0), "every process is named", event);
 	RULE(tally_name(state, event, true, 0), "every thread is named", event);
 	if (*phase == 'X')
