@@ -101,6 +101,8 @@ TEST(convert, bad_requests_name_their_cause)
 	assert_refused(CLI("convert", "empty", "-o", "o"), 1, "empty is empty");
 	assert_refused(CLI("convert", cli_path(), "-o", "o"), 1, "is not a trace");
 	assert_refused(CLI("convert", "damaged.gz", "-o", "o"), 1, "damaged gzip");
+	assert_refused(shell("iconv -t UTF-16LE in | \"$0\" convert - -o o"), 1,
+		       "UTF-16 with no BOM");
 	assert_refused(CLI("convert", "missing", "-o", "o"), 1, "cannot open missing");
 	assert_refused(CLI("convert", ".", "-o", "o"), 1, "is a folder");
 	assert_refused(CLI("convert", "in", "-o", "no/o"), 1, "cannot write no/o");

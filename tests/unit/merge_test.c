@@ -65,6 +65,20 @@ Test(merge, parts_join_up_in_any_order)
 		"s /w 7:8 2000 #1\nt /w 7:8 4000 #1\nf /w 7:8 5000 #1\nX long/ 0:0 1000+9000\n");
 }
 
+Test(merge, what_two_snapshots_share_appears_once)
+{
+	READER(reader);
+
+	READ(&reader,
+	     OURS(AT("s", "w", "2") "," AT("C", "n", "3,'args':{'value':1}"), "x", "0", "1"),
+	     OURS(AT("s", "w", "1") "," AT("t", "w", "2") "," AT("C", "n", "3,'args':{'value':1}"),
+		  "x", "0", "1"),
+	     OURS(AT("C", "n", "2,'args':{'value':2}"), "x", "1000", "1"));
+	assert_lines(
+		reader,
+		"s /w 7:8 1000 #1\nt /w 7:8 2000 #1\nC /n[5] 7:8 3000 value=1\nC /n[5] 7:8 3000 value=2\n");
+}
+
 Test(selection, spans_at_the_edges_of_a_window_stay_whole)
 {
 	READER(reader);

@@ -368,9 +368,14 @@ static int parse_input(struct syntax *syntax, struct input *input)
 
 		if (result < 0)
 			return result;
-		chrome->is_cut = length < (size_t)size && syntax->depth;
-		if (length < (size_t)size)
-			break;
+		if (length == (size_t)size)
+			continue;
+		if (!chrome->event_count && syntax->offset == 1)
+			return error_system(chrome->job->error, EBADMSG,
+					    "%s looks like UTF-16 with no BOM: save it as UTF-8",
+					    chrome->name);
+		chrome->is_cut = !chrome->trace_count;
+		break;
 	}
 	if (size < 0)
 		return (int)size;

@@ -8,19 +8,20 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "read/copies.h"
 #include "read/nest.h"
 #include "support/cleanup.h"
 #include "support/text.h"
 
 #define PID_STRIDE 10000000U /* above Linux's largest pid, and easy to see through */
 
-/* One input, and the run of entries that came from it. */
+/* One input. */
 struct part {
 	const char *name;
 	struct trace_summary summary;
-	size_t first_entry, end_entry;
-	size_t boot;	  /* the first part of the same boot */
-	size_t recording; /* and of the same recording, whose flow ids it shares */
+	__int128 shift_ns; /* what puts its times on the merged clock */
+	size_t boot;	   /* the first part of the same boot */
+
 	uint32_t pid_offset;
 };
 
@@ -29,6 +30,8 @@ struct merge {
 	struct timeline *timeline;
 	const struct job *job;
 	ARRAY(struct part) parts;
+	ARRAY(size_t) recordings; /* for each part, the first of the same recording */
+	bool has_siblings;	  /* some recording has several parts */
 	struct part *part;
 	const struct part *home; /* the first that says where it was made */
 	uint32_t boot_count;
@@ -83,7 +86,7 @@ static uint32_t add_site(struct merge *merge, const struct traceprobe_site *site
 
 static uint64_t add_flow_id(struct merge *merge, uint64_t id)
 {
-	const uint64_t key[] = { merge->part->recording, id };
+	const uint64_t key[] = { merge->recordings.items[merge->parts.count - 1], id };
 	uint32_t number = 0;
 
 	merge->timeline->exhausted |= !numbering_add(&merge->flow_ids, key, sizeof(key), &number);
@@ -102,6 +105,7 @@ static void take_event(struct sink *sink, const struct traceprobe_event *event)
 		.name = timeline_text(timeline, event->name),
 		.thread = add_thread(merge, event->thread),
 		.site = add_site(merge, event->site),
+		.part = (uint32_t)merge->parts.count - 1,
 		.kind = (uint8_t)event->kind,
 		.flags = (uint8_t)event->flags,
 		.hits = (uint8_t)event->hits,
@@ -149,7 +153,9 @@ static bool share_boot(const struct trace_summary *a, const struct trace_summary
 
 static void place_part(struct merge *merge, struct part *part)
 {
-	part->boot = part->recording = (size_t)(part - merge->parts.items);
+	size_t *recordings = merge->recordings.items, index = (size_t)(part - merge->parts.items);
+
+	part->boot = recordings[index] = index;
 	if (!is_placed(&part->summary))
 		return;
 	for (const struct part *other = merge->parts.items; other < part; other++) {
@@ -158,9 +164,10 @@ static void place_part(struct merge *merge, struct part *part)
 		part->boot = other->boot;
 		part->pid_offset = other->pid_offset;
 		if (other->summary.origin_ns == part->summary.origin_ns)
-			part->recording = other->recording;
+			recordings[index] = recordings[other - merge->parts.items];
 	}
-	if (&merge->parts.items[part->boot] == part)
+	merge->has_siblings |= recordings[index] != index;
+	if (part->boot == index)
 		part->pid_offset = merge->boot_count++ * PID_STRIDE;
 	merge->home = merge->home ?: part;
 }
@@ -184,12 +191,11 @@ static int add_part(struct merge *merge, const char *path, struct source *source
 	if (result < 0)
 		return result;
 	merge->part = &merge->parts.items[merge->parts.count++];
-	*merge->part = (struct part){ .name = input_name(path),
-				      .summary = *source_summary(source),
-				      .first_entry = merge->timeline->entries.count };
+	*merge->part =
+		(struct part){ .name = input_name(path), .summary = *source_summary(source) };
 	place_part(merge, merge->part);
 	result = source_play(source, &merge->sink, merge->job);
-	merge->part->end_entry = merge->timeline->entries.count;
+
 	add_counts(&merge->timeline->summary, source_summary(source));
 	free(merge->site_ids.items);
 	memset(&merge->site_ids, 0, sizeof(merge->site_ids));
@@ -250,30 +256,31 @@ static __int128 set_origin(struct merge *merge)
 
 static int align(struct merge *merge)
 {
-	struct entry *entries = merge->timeline->entries.items;
 	__int128 bias;
 
 	choose_home(merge);
 	bias = set_origin(merge);
 	ARRAY_EACH(part, merge->parts) {
-		__int128 shift = shift_of(merge, part) + bias;
-
+		part->shift_ns = shift_of(merge, part) + bias;
 		if (!has_common_clock(merge, part))
 			warnings_add(&merge->job->warnings,
 				     "%s does not say when it was recorded, so it may not line up "
 				     "with the other inputs",
 				     part->name);
-		for (size_t i = part->first_entry; i < part->end_entry; i++) {
-			__int128 time_ns = entries[i].time_ns + shift;
-
-			if (time_ns < 0 || time_ns > TIMELINE_MAX_NS)
-				return error_system(merge->job->error, ERANGE,
-						    "the clock of %s is decades from the others': "
-						    "convert it alone",
-						    part->name);
-			entries[i].time_ns = (int64_t)time_ns;
-		}
 	}
+	ARRAY_EACH(entry, merge->timeline->entries) {
+		const struct part *part = &merge->parts.items[entry->part];
+		__int128 time_ns = entry->time_ns + part->shift_ns;
+
+		if (time_ns < 0 || time_ns > TIMELINE_MAX_NS)
+			return error_system(
+				merge->job->error, ERANGE,
+				"the clock of %s is decades from the others': convert it alone",
+				part->name);
+		entry->time_ns = (int64_t)time_ns;
+	}
+	if (merge->has_siblings && !timeline_drop_copies(merge->timeline, merge->recordings.items))
+		return error_no_memory(merge->job->error);
 	return 0;
 }
 
@@ -303,13 +310,15 @@ int merge_inputs(const char *const *paths, struct source *parts, struct source *
 	while (paths[count])
 		count++;
 	merge.timeline = merged->timeline = timeline_new();
-	if (!merge.timeline || !ARRAY_RESERVE(merge.parts, count))
-		return error_no_memory(job->error);
+	if (!merge.timeline || !ARRAY_RESERVE(merge.parts, count) ||
+	    !ARRAY_RESERVE(merge.recordings, count))
+		result = error_no_memory(job->error);
 	for (size_t i = 0; i < count && !result; i++)
 		result = add_part(&merge, paths[i], &parts[i]);
 	if (!result)
 		result = align(&merge) ?: timeline_nest(merge.timeline, "the merged trace", job) ?: rejoin_flows(&merge);
 	free(merge.parts.items);
+	free(merge.recordings.items);
 	numbering_free(&merge.flow_ids);
 	return result;
 }

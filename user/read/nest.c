@@ -17,7 +17,7 @@
 
 struct open_span {
 	struct entry *entry;
-	int64_t begin_ns, end_ns; /* as recorded */
+	int64_t end_ns; /* as recorded */
 };
 
 struct track {
@@ -68,14 +68,6 @@ static bool comes_after(const struct entry *entry, const struct open_span *span)
 	return inside <= 0 || (inside < ROUNDING_NS && inside < outside);
 }
 
-/* A snapshot holds a span as unfinished, and a later one holds it again. */
-static bool is_earlier_copy(const struct entry *entry, const struct open_span *span)
-{
-	return entry->flags & TRACEPROBE_EVENT_UNFINISHED && entry->duration_ns &&
-	       entry->time_ns == span->begin_ns && entry->name == span->entry->name &&
-	       entry->category == span->entry->category;
-}
-
 static void make_async(struct timeline *timeline, struct entry *entry, uint64_t id)
 {
 	const struct traceprobe_arg mark = { TEXT("overlapping"), TRACEPROBE_TYPE_BOOL,
@@ -100,10 +92,9 @@ static void place_entry(struct timeline *timeline, struct track *track, struct e
 		entry->time_ns = take_edge(track, entry->time_ns);
 	} else if (outer && entry_end(entry) - outer->end_ns >= ROUNDING_NS) {
 		make_async(timeline, entry, UINT64_MAX - (*overlaps)++);
-	} else if (outer && is_earlier_copy(entry, outer)) {
-		entry->kind = ENTRY_DROPPED;
+
 	} else {
-		struct open_span span = { entry, entry->time_ns, entry_end(entry) };
+		struct open_span span = { entry, entry_end(entry) };
 
 		entry->time_ns = take_edge(track, entry->time_ns);
 		timeline->exhausted |= !ARRAY_PUSH(track->open, span);
@@ -115,7 +106,7 @@ int timeline_nest(struct timeline *timeline, const char *name, const struct job 
 	AUTO_FREE struct track *tracks = calloc(timeline->threads.count, sizeof(*tracks));
 	uint64_t overlaps = 0;
 
-	if (!tracks || !timeline_sort(timeline, false, compare_outer_first))
+	if (!tracks || !timeline_sort(timeline, false, compare_outer_first, timeline))
 		return error_no_memory(job->error);
 	for (size_t i = 0; i < timeline->threads.count; i++)
 		tracks[i].next_edge_ns = INT64_MIN;

@@ -216,18 +216,18 @@ struct traceprobe_arg timeline_find_arg(const struct timeline *timeline, const s
 	return (struct traceprobe_arg){ .key = key, .type = TRACEPROBE_TYPE_NULL };
 }
 
-int timeline_compare(const void *left, const void *right, void *timeline)
+int timeline_compare(const void *left, const void *right, void *unused)
 {
 	const struct place *a = left, *b = right;
 
-	(void)timeline;
+	(void)unused;
 	if (a->time_ns != b->time_ns)
 		return a->time_ns < b->time_ns ? -1 : 1;
 	return (a->entry > b->entry) - (a->entry < b->entry);
 }
 
 bool timeline_sort(struct timeline *timeline, bool by_end,
-		   int (*compare)(const void *, const void *, void *timeline))
+		   int (*compare)(const void *, const void *, void *), void *context)
 {
 	struct place *order;
 	bool sorted = true;
@@ -245,7 +245,7 @@ bool timeline_sort(struct timeline *timeline, bool by_end,
 	}
 	timeline->order.count = count;
 	if (!sorted)
-		qsort_r(order, count, sizeof(*order), compare, timeline);
+		qsort_r(order, count, sizeof(*order), compare, context);
 	return true;
 }
 
@@ -290,7 +290,7 @@ int timeline_play(struct timeline *timeline, struct sink *sink, const struct job
 {
 	struct unpacked unpacked;
 
-	if (!timeline_sort(timeline, true, timeline_compare))
+	if (!timeline_sort(timeline, true, timeline_compare, NULL))
 		return error_no_memory(job->error);
 	ARRAY_EACH(thread, timeline->threads) {
 		struct traceprobe_text name = timeline->process_names.items[thread->process];

@@ -35,6 +35,7 @@ struct entry {
 	uint32_t category, name;
 	uint32_t thread, end_thread;
 	uint32_t site;	    /* 0 if it has none */
+	uint32_t part;	    /* in a merge, which input it came from */
 	uint32_t first_arg; /* a sample's frames follow its arguments, as keys */
 	uint16_t arg_count, end_arg_count, frame_count;
 	uint8_t kind, flags, hits, state;
@@ -107,10 +108,10 @@ void timeline_reopen_args(struct timeline *timeline, struct entry *entry);
 
 /* Fills `order` with the entries, by begin or by end. `compare` takes two struct place. */
 bool timeline_sort(struct timeline *timeline, bool by_end,
-		   int (*compare)(const void *, const void *, void *timeline));
+		   int (*compare)(const void *, const void *, void *), void *context);
 
 /* A `compare`: by time, and then in the order of adding. */
-int timeline_compare(const void *left, const void *right, void *timeline);
+int timeline_compare(const void *left, const void *right, void *unused);
 
 /* Delivers the events in order of completion. */
 int timeline_play(struct timeline *timeline, struct sink *sink, const struct job *job);
