@@ -166,7 +166,7 @@ void chrome_pair(struct timeline *timeline, bool keep_flow_ids)
 {
 	struct pairing pairing = { .timeline = timeline };
 
-	if (!timeline_sort(timeline, false, timeline_compare, NULL) ||
+	if (!timeline_sort(timeline, SORT_POINTS, timeline_compare, NULL) ||
 	    !ARRAY_RESERVE(pairing.slots, timeline->threads.count)) {
 		timeline->exhausted = true;
 		return;

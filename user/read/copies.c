@@ -33,7 +33,7 @@ bool timeline_drop_copies(struct timeline *timeline, const size_t *recordings)
 {
 	const struct entry *kept = NULL;
 
-	if (!timeline_sort(timeline, false, compare_fullest_first, (void *)recordings))
+	if (!timeline_sort(timeline, SORT_BY_BEGIN, compare_fullest_first, (void *)recordings))
 		return false;
 	ARRAY_EACH(place, timeline->order) {
 		struct entry *entry = place->entry;

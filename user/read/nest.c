@@ -106,7 +106,7 @@ int timeline_nest(struct timeline *timeline, const char *name, const struct job 
 	AUTO_FREE struct track *tracks = calloc(timeline->threads.count, sizeof(*tracks));
 	uint64_t overlaps = 0;
 
-	if (!tracks || !timeline_sort(timeline, false, compare_outer_first, timeline))
+	if (!tracks || !timeline_sort(timeline, SORT_BY_BEGIN, compare_outer_first, timeline))
 		return error_no_memory(job->error);
 	for (size_t i = 0; i < timeline->threads.count; i++)
 		tracks[i].next_edge_ns = INT64_MIN;

@@ -226,7 +226,7 @@ int timeline_compare(const void *left, const void *right, void *unused)
 	return (a->entry > b->entry) - (a->entry < b->entry);
 }
 
-bool timeline_sort(struct timeline *timeline, bool by_end,
+bool timeline_sort(struct timeline *timeline, enum sorting sorting,
 		   int (*compare)(const void *, const void *, void *), void *context)
 {
 	struct place *order;
@@ -237,9 +237,11 @@ bool timeline_sort(struct timeline *timeline, bool by_end,
 		return false;
 	order = timeline->order.items;
 	ARRAY_EACH(entry, timeline->entries) {
-		if (entry->kind == ENTRY_DROPPED)
+		if (entry->kind == ENTRY_DROPPED || (sorting == SORT_POINTS && entry->duration_ns))
 			continue;
-		order[count] = (struct place){ by_end ? entry_end(entry) : entry->time_ns, entry };
+		order[count] =
+			(struct place){ sorting == SORT_BY_END ? entry_end(entry) : entry->time_ns,
+					entry };
 		sorted &= !count || order[count - 1].time_ns < order[count].time_ns;
 		count++;
 	}
@@ -290,7 +292,7 @@ int timeline_play(struct timeline *timeline, struct sink *sink, const struct job
 {
 	struct unpacked unpacked;
 
-	if (!timeline_sort(timeline, true, timeline_compare, NULL))
+	if (!timeline_sort(timeline, SORT_BY_END, timeline_compare, NULL))
 		return error_no_memory(job->error);
 	ARRAY_EACH(thread, timeline->threads) {
 		struct traceprobe_text name = timeline->process_names.items[thread->process];

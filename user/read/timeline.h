@@ -106,8 +106,14 @@ struct traceprobe_arg timeline_find_arg(const struct timeline *timeline, const s
 /* Moves the entry's arguments to the end of the store, so that more can be added. */
 void timeline_reopen_args(struct timeline *timeline, struct entry *entry);
 
-/* Fills `order` with the entries, by begin or by end. `compare` takes two struct place. */
-bool timeline_sort(struct timeline *timeline, bool by_end,
+enum sorting {
+	SORT_BY_BEGIN,
+	SORT_BY_END,
+	SORT_POINTS, /* only the entries that have no duration */
+};
+
+/* Fills `order` with the entries. `compare` takes two struct place. */
+bool timeline_sort(struct timeline *timeline, enum sorting sorting,
 		   int (*compare)(const void *, const void *, void *), void *context);
 
 /* A `compare`: by time, and then in the order of adding. */
