@@ -1,6 +1,15 @@
 #include "write/content.h"
 
-struct traceprobe_text content_state_name(enum traceprobe_thread_state state)
+const char *content_kind_name(enum traceprobe_event_kind kind)
+{
+	static const char *const names[] = { "span",	      "instant",    "counter",	 "async",
+					     "async_instant", "flow_begin", "flow_step", "flow_end",
+					     "state",	      "sample" };
+
+	return names[kind];
+}
+
+static struct traceprobe_text state_name(enum traceprobe_thread_state state)
 {
 	switch (state) {
 	case TRACEPROBE_THREAD_RUNNING:
@@ -14,9 +23,13 @@ struct traceprobe_text content_state_name(enum traceprobe_thread_state state)
 	}
 }
 
-struct traceprobe_text content_sample_name(const struct traceprobe_event *event)
+struct traceprobe_text content_name(const struct traceprobe_event *event)
 {
-	return event->frame_count ? event->frames[0] : TEXT("sample");
+	if (event->kind == TRACEPROBE_EVENT_THREAD_STATE)
+		return state_name(event->state);
+	if (event->kind == TRACEPROBE_EVENT_SAMPLE)
+		return event->frame_count ? event->frames[0] : TEXT("sample");
+	return event->name;
 }
 
 size_t content_key_padding(const struct traceprobe_event *event, const struct traceprobe_arg *arg)

@@ -52,11 +52,29 @@ static inline size_t content_bound(const struct traceprobe_event *event)
 	return size * 2 * ESCAPE_GROWTH + items * 128 + 2048;
 }
 
-/* "Running", "Runnable", "Sleeping" or "Blocked". */
-struct traceprobe_text content_state_name(enum traceprobe_thread_state state);
+static inline bool content_has_duration(const struct traceprobe_event *event)
+{
+	return event->kind == TRACEPROBE_EVENT_SPAN || event->kind == TRACEPROBE_EVENT_ASYNC_SPAN ||
+	       event->kind == TRACEPROBE_EVENT_THREAD_STATE;
+}
 
-/* A sample's innermost function. */
-struct traceprobe_text content_sample_name(const struct traceprobe_event *event);
+static inline bool content_has_id(const struct traceprobe_event *event)
+{
+	return event->kind >= TRACEPROBE_EVENT_ASYNC_SPAN &&
+	       event->kind <= TRACEPROBE_EVENT_FLOW_END;
+}
+
+static inline bool content_has_cpu(const struct traceprobe_event *event)
+{
+	return event->kind == TRACEPROBE_EVENT_THREAD_STATE ||
+	       event->kind == TRACEPROBE_EVENT_SAMPLE;
+}
+
+/* One word, for any kind before RENAME. */
+const char *content_kind_name(enum traceprobe_event_kind kind);
+
+/* The event's name, which for a state is "Running" or the like, and for a sample its function. */
+struct traceprobe_text content_name(const struct traceprobe_event *event);
 
 /*
  * How many underscores to add to this argument's key. One is needed where the program's own key

@@ -18,7 +18,8 @@ struct intern {
 struct interned {
 	uint64_t id; /* 0 if memory ran out */
 	bool is_new;
-	void *record; /* zeroed at first; it stays in place until the table is cleared */
+	/* Zeroed at first, followed by a copy of the key, and in place until a clear. */
+	void *record;
 };
 
 struct interned intern_get(struct intern *table, struct traceprobe_text key);

@@ -1,110 +1,75 @@
 #include "write/json.h"
 
-#include "support/error.h"
 #include "write/bytes.h"
 #include "write/content.h"
 #include "write/json_event.h"
 #include "write/json_value.h"
-#include "write/stream.h"
-
-/* Any summary fits: its fixed text, ten numbers, and its two names with every byte escaped. */
-#define PADDED_TRAILER_SIZE 1280
+#include "write/stream_sink.h"
 
 struct json_sink {
-	struct sink sink;
-	struct stream stream;
+	struct stream_sink base;
 	struct json_encoder encoder;
 };
 
-static char *put_trailer(char *at, const struct trace_summary *summary, bool last)
+static char *put_trailer(char *at, const struct trace_summary *summary)
 {
-	char *padded = at + PADDED_TRAILER_SIZE;
+	return PUT(json_put_summary(PUT(at, "\n],\"metadata\":{\"traceprobe\":"), summary, true),
+		   "}}\n");
+}
 
-	at = PUT(json_put_summary(PUT(at, "\n],\"metadata\":{\"traceprobe\":"), summary, true),
-		 "}}");
-	while (!last && at < padded)
-		*at++ = ' ';
-	return PUT(at, "\n");
+static char *put_padded_trailer(char *at, const struct trace_summary *summary, bool last)
+{
+	return stream_pad(at, put_trailer(at, summary), last);
 }
 
 /* NDJSON is read as it grows, so its summary is a line at each end that is never rewritten. */
-static void write_summary_line(struct stream *stream, bool last)
+static char *put_summary_line(char *at, const struct trace_summary *summary, bool last)
 {
-	char *at = stream_reserve(stream, STREAM_TRAILER_BOUND);
-
-	if (!at)
-		return;
 	at = PUT(at, "{\"ph\":\"M\",\"name\":");
 	at = last ? PUT(at, "\"trace_end\"") : PUT(at, "\"trace_start\"");
-	at = json_put_summary(PUT(at, ",\"pid\":0,\"tid\":0,\"args\":"), stream->summary, last);
-	stream_commit(stream, PUT(at, "}\n"), 0);
+	return PUT(json_put_summary(PUT(at, ",\"pid\":0,\"tid\":0,\"args\":"), summary, last),
+		   "}\n");
 }
 
-static void write_header(struct stream *stream)
+static char *put_last_line(char *at, const struct trace_summary *summary, bool last)
 {
-	static const char header[] = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[";
-	char *at = stream_reserve(stream, sizeof(header));
-
-	if (at)
-		stream_commit(stream, PUT(at, header), 0);
+	return last ? put_summary_line(at, summary, true) : at;
 }
 
 static void take_event(struct sink *sink, const struct traceprobe_event *event)
 {
-	struct json_sink *json = SINK_OWNER(sink, struct json_sink);
-	char *at = stream_reserve(&json->stream, content_bound(event));
+	struct json_sink *json = (struct json_sink *)sink;
+	char *at = stream_reserve(&json->base.stream, content_bound(event));
 
 	if (at)
-		at = json_put_event(&json->encoder, at, event);
-	if (at)
-		stream_commit(&json->stream, at, event->hits);
-	else
-		stream_fail(&json->stream, ENOMEM);
-}
-
-static int flush_sink(struct sink *sink, struct traceprobe_error *error)
-{
-	return stream_flush(&SINK_OWNER(sink, struct json_sink)->stream, error);
+		stream_sink_commit(&json->base, json_put_event(&json->encoder, at, event),
+				   event->hits);
 }
 
 static int close_sink(struct sink *sink, struct traceprobe_error *error)
 {
-	struct json_sink *json = SINK_OWNER(sink, struct json_sink);
-	int status;
-
-	if (json->encoder.as_lines)
-		write_summary_line(&json->stream, true);
-	status = stream_close(&json->stream, error);
-	roster_clear(&json->encoder.roster);
-	free(json);
-	return status;
+	roster_clear(&((struct json_sink *)sink)->encoder.roster);
+	return stream_sink_close(sink, error);
 }
 
 static struct sink *open_sink(struct destination *destination, const struct trace_summary *summary,
 			      bool as_lines, struct traceprobe_error *error)
 {
-	struct json_sink *json = calloc(1, sizeof(*json));
+	struct json_sink *json =
+		stream_sink_open(sizeof(*json), destination, summary,
+				 as_lines ? put_last_line : put_padded_trailer, error);
+	char header[STREAM_TRAILER_BOUND];
 
-	if (!json) {
-		error_no_memory(error);
+	if (!json)
 		return NULL;
-	}
-	if (stream_open(&json->stream, destination, summary, as_lines ? NULL : put_trailer,
-			error)) {
-		free(json);
-		return NULL;
-	}
-	json->sink = (struct sink){ take_event, flush_sink, close_sink };
+	json->base.sink.event = take_event;
+	json->base.sink.close = close_sink;
 	json->encoder.origin_ns = summary->origin_ns;
 	json->encoder.as_lines = as_lines;
-	if (as_lines)
-		write_summary_line(&json->stream, false);
-	else
-		write_header(&json->stream);
-	/* A file is a valid trace from the start. A failure is kept for the first flush. */
-	if (json->stream.rewritable)
-		stream_flush(&json->stream, NULL);
-	return &json->sink;
+	return stream_sink_begin(
+		&json->base, header,
+		as_lines ? put_summary_line(header, summary, false)
+			 : PUT(header, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":["));
 }
 
 struct sink *json_sink_open(struct destination *destination, const struct trace_summary *summary,

@@ -229,7 +229,7 @@ static char *put_state(const struct job *job, char *at)
 	*last_edge = next > begin + 1 ? next - 1 : begin + 1;
 
 	at = open_object(job->encoder, at, 'X');
-	at = put_title(at, event->category, content_state_name(event->state));
+	at = put_title(at, event->category, content_name(event));
 	at = put_time(job->encoder, PUT(put_ids(at, event->thread, JSON_STATE_ROW), ",\"ts\":"),
 		      begin);
 	at = open_row_args(job, number_put_thousandths(PUT(at, ",\"dur\":"), *last_edge - begin));
@@ -247,7 +247,7 @@ static char *put_sample(const struct job *job, char *at)
 	job->thread->has_sample_row = true;
 
 	at = open_object(job->encoder, at, 'I');
-	at = put_title(at, event->category, content_sample_name(event));
+	at = put_title(at, event->category, content_name(event));
 	at = PUT(put_ids(at, event->thread, JSON_SAMPLE_ROW), ",\"ts\":");
 	at = PUT(put_time(job->encoder, at, event->time_ns), ",\"s\":\"t\"");
 	at = PUT(open_row_args(job, at), ",\"stack\":[");

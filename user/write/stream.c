@@ -6,11 +6,14 @@
 #include <zlib.h>
 
 #include "support/error.h"
+#include "write/bytes.h"
 #include "write/gzip.h"
 #include "write/overwrite.h"
 
 /* Far above what any decoder delivers; it keeps marks and zlib's counts within 32 bits. */
 #define EVENT_SIZE_LIMIT ((size_t)1 << 31)
+/* Any summary fits: its fixed text, ten numbers, and its two names with every byte escaped. */
+#define PADDED_SIZE 1280
 #define TAIL_BOUND (STREAM_TRAILER_BOUND + GZIP_ENDING_OVERHEAD)
 
 static void release(struct stream *stream)
@@ -63,21 +66,37 @@ char *stream_grow(struct stream *stream, size_t size)
 	return NULL;
 }
 
-struct trace_summary stream_summary(const struct stream *stream)
+void stream_append(struct stream *stream, const char *data, size_t size)
 {
-	struct trace_summary summary = *stream->summary;
-	uint64_t saved = stream->destination->saved_hits;
+	char *at = stream_reserve(stream, size);
 
-	if (stream->status && summary.events > saved) {
-		summary.lost += summary.events - saved;
-		summary.events = saved;
+	if (at)
+		stream_commit(stream, put_bytes(at, data, size), 0);
+}
+
+struct trace_summary summary_of_saved(const struct trace_summary *summary, uint64_t saved_hits)
+{
+	struct trace_summary saved = *summary;
+
+	if (saved.events > saved_hits) {
+		saved.lost += saved.events - saved_hits;
+		saved.events = saved_hits;
 	}
-	return summary;
+	return saved;
+}
+
+char *stream_pad(char *start, char *end, bool last)
+{
+	while (!last && end < start + PADDED_SIZE)
+		*end++ = ' ';
+	return end;
 }
 
 static struct iovec make_tail(const struct stream *stream, char *room, bool last)
 {
-	struct trace_summary summary = stream_summary(stream);
+	struct trace_summary summary =
+		stream->status ? summary_of_saved(stream->summary, stream->destination->saved_hits)
+			       : *stream->summary;
 	size_t size = stream->trailer ? (size_t)(stream->trailer(room, &summary, last) - room) : 0;
 
 	return (struct iovec){ room, stream->gzip ? gzip_end(stream->gzip, room, size) : size };

@@ -52,8 +52,14 @@ int stream_close(struct stream *stream, struct traceprobe_error *error);
 /* Makes the stream drop all that follows. The first failure is the one reported. */
 void stream_fail(struct stream *stream, int errnum);
 
-/* The summary, with whatever a failure kept from the destination moved from events to lost. */
-struct trace_summary stream_summary(const struct stream *stream);
+/* The summary after a failure: all but the hits that were saved are lost. */
+struct trace_summary summary_of_saved(const struct trace_summary *summary, uint64_t saved_hits);
+
+/* Pads the text of a trailer with spaces, unless it is the last. Returns its new end. */
+char *stream_pad(char *start, char *end, bool last);
+
+/* Commits bytes that stand for no event. */
+void stream_append(struct stream *stream, const char *data, size_t size);
 
 char *stream_grow(struct stream *stream, size_t size);
 

@@ -1,0 +1,274 @@
+#include "write/perfetto_event.h"
+
+#include "write/content.h"
+
+/* Counters' tracks have small ids, as each of their events names one. These keep clear of them. */
+#define THREAD_TRACKS (UINT64_C(1) << 63)
+#define PROCESS_TRACKS (UINT64_C(1) << 62)
+
+/* The event that is being written. */
+struct job {
+	struct perfetto_encoder *encoder;
+	const struct traceprobe_event *event;
+	const struct labels *labels;
+	struct sequence *sequence;
+	uint64_t track;
+	char *packet, *fields; /* where the open packet and its track event begin */
+};
+
+static uint64_t process_track(const struct traceprobe_thread *thread)
+{
+	return PROCESS_TRACKS | (uint32_t)thread->pid;
+}
+
+static char *open_track(struct job *job, char *at, uint64_t track)
+{
+	job->packet = protobuf_open(at, TRACE_PACKET);
+	at = protobuf_number(job->packet, PACKET_SEQUENCE, job->sequence->id);
+	job->fields = protobuf_open(at, PACKET_TRACK);
+	return protobuf_number(job->fields, TRACK_UUID, track);
+}
+
+static inline char *close_packet(const struct job *job, char *at)
+{
+	return protobuf_close(job->packet, protobuf_close(job->fields, at));
+}
+
+static char *put_names(struct job *job, char *at, const struct traceprobe_thread *thread,
+		       unsigned news)
+{
+	char *inner;
+
+	if (news & ROSTER_PROCESS_NAME) {
+		inner = protobuf_open(open_track(job, at, process_track(thread)), TRACK_PROCESS);
+		at = protobuf_number(inner, PROCESS_PID, (uint32_t)thread->pid);
+		at = protobuf_string(at, PROCESS_NAME, thread->process_name);
+		at = close_packet(job, protobuf_close(inner, at));
+	}
+	if (news & ROSTER_THREAD_NAME) {
+		inner = protobuf_open(open_track(job, at, job->track), TRACK_THREAD);
+		at = protobuf_number(inner, THREAD_PID, (uint32_t)thread->pid);
+		at = protobuf_number(at, THREAD_TID, (uint32_t)thread->tid);
+		at = protobuf_string(at, THREAD_NAME, thread->name);
+		at = close_packet(job, protobuf_close(inner, at));
+	}
+	return at;
+}
+
+static char *enter_thread(struct job *job, char *at)
+{
+	const struct traceprobe_thread *thread = job->event->thread;
+	struct perfetto_encoder *encoder = job->encoder;
+	unsigned news;
+	struct roster_thread *known = roster_meet(&encoder->roster, thread, &news);
+	uint8_t *index;
+
+	if (!known)
+		return NULL;
+	index = (uint8_t *)known->notes;
+	if (news & ROSTER_THREAD_NAME)
+		*index = encoder->threads_met++ % SEQUENCE_COUNT;
+	job->sequence = &encoder->sequences[*index];
+	job->track = THREAD_TRACKS | (uint64_t)thread->pid << 32 | (uint32_t)thread->tid;
+	if (!job->sequence->id)
+		at = sequence_start(job->sequence, at, *index, encoder->origin_ns);
+	at = sequence_claim(job->sequence, at, job->track);
+	return news ? put_names(job, at, thread, news) : at;
+}
+
+static inline char *open_event(struct job *job, char *at, uint64_t time_ns)
+{
+	job->packet = protobuf_open(at, TRACE_PACKET);
+	at = sequence_stamp(job->sequence, job->packet, time_ns);
+	job->fields = at = protobuf_open(at, PACKET_TRACK_EVENT);
+	return job->track == job->sequence->track ? at
+						  : protobuf_number(at, EVENT_TRACK, job->track);
+}
+
+static inline char *put_title(const struct job *job, char *at)
+{
+	at = protobuf_number(at, EVENT_CATEGORY, job->labels->category);
+	return protobuf_number(at, EVENT_NAME, job->labels->name);
+}
+
+static char *put_value(char *at, const struct traceprobe_arg *arg, uint64_t string_id)
+{
+	switch (arg->type) {
+	case TRACEPROBE_TYPE_INT:
+		return protobuf_number(at, ANNOTATION_INT, arg->value.u);
+	case TRACEPROBE_TYPE_UINT:
+		return protobuf_number(at, ANNOTATION_UINT, arg->value.u);
+	case TRACEPROBE_TYPE_BOOL:
+		return protobuf_number(at, ANNOTATION_BOOL, arg->value.u);
+	case TRACEPROBE_TYPE_FLOAT:
+	case TRACEPROBE_TYPE_DOUBLE:
+		return protobuf_fixed(at, ANNOTATION_DOUBLE, arg->value.u);
+	case TRACEPROBE_TYPE_POINTER:
+		return protobuf_number(at, ANNOTATION_POINTER, arg->value.u);
+	case TRACEPROBE_TYPE_STRING:
+		return string_id ? protobuf_number(at, ANNOTATION_STRING_ID, string_id)
+				 : protobuf_string(at, ANNOTATION_STRING, arg->value.text);
+	case TRACEPROBE_TYPE_CUT_STRING:
+		at = protobuf_open(at, ANNOTATION_STRING);
+		return protobuf_close(at, escape_put_cut(at, arg->value.text, ESCAPE_BINARY));
+	case TRACEPROBE_TYPE_JSON:
+		return protobuf_string(at, ANNOTATION_JSON, arg->value.text);
+	case TRACEPROBE_TYPE_NULL:
+		return protobuf_number(at, ANNOTATION_POINTER, 0);
+	default:
+		return protobuf_string(at, ANNOTATION_STRING, TEXT(UNREADABLE_TEXT));
+	}
+}
+
+static char *put_key(const struct job *job, char *at, uint32_t index)
+{
+	const struct traceprobe_arg *arg = &job->event->args[index];
+	size_t padding = job->event->flags & TRACEPROBE_EVENT_UNFINISHED
+				 ? content_key_padding(job->event, arg)
+				 : 0;
+
+	if (!padding)
+		return protobuf_number(at, ANNOTATION_KEY_ID, job->labels->keys[index]);
+	at = protobuf_open(at, ANNOTATION_KEY);
+	return protobuf_close(at, (char *)memset(put_text(at, arg->key), '_', padding) + padding);
+}
+
+/* Ends the event that opens a slice with all that describes it. */
+static char *close_described(const struct job *job, char *at)
+{
+	const struct traceprobe_event *event = job->event;
+	const uint64_t *strings = job->encoder->labeller.strings.items;
+	char *annotation;
+
+	at = put_title(job, at);
+	if (job->labels->location)
+		at = protobuf_number(at, EVENT_LOCATION, job->labels->location);
+	for (uint32_t i = 0; i < event->arg_count; i++) {
+		annotation = protobuf_open(at, EVENT_ANNOTATION);
+		at = put_value(put_key(job, annotation, i), &event->args[i], strings[i]);
+		at = protobuf_close(annotation, at);
+	}
+	if (event->flags & TRACEPROBE_EVENT_UNFINISHED) {
+		annotation = protobuf_open(at, EVENT_ANNOTATION);
+		at = protobuf_string(annotation, ANNOTATION_KEY, TEXT(UNFINISHED_KEY));
+		at = protobuf_close(annotation, protobuf_number(at, ANNOTATION_BOOL, true));
+	}
+	return close_packet(job, at);
+}
+
+static inline char *open_typed(struct job *job, char *at, unsigned type, uint64_t time_ns)
+{
+	return protobuf_number(open_event(job, at, time_ns), EVENT_TYPE, type);
+}
+
+/* With Chrome's phases Perfetto makes a track for each id itself, so none need be declared. */
+static char *open_async(struct job *job, char *at, char phase, uint64_t time_ns)
+{
+	char *legacy = protobuf_open(open_event(job, at, time_ns), EVENT_LEGACY);
+
+	at = protobuf_number(legacy, LEGACY_PHASE, (uint64_t)phase);
+	return protobuf_close(legacy, protobuf_number(at, LEGACY_LOCAL_ID, job->event->id));
+}
+
+static char *put_counter(struct job *job, char *at)
+{
+	const struct traceprobe_event *event = job->event;
+	const struct traceprobe_arg *value = event->args;
+	char *key_end = put_text(put_bytes(at, &event->thread->pid, sizeof(int32_t)), event->name);
+	struct interned track = intern_get(&job->encoder->counters,
+					   (struct traceprobe_text){ at, (size_t)(key_end - at) });
+
+	if (!track.id)
+		return NULL;
+	if (track.is_new) {
+		at = protobuf_number(open_track(job, at, track.id), TRACK_PARENT,
+				     process_track(event->thread));
+		at = protobuf_open(protobuf_string(at, TRACK_NAME, event->name), TRACK_COUNTER);
+		at = close_packet(job, protobuf_close(at, at));
+	}
+	job->track = track.id;
+	at = open_typed(job, at, TYPE_COUNTER, event->time_ns);
+	if (value->type == TRACEPROBE_TYPE_FLOAT || value->type == TRACEPROBE_TYPE_DOUBLE) {
+		at = protobuf_fixed(at, EVENT_COUNTER_DOUBLE, value->value.u);
+	} else if (value->type == TRACEPROBE_TYPE_INT || value->value.i >= 0) {
+		at = protobuf_number(at, EVENT_COUNTER_INT, value->value.u);
+	} else {
+		struct traceprobe_arg large = { .value.d = (double)value->value.u };
+
+		at = protobuf_fixed(at, EVENT_COUNTER_DOUBLE, large.value.u);
+	}
+	return close_packet(job, at);
+}
+
+static char *put_slice(struct job *job, char *at)
+{
+	const struct traceprobe_event *event = job->event;
+	uint64_t time_ns = event->time_ns, end_ns = time_ns + event->duration_ns;
+
+	job->labels = labeller_label(&job->encoder->labeller, job->sequence, &at, event);
+	if (!job->labels)
+		return NULL;
+	switch (event->kind) {
+	case TRACEPROBE_EVENT_SPAN:
+		at = close_described(job, open_typed(job, at, TYPE_BEGIN, time_ns));
+		return close_packet(job, open_typed(job, at, TYPE_END, end_ns));
+	case TRACEPROBE_EVENT_ASYNC_SPAN:
+		at = close_described(job, open_async(job, at, 'b', time_ns));
+		return close_packet(job, put_title(job, open_async(job, at, 'e', end_ns)));
+	case TRACEPROBE_EVENT_ASYNC_INSTANT:
+		return close_described(job, open_async(job, at, 'n', time_ns));
+	default:
+		at = open_typed(job, at, TYPE_INSTANT, time_ns);
+		if (event->kind == TRACEPROBE_EVENT_FLOW_END)
+			at = protobuf_fixed(at, EVENT_FLOW_END, event->id);
+		else if (event->kind != TRACEPROBE_EVENT_INSTANT)
+			at = protobuf_fixed(at, EVENT_FLOW, event->id);
+		return close_described(job, at);
+	}
+}
+
+/* Forgets every interned id, and has each sequence tell the reader to. */
+static void forget_names(struct perfetto_encoder *encoder)
+{
+	labeller_clear(&encoder->labeller);
+	intern_clear(&encoder->stacks.functions);
+	intern_clear(&encoder->stacks.stacks);
+	intern_clear(&encoder->stacks.mappings);
+	for (size_t i = 0; i < SEQUENCE_COUNT; i++)
+		encoder->sequences[i].track = 0;
+}
+
+char *perfetto_put_event(struct perfetto_encoder *encoder, char *at,
+			 const struct traceprobe_event *event)
+{
+	struct job job = { .encoder = encoder, .event = event };
+
+	if (labeller_is_full(&encoder->labeller) || intern_is_full(&encoder->stacks.stacks) ||
+	    intern_is_full(&encoder->stacks.functions))
+		forget_names(encoder);
+	if (intern_is_full(&encoder->counters))
+		intern_clear(&encoder->counters);
+	at = enter_thread(&job, at);
+	if (!at)
+		return NULL;
+	switch (event->kind) {
+	case TRACEPROBE_EVENT_COUNTER:
+		return event->arg_count ? put_counter(&job, at) : at;
+	case TRACEPROBE_EVENT_THREAD_STATE:
+		return perfetto_put_state(encoder->runs, at, event);
+	case TRACEPROBE_EVENT_SAMPLE:
+		return perfetto_put_sample(&encoder->stacks, job.sequence, at, event);
+	case TRACEPROBE_EVENT_RENAME:
+		return at;
+	default:
+		return put_slice(&job, at);
+	}
+}
+
+void perfetto_release(struct perfetto_encoder *encoder)
+{
+	forget_names(encoder);
+	intern_clear(&encoder->counters);
+	roster_clear(&encoder->roster);
+	free(encoder->stacks.frames.items);
+}
