@@ -24,7 +24,7 @@ static enum traceprobe_type field_type(const struct traceprobe_arg *arg)
 	return arg->type < TRACEPROBE_TYPE_STRING ? arg->type : TRACEPROBE_TYPE_STRING;
 }
 
-/* The inside of a string literal: octal escapes are the ones whose end is never in doubt. */
+/* The inside of a string literal. Readers print names as they are, so controls become "?". */
 static char *put_literal(char *at, struct traceprobe_text text)
 {
 	/* Valid UTF-8 takes at most 3 bytes for 1, and is put where the escapes cannot reach it. */
@@ -33,13 +33,9 @@ static char *put_literal(char *at, struct traceprobe_text text)
 	while (from < end) {
 		uint8_t byte = (uint8_t)*from++;
 
-		if (byte >= ' ' && byte != '"' && byte != '\\') {
-			*at++ = (char)byte;
-			continue;
-		}
-		*at++ = '\\';
-		for (int shift = 6; shift >= 0; shift -= 3)
-			*at++ = (char)('0' + (byte >> shift & 7));
+		if (byte == '"' || byte == '\\')
+			*at++ = '\\';
+		*at++ = (char)(byte < ' ' || byte == 0x7f ? '?' : byte);
 	}
 	return at;
 }
