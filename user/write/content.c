@@ -9,7 +9,7 @@ const char *content_kind_name(enum traceprobe_event_kind kind)
 	return names[kind];
 }
 
-static struct traceprobe_text state_name(enum traceprobe_thread_state state)
+struct traceprobe_text content_state_name(enum traceprobe_thread_state state)
 {
 	switch (state) {
 	case TRACEPROBE_THREAD_RUNNING:
@@ -26,7 +26,7 @@ static struct traceprobe_text state_name(enum traceprobe_thread_state state)
 struct traceprobe_text content_name(const struct traceprobe_event *event)
 {
 	if (event->kind == TRACEPROBE_EVENT_THREAD_STATE)
-		return state_name(event->state);
+		return content_state_name(event->state);
 	if (event->kind == TRACEPROBE_EVENT_SAMPLE)
 		return event->frame_count ? event->frames[0] : TEXT("sample");
 	return event->name;

@@ -70,6 +70,9 @@ static inline bool content_has_cpu(const struct traceprobe_event *event)
 	       event->kind == TRACEPROBE_EVENT_SAMPLE;
 }
 
+/* "Running", "Runnable", "Sleeping" or "Blocked". */
+struct traceprobe_text content_state_name(enum traceprobe_thread_state state);
+
 /* One word, for any kind before RENAME. */
 const char *content_kind_name(enum traceprobe_event_kind kind);
 
