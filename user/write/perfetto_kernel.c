@@ -9,6 +9,9 @@ enum task_state {
 	TASK_BLOCKED = 2
 };
 
+/* Priorities are not recorded, and Perfetto would label a thread with none as real-time. */
+#define DEFAULT_PRIORITY 120
+
 /* Stands for whatever is not traced. */
 static const struct perfetto_run idle = { .name = "swapper" };
 
@@ -43,6 +46,8 @@ static char *put_switch(char *at, int32_t cpu, uint64_t time_ns, const struct pe
 	at = protobuf_string(open.fields, SWITCH_PREV_NAME, text_of(prev->name));
 	at = protobuf_number(at, SWITCH_PREV_TID, (uint32_t)prev->tid);
 	at = protobuf_number(at, SWITCH_PREV_STATE, state);
+	at = protobuf_number(at, SWITCH_PREV_PRIORITY, DEFAULT_PRIORITY);
+	at = protobuf_number(at, SWITCH_NEXT_PRIORITY, DEFAULT_PRIORITY);
 	at = protobuf_string(at, SWITCH_NEXT_NAME, text_of(next->name));
 	return close_ftrace(&open, protobuf_number(at, SWITCH_NEXT_TID, (uint32_t)next->tid));
 }
