@@ -92,7 +92,8 @@ static void write_event(struct sink *sink, const struct traceprobe_event *event)
 		mark->time_ns++;
 	if (is_notice(event, TEXT("lost")) && event->arg_count)
 		summary->lost += event->args[0].value.u;
-	summary->uncertain_gaps += is_notice(event, TEXT("tail may be missing"));
+	summary->uncertain_gaps += is_notice(event, TEXT("tail may be missing")) ||
+				   is_notice(event, TEXT("attached late"));
 	parts_event(flight->parts, event);
 }
 
