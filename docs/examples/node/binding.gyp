@@ -1,0 +1,7 @@
+{
+  "targets": [{
+    "target_name": "primes",
+    "sources": ["primes.c"],
+    "include_dirs": ["<!(node -p \"require('traceprobe/include')\")"]
+  }]
+}

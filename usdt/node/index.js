@@ -1,0 +1,13 @@
+'use strict';
+
+const { debuglog } = require('./lib/debuglog.js');
+const { category, list, on } = require('./lib/registry.js');
+
+/** @param {import('./index.js').RecordOptions} [options] */
+function record(options) {
+  // Few programs get here, and child_process takes milliseconds to load.
+  return require('./lib/record.js').record(options);
+}
+
+/** @satisfies {typeof import('./index.js')} */
+module.exports = { category, debuglog, list, on, record };

@@ -1,0 +1,181 @@
+// The event API. Each method is a test of the gate and a call, small enough for V8 to inline.
+'use strict';
+
+const { types } = require('node:util');
+const { freshId } = require('./id.js');
+const {
+  SCOPE, SCOPE_END, BEGIN, END, INSTANT, COUNTER,
+  ASYNC_BEGIN, ASYNC_INSTANT, ASYNC_END, FLOW_BEGIN, FLOW_STEP, FLOW_END,
+} = require('./kind.js');
+const { toCount } = require('./value.js');
+
+/** @import { Outlet } from './outlet.js' */
+
+/** @typedef {(outlet: Outlet, name: unknown, args: unknown, fn: Function) => any} Runner */
+
+/** @type {Runner} */
+function runSpan(outlet, name, args, fn) {
+  outlet.emit(SCOPE, name, 0, args);
+  try {
+    return fn();
+  } finally {
+    outlet.emit(SCOPE_END, name, 0);
+  }
+}
+
+/**
+ * Whether it is a promise of any realm, but of no subclass. Calling any other `then` might do
+ * anything: many a query builder runs its query.
+ * @param {unknown} value
+ * @returns {value is Promise<unknown>}
+ */
+function isPlainPromise(value) {
+  const { getPrototypeOf } = Object;
+  if (!types.isPromise(value) || Object.hasOwn(value, 'then'))
+    return false;
+  const base = getPrototypeOf(getPrototypeOf(value) ?? value);
+  return base !== null && getPrototypeOf(base) === null;
+}
+
+/**
+ * Watching a promise marks it as handled. The caller gets the one that follows from it, so that a
+ * rejection that the program ignores is still reported.
+ * @type {(promise: Promise<unknown>, end: () => void) => Promise<unknown>}
+ */
+function follow(promise, end) {
+  const next = promise.then((value) => {
+    end();
+    return value;
+  }, (error) => {
+    end();
+    throw error;
+  });
+  for (const key of Object.getOwnPropertyNames(promise))
+    Object.defineProperty(next, key, Object.getOwnPropertyDescriptor(promise, key) ?? {});
+  return next;
+}
+
+/** @param {any} value */
+function isThenable(value) {
+  try {
+    return 'then' in Object(value);
+  } catch {
+    return false;
+  }
+}
+
+/** @type {Runner} */
+function runAsyncSpan(outlet, name, args, fn) {
+  const id = freshId();
+  let result;
+  outlet.emit(ASYNC_BEGIN, name, id, args);
+  try {
+    result = fn();
+  } catch (error) {
+    outlet.emit(ASYNC_END, name, id);
+    throw error;
+  }
+  if (isPlainPromise(result))
+    return follow(result, () => outlet.emit(ASYNC_END, name, id));
+  outlet.emit(ASYNC_END, name, id, isThenable(result) ? { awaited: false } : undefined);
+  return result;
+}
+
+/** @type {(outlet: Outlet, runner: Runner, name: unknown, args: unknown, fn: unknown) => any} */
+function runInside(outlet, runner, name, args, fn) {
+  const body = fn === undefined ? args : fn;
+  if (typeof body !== 'function')
+    return undefined;
+  if (outlet.gate[0] === 0)
+    return body();
+  return runner(outlet, name, fn === undefined ? undefined : args, body);
+}
+
+class Category {
+  #outlet;
+
+  /**
+   * @param {string} name
+   * @param {Outlet} outlet
+   */
+  constructor(name, outlet) {
+    this.name = name;
+    this.#outlet = outlet;
+  }
+
+  get enabled() {
+    return this.#outlet.gate[0] !== 0;
+  }
+
+  /** @type {(name: unknown, args: unknown, fn?: unknown) => any} */
+  span(name, args, fn) {
+    return runInside(this.#outlet, runSpan, name, args, fn);
+  }
+
+  /** @type {(name: unknown, args: unknown, fn?: unknown) => any} */
+  asyncSpan(name, args, fn) {
+    return runInside(this.#outlet, runAsyncSpan, name, args, fn);
+  }
+
+  /** @type {(name: unknown, args?: unknown) => void} */
+  begin(name, args) {
+    if (this.enabled)
+      this.#outlet.emit(BEGIN, name, 0, args);
+  }
+
+  /** @type {(args?: unknown) => void} */
+  end(args) {
+    if (this.enabled)
+      this.#outlet.emit(END, '', 0, args);
+  }
+
+  /** @type {(name: unknown, args?: unknown) => void} */
+  instant(name, args) {
+    if (this.enabled)
+      this.#outlet.emit(INSTANT, name, 0, args);
+  }
+
+  /** @type {(name: unknown, value: unknown) => void} */
+  counter(name, value) {
+    if (this.enabled)
+      this.#outlet.emit(COUNTER, name, 0, { value: toCount(value) });
+  }
+
+  /** @type {(name: unknown, id: unknown, args?: unknown) => void} */
+  asyncBegin(name, id, args) {
+    if (this.enabled)
+      this.#outlet.emit(ASYNC_BEGIN, name, id, args);
+  }
+
+  /** @type {(name: unknown, id: unknown, args?: unknown) => void} */
+  asyncInstant(name, id, args) {
+    if (this.enabled)
+      this.#outlet.emit(ASYNC_INSTANT, name, id, args);
+  }
+
+  /** @type {(name: unknown, id: unknown, args?: unknown) => void} */
+  asyncEnd(name, id, args) {
+    if (this.enabled)
+      this.#outlet.emit(ASYNC_END, name, id, args);
+  }
+
+  /** @type {(name: unknown, id: unknown) => void} */
+  flowBegin(name, id) {
+    if (this.enabled)
+      this.#outlet.emit(FLOW_BEGIN, name, id);
+  }
+
+  /** @type {(name: unknown, id: unknown) => void} */
+  flowStep(name, id) {
+    if (this.enabled)
+      this.#outlet.emit(FLOW_STEP, name, id);
+  }
+
+  /** @type {(name: unknown, id: unknown) => void} */
+  flowEnd(name, id) {
+    if (this.enabled)
+      this.#outlet.emit(FLOW_END, name, id);
+  }
+}
+
+module.exports = { Category };

@@ -1,0 +1,152 @@
+// Lays an event out as the end of traceprobe/abi.h describes, and has the addon append it.
+//
+// The scratch memory is divided into frames, and an event's kind and name choose one. So a frame
+// mostly holds the name and keys already, and only the values have to be written.
+'use strict';
+
+const { performance } = require('node:perf_hooks');
+const { ASYNC_BEGIN } = require('./kind.js');
+const { put16, put64, putNumber, putOther, putString, submit } = require('./scratch.js');
+const { MAX_STRING, UNREADABLE, toValue } = require('./value.js');
+
+/** @typedef {{startTime: number, duration: number}} Timing as in a PerformanceEntry */
+
+const TIMED = 1 << 8;
+const MAX_ARGS = 32;
+const MAX_KEY = 128;
+/** These three describe `struct scratch` of addon.c. */
+const HEADER_SIZE = 12, FRAME_COUNT = 64, FRAME_SIZE = 32960;
+/** Text values stop here, which leaves a batch room for the keys and numbers that may follow. */
+const TEXT_ROOM = 27000;
+
+const { hasOwnProperty } = Object.prototype;
+
+class Frame {
+  head = 0;
+  name = '';
+  nameEnd = 0;
+  /** How many of `keys` are still in place. */
+  keyCount = 0;
+  /** @type {{text: string, start: number, end: number}[]} */
+  keys = [];
+  /** A getter or toJSON among its arguments is running, and may emit events of its own. */
+  busy = false;
+
+  /** @param {number} index */
+  constructor(index) {
+    this.start = HEADER_SIZE + index * FRAME_SIZE;
+  }
+
+  /** @type {(head: number, name: string) => void} */
+  reset(head, name) {
+    this.head = this.keyCount = 0;
+    this.nameEnd = putString(put16(this.start, head), name, MAX_STRING);
+    this.name = name;
+    this.head = head;
+  }
+
+  /** @type {(at: number, index: number, text: string) => number} */
+  putKey(at, index, text) {
+    const key = this.keys[index] ??= { text, start: 0, end: 0 };
+    key.end = putString(at, text, MAX_KEY);
+    key.start = at;
+    key.text = text;
+    return key.end;
+  }
+
+  /** @type {(at: number, value: unknown) => number} */
+  putValue(at, value) {
+    const plain = /** @type {string | bigint | boolean | null} */ (toValue(value));
+    return putOther(at, plain, Math.max(0, Math.min(MAX_STRING, this.start + TEXT_ROOM - at)));
+  }
+
+  /** @type {(at: number, args: any) => number} */
+  putArgs(at, args) {
+    const { keys, keyCount } = this;
+    let index = 0;
+    this.keyCount = 0;
+    for (const text in args) {
+      if (!hasOwnProperty.call(args, text))
+        continue;
+      if (index === MAX_ARGS)
+        return this.putValue(this.putKey(keys[index - 1].start, index - 1, '…'), true);
+      let value;
+      try {
+        value = args[text];
+      } catch {
+        value = UNREADABLE;
+      }
+      const isInPlace = index < keyCount && keys[index].text === text && keys[index].start === at;
+      at = isInPlace ? keys[index].end : this.putKey(at, index, text);
+      at = typeof value === 'number' ? putNumber(at, value) : this.putValue(at, value);
+      index++;
+    }
+    this.keyCount = index;
+    return at;
+  }
+}
+
+const frames = Array.from({ length: FRAME_COUNT }, (_, index) => new Frame(index));
+
+/** @type {(head: number, name: string) => Frame | undefined} */
+function takeFrame(head, name) {
+  const { length } = name;
+  const hash = length && name.charCodeAt(0) * 3 + name.charCodeAt(length - 1) + length * 11;
+  const home = frames[(hash + head * 5) & (FRAME_COUNT - 1)];
+  if (home.head === head && home.name === name && !home.busy)
+    return home;
+  const frame = home.busy ? frames.find((other) => !other.busy) : home;
+  frame?.reset(head, name);
+  return frame;
+}
+
+/** @type {bigint | undefined} */
+let originNs;
+
+/** CLOCK_MONOTONIC when performance.now() was 0. Each reading is early by its own delay. */
+function measureOrigin() {
+  const readings = Array.from({ length: 8 }, () =>
+    process.hrtime.bigint() - BigInt(Math.round(performance.now() * 1e6)));
+  return readings.reduce((a, b) => (a > b ? a : b));
+}
+
+/** @type {(at: number, timing: Timing) => number} */
+function putTiming(at, { startTime, duration }) {
+  /** @param {number} ms */
+  const toNs = (ms) => BigInt(Math.round(Math.min(Math.max(ms, 0), 2 ** 40) * 1e6));
+  originNs ??= measureOrigin();
+  return put64(put64(at, originNs + toNs(startTime)), toNs(duration));
+}
+
+/**
+ * @param {number} category its index in the registry
+ * @param {number} kind
+ * @param {string} name
+ * @param {number | bigint} id
+ * @param {object | undefined} args
+ * @param {Timing | undefined} timing
+ */
+function appendEvent(category, kind, name, id, args, timing) {
+  const frame = takeFrame(timing === undefined ? kind : kind | TIMED, name);
+  // Every frame is busy only if getters emit events that run getters, without end.
+  if (frame === undefined)
+    return;
+  let at = frame.nameEnd;
+  if (kind >= ASYNC_BEGIN)
+    at = put64(at, id);
+  if (timing !== undefined)
+    at = putTiming(at, timing);
+  if (args !== undefined) {
+    frame.busy = true;
+    try {
+      at = frame.putArgs(at, args);
+    } catch {
+      at = frame.putValue(frame.putKey(at, 0, 'args'), UNREADABLE);
+    } finally {
+      frame.busy = false;
+    }
+  }
+  submit(category, frame.start, at);
+}
+
+module.exports = { appendEvent };

@@ -1,0 +1,86 @@
+// Reduces what the program passes to what a trace can hold. Nothing here throws.
+'use strict';
+
+const { boundedJson } = require('./json.js');
+
+/** @import { Value } from '../index.js' */
+
+const MAX_STRING = 1024;
+const UNREADABLE = '<unreadable>';
+
+/**
+ * @param {unknown} value
+ * @returns {Value}
+ */
+function toValue(value) {
+  if (typeof value === 'object')
+    return value === null ? null : boundedJson(value, MAX_STRING);
+  if (typeof value === 'function')
+    return '<function>';
+  if (typeof value === 'symbol')
+    return value.toString();
+  return /** @type {Value | undefined} */ (value) ?? null;
+}
+
+/**
+ * A counter's value. What is no number gives NaN, which a session counts and leaves out.
+ * @param {unknown} value
+ */
+function toCount(value) {
+  if (typeof value === 'number')
+    return value;
+  if (typeof value === 'bigint')
+    return BigInt.asIntN(64, value) === value ? value : Number(value);
+  return typeof value === 'boolean' ? Number(value) : NaN;
+}
+
+/**
+ * @param {any} args
+ * @param {string} key
+ */
+function readValue(args, key) {
+  try {
+    return toValue(args[key]);
+  } catch {
+    return UNREADABLE;
+  }
+}
+
+/**
+ * Calls `args` if it is a function. Whatever has no keys of the program's choosing, as a string or
+ * an array has not, becomes the one argument "value".
+ * @param {unknown} args
+ * @returns {object | undefined}
+ */
+function resolveArgs(args) {
+  try {
+    if (typeof args === 'function') {
+      args = args();
+      // Nobody else has this promise, so its rejection would end the process.
+      if (args instanceof Promise)
+        args.catch(() => {});
+    }
+    if (args === undefined || args === null)
+      return undefined;
+    if (typeof args === 'object' && !Array.isArray(args) && !ArrayBuffer.isView(args))
+      return args;
+    return { value: args };
+  } catch {
+    return { args: UNREADABLE };
+  }
+}
+
+/**
+ * A copy that runs none of the program's code when it is read.
+ * @param {object | undefined} args
+ * @returns {Record<string, Value>}
+ */
+function copyArgs(args = {}) {
+  try {
+    return Object.fromEntries(Object.keys(args).map((key) => [key, readValue(args, key)]));
+  } catch {
+    return { args: UNREADABLE };
+  }
+}
+
+module.exports = { MAX_STRING, UNREADABLE, copyArgs, resolveArgs, toCount, toValue };

@@ -1,0 +1,23 @@
+// node -r traceprobe/register app.js: adds Node's own events.
+'use strict';
+
+const { addHook, flushHooks, refreshHooks } = require('./lib/hooks.js');
+const { traceAsyncResources } = require('./lib/node/async_hooks.js');
+const { traceEventLoop } = require('./lib/node/eventloop.js');
+const { traceHttp } = require('./lib/node/http.js');
+const { traceGc, traceUserTiming } = require('./lib/node/performance.js');
+const { startTimer } = require('./lib/node/timer.js');
+const { lookUp } = require('./lib/registry.js');
+
+/** A session raises a semaphore without waking the process, so we have to look. */
+const POLL_MS = 50;
+
+addHook(lookUp('node.async_hooks').outlet, traceAsyncResources);
+addHook(lookUp('node.eventloop').outlet, traceEventLoop);
+addHook(lookUp('node.gc').outlet, traceGc);
+addHook(lookUp('node.http').outlet, traceHttp);
+addHook(lookUp('node.perf.usertiming').outlet, traceUserTiming);
+
+startTimer(refreshHooks, POLL_MS);
+refreshHooks();
+process.on('exit', flushHooks);
