@@ -2,6 +2,6 @@
   "targets": [{
     "target_name": "primes",
     "sources": ["primes.c"],
-    "include_dirs": ["<!(node -p \"require('traceprobe/include')\")"]
+    "include_dirs": ["<!(node -p \"path.relative('.', require('traceprobe/include'))\")"]
   }]
 }

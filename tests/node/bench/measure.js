@@ -25,7 +25,8 @@ const perTurn = (count, loop) => async () => {
   return (cpuNs() - before) / count;
 };
 
-/** What a disabled call is compared with. It is here so as to be in another module. */
-function emptyFunction() {}
+// What disabled calls are compared with. They are here so as to be in another module.
+const emptyFunction = () => {};
+const emptyWrapper = (name, fn) => fn();
 
-module.exports = { cpuNs, emptyFunction, interleave, perTurn };
+module.exports = { cpuNs, emptyFunction, emptyWrapper, interleave, perTurn };

@@ -3,7 +3,7 @@
 
 const { AsyncResource } = require('node:async_hooks');
 const { setImmediate: nextTurn, setTimeout: sleep } = require('node:timers/promises');
-const { cpuNs, emptyFunction, interleave, perTurn } = require('./measure.js');
+const { cpuNs, emptyFunction, emptyWrapper, interleave, perTurn } = require('./measure.js');
 
 const db = require('../../../usdt/node').category('db');
 const BATCH = 1000;
@@ -23,6 +23,9 @@ async function disabled(rounds) {
   const times = await interleave(rounds, [instants, spans, (count) => {
     for (let i = 0; i < count; i++)
       emptyFunction('query', { rows: i });
+  }, (count) => {
+    for (let i = 0; i < count; i++)
+      emptyWrapper('query', emptyFunction);
   }].map((loop) => perTurn(count, loop)));
   // Few enough calls that the young generation would hold all that they allocated.
   const few = 20000, heapUsed = () => require('node:v8').getHeapStatistics().used_heap_size;

@@ -81,16 +81,6 @@ function runAsyncSpan(outlet, name, args, fn) {
   return result;
 }
 
-/** @type {(outlet: Outlet, runner: Runner, name: unknown, args: unknown, fn: unknown) => any} */
-function runInside(outlet, runner, name, args, fn) {
-  const body = fn === undefined ? args : fn;
-  if (typeof body !== 'function')
-    return undefined;
-  if (outlet.gate[0] === 0)
-    return body();
-  return runner(outlet, name, fn === undefined ? undefined : args, body);
-}
-
 class Category {
   #outlet;
 
@@ -109,12 +99,18 @@ class Category {
 
   /** @type {(name: unknown, args: unknown, fn?: unknown) => any} */
   span(name, args, fn) {
-    return runInside(this.#outlet, runSpan, name, args, fn);
+    const body = fn ?? args;
+    if (typeof body !== 'function')
+      return undefined;
+    return this.enabled ? runSpan(this.#outlet, name, fn && args, body) : body();
   }
 
   /** @type {(name: unknown, args: unknown, fn?: unknown) => any} */
   asyncSpan(name, args, fn) {
-    return runInside(this.#outlet, runAsyncSpan, name, args, fn);
+    const body = fn ?? args;
+    if (typeof body !== 'function')
+      return undefined;
+    return this.enabled ? runAsyncSpan(this.#outlet, name, fn && args, body) : body();
   }
 
   /** @type {(name: unknown, args?: unknown) => void} */
