@@ -244,9 +244,10 @@ static int compare_cycles(const void *a, const void *b)
 static void print_pauses(const struct job *job, double ns_per_cycle)
 {
 	qsort(job->cycles, job->count, sizeof(*job->cycles), compare_cycles);
-	printf(",\"p999_ns\":%f,\"max_ns\":%f",
-	       job->cycles[job->count - 1 - job->count / 1000] * ns_per_cycle,
-	       job->cycles[job->count - 1] * ns_per_cycle);
+	const int64_t last = job->count - 1, p999 = last - job->count / 1000;
+
+	printf(",\"p999_ns\":%f,\"max_ns\":%f", job->cycles[p999] * ns_per_cycle,
+	       job->cycles[last] * ns_per_cycle);
 }
 
 static void answer(const char *name, struct job job, int64_t thread_count)

@@ -160,7 +160,7 @@ def _code_bytes(program: Path) -> int:
 
 def _site_bytes(bench: Bench, tracer: str, flags: list[str]) -> float:
     steps = 200
-    one, many = map(_code_bytes, bench.sites(tracer, steps, *flags))
+    one, many = map(_code_bytes, bench.sites(tracer, steps, "-fno-align-functions", *flags))
     return (many - one) / (steps - 1)
 
 
