@@ -67,7 +67,7 @@ static json_t *add(struct traceprobe_session *session, const char *filter)
 
 static json_t *take_back(struct traceprobe_session *session, const char *text)
 {
-	struct traceprobe_error error = { .fault = TRACEPROBE_FAULT_USAGE };
+	struct traceprobe_error error = { .fault = TRACEPROBE_FAULT_SYSTEM };
 	uint64_t token;
 
 	if (value_parse_count(text, &token))

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -89,6 +90,23 @@ static void take_warning(void *context, const char *message)
 	control_server_warn(recording->server, message);
 }
 
+/* Signals still kill us here, since a FIFO or a peer can keep us waiting. */
+static int add_outputs(struct recording *recording, struct traceprobe_error *error)
+{
+	int result = 0;
+
+	for (size_t i = 0; result >= 0 && i < recording->options->output_count; i++) {
+		const struct traceprobe_output_options *output = &recording->options->outputs[i];
+		struct stat file;
+
+		if (lstat(output->target, &file) == 0 && S_ISFIFO(file.st_mode))
+			message_print("%s is a FIFO: the session starts once it has a reader",
+				      output->target);
+		result = traceprobe_session_add_output(recording->session, output, error);
+	}
+	return result;
+}
+
 static int start(struct recording *recording)
 {
 	const struct record_options *options = recording->options;
@@ -109,11 +127,8 @@ static int start(struct recording *recording)
 		if (!recording->server)
 			return EXIT_FAILURE;
 	}
-	/* Signals still kill us here, since a FIFO or a peer can keep us waiting. */
-	for (size_t i = 0; i < options->output_count; i++)
-		if (traceprobe_session_add_output(recording->session, &options->outputs[i],
-						  &error) < 0)
-			return message_failure(&error);
+	if (add_outputs(recording, &error) < 0)
+		return message_failure(&error);
 	if (prepare_process(recording) != RECORD_GO_ON)
 		return EXIT_FAILURE;
 	if (traceprobe_session_start(recording->session, &error) < 0)

@@ -157,15 +157,15 @@ TEST(ctl, a_bad_request_is_refused_and_the_session_goes_on)
 	assert_refused(CTL_TRY("status"), 1, "no session is named");
 	struct process *recorder = NAMED_START("-c", "app", "-p", target->id, "-o", "t.json");
 
-	assert_refused(CTL_TRY("remove", "99"), 2, "99");
-	assert_refused(CTL_TRY("remove", "app"), 2, "unknown token");
+	assert_refused(CTL_TRY("remove", "99"), 1, "99");
+	assert_refused(CTL_TRY("remove", "app"), 1, "unknown token");
 	assert_refused(CTL_TRY("add", "a b"), 2, "a b");
 	assert_refused(CTL_TRY("set", "a b"), 2, "a b");
 	assert_refused(CTL_TRY("add"), 2, "takes one FILTER");
 	assert_refused(CTL_TRY("pause", "now"), 2, "does not take");
 	assert_refused(CTL_TRY("dance"), 2, "unknown action");
-	assert_refused(CTL_TRY("rotate"), 2, "{rotation}");
-	assert_refused(CTL_TRY("snapshot"), 2, "flight");
+	assert_refused(CTL_TRY("rotate"), 1, "{rotation}");
+	assert_refused(CTL_TRY("snapshot"), 1, "flight");
 	assert_contains(process_expect(CTL_TRY("add", "htpp"), 0)->err.text, "\"htpp\"");
 	process_ask(target, "tick 2");
 	assert_totals(stop(recorder), 2, 0);

@@ -184,3 +184,13 @@ LANE_TEST(flight_recorder, a_crash_is_written_while_other_targets_run_on)
 	assert_sequence(trace_select(series_part(1), "I", "tick"), 0, 3);
 	trace_only(series_part(1), "I", "crashed");
 }
+
+TEST(flight_recorder, a_snapshot_that_cannot_be_written_is_a_failure)
+{
+	struct process *target = puppet_start(FIXTURE("puppet.c", DIRECT));
+
+	cr_assert_eq(mkdir("gone", 0700), 0);
+	NAMED_START("--flight-recorder", "1M", "-o", "gone/" SERIES, "-p", target->id);
+	process_expect(RUN("rmdir", "gone"), 0);
+	assert_refused(CTL_TRY("snapshot"), 1, "cannot write gone/p1.json");
+}

@@ -75,17 +75,12 @@ static int open_new(const struct place *place)
 static int open_existing(const struct place *place)
 {
 	struct stat status;
-	int fd;
 
 	if (place->is_folder)
 		return open_folder(place);
 	/* Through a dangling link we would make a file that a failed start could not remove. */
 	if (fstatat(place->base, place->path, &status, 0) < 0)
 		return -1;
-	fd = open_file(place, O_NONBLOCK);
-	if (fd >= 0 || errno != ENXIO || !S_ISFIFO(status.st_mode))
-		return fd;
-	warnings_add(&place->host->warnings, "waiting for a reader to open %s", place->path);
 	return open_file(place, 0);
 }
 
