@@ -65,7 +65,7 @@ compile() {
 
 # The files of the project, in a checkout or in a source tarball.
 sources() {
-	find .ci dev bpf cli docs include tests usdt user \( -name node_modules -o -name __pycache__ -o -path usdt/node/build \) \
+	find .ci dev bpf cli docs include tests usdt user \( -name node_modules -o -name __pycache__ -o -name build -type d \) \
 		-prune -o -type f \( "$@" \) -print | sort
 }
 
@@ -76,11 +76,11 @@ node_packages() {
 }
 
 # privileged COMMAND...: run it as if root had logged in, for under sudo traceprobe would
-# hand its commands to the user. What it leaves in the build folders goes back to the user.
+# hand its commands to the user. What it leaves in the checkout goes back to the user.
 privileged() {
 	local status=0 variables
 	mapfile -d '' variables < <(env -0 | grep -zE '^(CI|PATH|(CRITERION|TEST)_\w+|\w+SAN_OPTIONS)=')
 	as_root env -u SUDO_UID -u SUDO_GID -u SUDO_USER "${variables[@]}" "$@" || status=$?
-	[ "$EUID" = 0 ] || as_root chown -hR "$EUID:$(id -g)" build*/
+	[ "$EUID" = 0 ] || as_root chown -hR --from=0 "$EUID:$(id -g)" .
 	return $status
 }

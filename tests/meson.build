@@ -1,7 +1,17 @@
 criterion = dependency('criterion', required: false, disabler: true)
 
-foreach folder : ['unit', 'e2e', 'compile', 'install', 'viewers', 'bench', 'fuzz']
-  if import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('unit')
+subdir('e2e')
+subdir('compile')
+subdir('install')
+if import('fs').exists('fuzz/meson.build')
+  subdir('fuzz')
+endif
+
+if find_program('node', version: '>= 20', required: false).found()
+  test('node', find_program('node/run'), env: {'TRACEPROBE': traceprobe_exe.full_path()},
+    depends: traceprobe_exe, suite: 'node', timeout: 600)
+else
+  test('node', find_program('sh'), suite: 'node',
+    args: ['-c', 'echo "ok - node # SKIP it needs Node 20"; [ "$CI" != true ] && exit 77'])
+endif

@@ -6,9 +6,9 @@ import { TraceModel } from '@paulirish/trace_engine';
 // @ts-expect-error This one has no types. It supplies a browser class that the parser needs.
 import { polyfillDOMRect } from '@paulirish/trace_engine/analyze-trace.mjs';
 
-import { readChrome } from './chrome.js';
-import { readCtf } from './ctf.js';
-import { readPerfetto, view, viewer } from './perfetto.js';
+import { readChrome } from './chrome.mjs';
+import { readCtf } from './ctf.mjs';
+import { readPerfetto, view, viewer } from './perfetto.mjs';
 
 const REQUESTS = 400;
 const REPORTS = 4;
@@ -30,7 +30,7 @@ function countByName(named) {
 }
 
 /**
- * @param {import('./chrome.js').Event[]} read
+ * @param {import('./chrome.mjs').Event[]} read
  * @param {{value: number, ns: number}} slack how far the reader rounds counters and times
  */
 function assertSameEvents(read, slack) {

@@ -2,12 +2,12 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 
-import { inOrder } from './chrome.js';
+import { inOrder } from './chrome.mjs';
 
 const LINE = /^\S+ +(?<category>[\w.]+):(?<name>.*?): (?<context>\{ vpid.*), \{(?<args>[^{}]*)\}$/;
 const FIELD = /(\w+) = (?:\( )?("[^"]*"|[^ ,]+)/g;
 
-/** @type {Record<string, import('./chrome.js').Event['kind']>} */
+/** @type {Record<string, import('./chrome.mjs').Event['kind']>} */
 const KINDS = {
   span: 'span',
   instant: 'instant',
@@ -31,7 +31,7 @@ function fields(text, number = /** @type {(text: string) => unknown} */ (Number)
 /**
  * @param {string} line
  * @param {bigint} origin
- * @returns {import('./chrome.js').Event}
+ * @returns {import('./chrome.mjs').Event}
  */
 function parse(line, origin) {
   const { category, name, context, args } = LINE.exec(line)?.groups ?? assert.fail(line);

@@ -3,7 +3,7 @@
 import { execFileSync } from 'node:child_process';
 import { homedir } from 'node:os';
 
-import { inOrder } from './chrome.js';
+import { inOrder } from './chrome.mjs';
 
 export const viewer = process.env.TRACEPROBE_VIEW ?? '';
 
@@ -43,7 +43,7 @@ function argument([key, type, integer, real, string]) {
  * Call `view` first, which fills the cache.
  * @param {string} path
  * @param {bigint} origin the trace processor's time at the reference's origin
- * @returns {Promise<import('./chrome.js').Event[]>}
+ * @returns {Promise<import('./chrome.mjs').Event[]>}
  */
 export async function readPerfetto(path, origin) {
   const cache = process.env.XDG_CACHE_HOME ?? `${homedir()}/.cache`;
@@ -56,7 +56,7 @@ export async function readPerfetto(path, origin) {
 
     /** @param {number} query */
     const answers = query => Array.from({ length: SHARES }, (_, i) => rows[2 * i + query]).flat();
-    /** @type {import('./chrome.js').Event[]} */
+    /** @type {import('./chrome.mjs').Event[]} */
     const events = [];
     for (const [category, name, time, duration, tid, args] of answers(0)) {
       const event = { category, name, time, duration, args: Object.fromEntries(args.map(argument)) };
