@@ -1,0 +1,25 @@
+# Compile, strip, and embed in a skeleton. The object needs no headers of the running kernel.
+clang = find_program('clang', native: true)
+llvm_strip = find_program('llvm-strip', native: true)
+bpftool = find_program('bpftool', '/usr/sbin/bpftool', native: true)
+libbpf = dependency('libbpf', version: '>= 1.1')
+
+bpf_arch = {'x86_64': 'x86', 'aarch64': 'arm64'}[host_machine.cpu_family()]
+# Debian keeps <asm/types.h> here. It is the same on every 64-bit machine.
+bpf_asm_headers = '/usr/include/@0@-linux-gnu'.format(build_machine.cpu_family())
+
+bpf_unstripped = custom_target(input: 'traceprobe.bpf.c', output: 'traceprobe.debug.o',
+  depfile: 'traceprobe.bpf.d',
+  command: [clang, '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-ffreestanding',
+            '-Wall', '-Wextra', '-Wno-unused-parameter', get_option('werror') ? ['-Werror'] : [],
+            '-D__TARGET_ARCH_' + bpf_arch, '-idirafter', bpf_asm_headers,
+            '-I', meson.project_source_root() / 'include',
+            '-I', meson.project_source_root() / 'usdt',
+            '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+bpf_object = custom_target(input: bpf_unstripped, output: 'traceprobe.bpf.o',
+  command: [llvm_strip, '-g', '@INPUT@', '-o', '@OUTPUT@'])
+bpf_skeleton = custom_target(input: bpf_object, output: 'traceprobe.skel.h', capture: true,
+  command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'skeleton'])
+
+bpf_dep = declare_dependency(sources: bpf_skeleton, dependencies: libbpf,
+  include_directories: include_directories('.', is_system: true))

@@ -61,7 +61,8 @@
  * key of its begin and no values.
  */
 struct traceprobe_batch {
-	unsigned long long cursor; /* generation << 32 | events << 16 | bytes */
+	/* 16 bits each, from the top: generation, bytes, events, and bytes again to show a torn read. */
+	unsigned long long cursor;
 	unsigned long long base;
 	unsigned long long token; /* not 0; tells this batch from a later one at the same address */
 	unsigned int window;	  /* cycles after `base` that the short path may use */
@@ -69,6 +70,13 @@ struct traceprobe_batch {
 	unsigned char busy;	  /* the owner is writing an event */
 	unsigned char unused[2];
 };
+
+#define TRACEPROBE_CURSOR_BYTES(cursor) ((unsigned int)(cursor)&0xffffU)
+#define TRACEPROBE_CURSOR_EVENTS(cursor) ((unsigned int)(cursor) >> 16)
+#define TRACEPROBE_CURSOR_GENERATION(cursor) ((cursor) >> 48)
+#define TRACEPROBE_CURSOR_IS_WHOLE(cursor) ((((cursor) ^ (cursor) >> 32) & 0xffffU) == 0)
+#define TRACEPROBE_CURSOR_ADD(cursor, bytes) ((cursor) + 0x10000U + (bytes)*0x100000001ULL)
+#define TRACEPROBE_CURSOR_NEXT(cursor) ((TRACEPROBE_CURSOR_GENERATION(cursor) + 1) << 48)
 
 #define TRACEPROBE_BATCH_SIZE 32768
 /* Whole words are stored past an event's end, hence the margin. */

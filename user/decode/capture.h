@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include <record.h>
+
 #include "support/error.h"
 #include "write/format.h"
 
@@ -18,7 +20,7 @@ struct capture *capture_open(int fd, const char *name, const struct warnings *wa
 const struct trace_summary *capture_summary(const struct capture *capture);
 
 /*
- * Decodes the next piece, about a megabyte, into the sink. Returns the bytes read, 0 after the last
+ * Decodes the next piece into the sink. Returns the bytes read, 0 after the last
  * event, or a negative errno. A file that is cut short ends with a warning, not an error.
  */
 long capture_read(struct capture *capture, struct sink *sink, struct traceprobe_error *error);
@@ -29,3 +31,15 @@ void capture_close(struct capture *capture);
 /* The "tpr" format for events that are already decoded: parts, snapshots and `convert`. */
 struct sink *capture_sink_open(struct destination *destination, const struct trace_summary *summary,
 			       struct traceprobe_error *error);
+
+/* How a capture file begins. Its records follow, of which the first is the SESSION. */
+struct capture_header {
+	char magic[CAPTURE_MAGIC_SIZE];
+	uint32_t version;
+	uint32_t unused;
+};
+
+#define CAPTURE_HEADER ((struct capture_header){ CAPTURE_MAGIC, RECORD_VERSION, 0 })
+
+/* The SESSION record that says what the summary does. */
+struct record_session capture_session(const struct trace_summary *summary);

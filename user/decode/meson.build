@@ -1,1 +1,2 @@
-user_sources += files('packed.c')
+user_sources += files('async.c', 'capture.c', 'capture_sink.c', 'decoder.c', 'dispatch.c', 'flows.c',
+  'hit.c', 'packed.c', 'site_table.c', 'spans.c', 'threads.c', 'timeline.c', 'window.c')

@@ -1,1 +1,3 @@
-user_sources += files()
+user_sources += files('elf_file.c', 'gates.c', 'mappings.c', 'notes.c', 'object.c', 'operand.c',
+  'shape.c', 'site.c')
+user_deps += [dependency('libelf'), dependency('zlib')]

@@ -17,8 +17,6 @@
 
 #define TRACEPROBE_STACK_BATCH_SIZE_ 2048
 #define TRACEPROBE_LONGEST_WINDOW_ (1U << TRACEPROBE_EVENT_TIME_BITS)
-#define TRACEPROBE_USED_(cursor) ((uint32_t)(cursor)&0xffffU)
-#define TRACEPROBE_ONE_EVENT_ 0x10000U
 
 TRACEPROBE_INLINE_ uint64_t traceprobe_cycles_(void)
 {
@@ -87,7 +85,7 @@ TRACEPROBE_INLINE_ uint32_t traceprobe_key_(uintptr_t site)
 TRACEPROBE_INLINE_ char *traceprobe_event_open_(struct traceprobe_batch *batch, uint64_t cursor,
 						uint64_t age, uint32_t key)
 {
-	char *at = (char *)(batch + 1) + TRACEPROBE_USED_(cursor);
+	char *at = (char *)(batch + 1) + TRACEPROBE_CURSOR_BYTES(cursor);
 
 	traceprobe_store_(at, age | (uint64_t)key << TRACEPROBE_EVENT_TIME_BITS);
 	return at + TRACEPROBE_EVENT_HEADER_SIZE;
@@ -97,7 +95,7 @@ TRACEPROBE_INLINE_ void traceprobe_event_commit_(struct traceprobe_batch *batch,
 						 uint32_t size)
 {
 	__atomic_store_n(&batch->cursor,
-			 cursor + TRACEPROBE_ONE_EVENT_ + TRACEPROBE_EVENT_HEADER_SIZE + size,
+			 TRACEPROBE_CURSOR_ADD(cursor, TRACEPROBE_EVENT_HEADER_SIZE + size),
 			 __ATOMIC_RELEASE);
 	traceprobe_set_busy_(batch, 0);
 }
@@ -181,12 +179,12 @@ TRACEPROBE_ONCE_ void traceprobe_v1_append_pieces(struct traceprobe_batch *batch
 	const uint64_t now = traceprobe_now_(in_ns);
 
 	if (fresh || in_ns != batch->in_ns || now - batch->base >= window ||
-	    TRACEPROBE_USED_(batch->cursor) + TRACEPROBE_EVENT_HEADER_SIZE + pieces->total >
+	    TRACEPROBE_CURSOR_BYTES(batch->cursor) + TRACEPROBE_EVENT_HEADER_SIZE + pieces->total >
 		    TRACEPROBE_BATCH_CAPACITY) {
 		if (!batch->token)
 			batch->token = now | 1;
 		traceprobe_hand_over_(batch, TRACEPROBE_HANDOVER_NEXT);
-		__atomic_store_n(&batch->cursor, ((batch->cursor >> 32) + 1) << 32,
+		__atomic_store_n(&batch->cursor, TRACEPROBE_CURSOR_NEXT(batch->cursor),
 				 __ATOMIC_RELAXED);
 		batch->base = now;
 		batch->in_ns = in_ns;
@@ -285,7 +283,7 @@ TRACEPROBE_INLINE_ void traceprobe_append_quickly_(uint32_t key, uint32_t ends, 
 				       cursor = batch->cursor;
 
 			if (__builtin_expect(age < batch->window &&
-						     TRACEPROBE_USED_(cursor) <=
+						     TRACEPROBE_CURSOR_BYTES(cursor) <=
 							     TRACEPROBE_BATCH_CAPACITY - 39,
 					     1)) {
 				char *at = traceprobe_event_open_(batch, cursor, age, key);

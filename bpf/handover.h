@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The buffered lane's probe, at which a thread hands a batch over. */
+#pragma once
+
+#include "batch.h"
+
+/* What was in a batch before we knew it is older than the session, or some other thread's. */
+static __always_inline void handover_announce(struct thread *thread, const struct batch_key *key,
+					      const struct traceprobe_batch *header,
+					      struct batch *batch, struct batch *blank)
+{
+	if (!batch) {
+		blank->cursor = TRACEPROBE_CURSOR_NEXT(header->cursor);
+		blank->token = header->token;
+		bpf_map_update_elem(&batches, key, blank, BPF_ANY);
+		batch = bpf_map_lookup_elem(&batches, key);
+	}
+	if (!batch) {
+		thread_notice(thread, RECORD_NOTICE_TAIL_MISSING, 0);
+		return;
+	}
+	batch->announced = bpf_ktime_get_ns();
+	batch->closed = batch->drained = thread->tails_taken = false;
+	batch_adopt(batch, key, thread);
+}
+
+SEC("uprobe.s")
+int on_handover(__u64 *registers)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct source source = { READER_SLEEPABLE, 0, registers[FIRST_ARGUMENT] };
+	struct batch_key key = { (__u64)BPF_CORE_READ(task, mm), source.address };
+	__u64 why = registers[SECOND_ARGUMENT], cookie = bpf_get_attach_cookie(registers);
+	struct thread *thread = thread_probed(cookie);
+	struct traceprobe_batch header;
+	struct batch blank = {}, *batch;
+
+	if (!thread || !header_read(source, &header))
+		return 0;
+	if (why != TRACEPROBE_HANDOVER_DRAIN)
+		thread_introduce(thread, task);
+	blank.pid = thread->pid;
+	blank.tid = thread->tid;
+	blank.pool = COOKIE_ID(cookie);
+	if (why == TRACEPROBE_HANDOVER_SINGLE) {
+		batch_take(&blank, source, &header, TAKER_OWNER);
+		loss_report(thread, &blank.lost, bpf_ktime_get_ns());
+		return 0;
+	}
+	batch = bpf_map_lookup_elem(&batches, &key);
+	if (batch && batch->token != header.token)
+		batch = 0;
+	if (batch)
+		batch_take(batch, source, &header,
+			   why == TRACEPROBE_HANDOVER_DRAIN ? TAKER_BYSTANDER : TAKER_OWNER_NEXT);
+
+	if (why == TRACEPROBE_HANDOVER_NEXT) {
+		handover_announce(thread, &key, &header, batch, &blank);
+	} else if (batch && why == TRACEPROBE_HANDOVER_DRAIN) {
+		batch->drained = true;
+	} else if (batch) {
+		loss_report(thread, &batch->lost, bpf_ktime_get_ns());
+		bpf_map_delete_elem(&batches, &key);
+	}
+	return 0;
+}

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Follows traced tasks through fork, exec, renaming and exit. */
+#pragma once
+
+#include "tail.h"
+
+/* Run once by the collector, in its own context. */
+SEC("raw_tp")
+int look_around(void *context)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	__u32 level = BPF_CORE_READ(task, thread_pid, level);
+	struct upid *number = task_number_at(task, level);
+
+	control.pid_level = level;
+	control.pid_namespace = (__u64)BPF_CORE_READ(number, ns);
+	/* The field came with the change that moved the tracepoint. */
+	control.exit_has_memory =
+		bpf_core_field_exists(struct trace_event_raw_sched_process_exit, group_dead);
+	return 0;
+}
+
+SEC("tp_btf/task_newtask")
+int on_new_task(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	struct thread *parent, *child;
+	__u64 flags = arguments[1];
+	__u32 pid, present = 1;
+
+	if (!settings.follow || flags & CLONE_THREAD)
+		return 0;
+	parent = thread_get(bpf_get_current_task_btf());
+	if (!parent)
+		return 0;
+	pid = task_id(task);
+	if (bpf_map_update_elem(&processes, &pid, &present, BPF_ANY)) {
+		__sync_fetch_and_add(&control.untracked, 1);
+		return 0;
+	}
+	request_send(REQUEST_FORK, pid, parent->pid);
+
+	/* A child that shares the memory and runs beside its parent cannot be told from it. */
+	if ((flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM || !(child = thread_get(task)))
+		return 0;
+	child->borrowing = flags & CLONE_VM;
+	child->memory = (__u64)BPF_CORE_READ(task, mm);
+	if (parent->batch_count) {
+		tails_bequeath(parent, child);
+		thread_introduce(child, task);
+	}
+	return 0;
+}
+
+static __always_inline void thread_end(struct thread *thread, struct task_struct *task)
+{
+	struct record_stamp stamp;
+
+	stash_flush(task, thread);
+	tails_drop(thread, task);
+	loss_report(thread, &thread->lost, thread->lost_time);
+	stamp_fill(&stamp, thread, RECORD_THREAD_END, sizeof(stamp), bpf_ktime_get_ns());
+	if (thread->named)
+		side_write(&stamp, sizeof(stamp));
+	thread->named = false;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	struct thread *thread = thread_get(task);
+
+	if (!thread)
+		return 0;
+	thread_end(thread, task);
+	request_send(REQUEST_EXECUTED, thread->pid, thread->exec_gated);
+	thread->tid = thread->pid;
+	thread->born = bpf_ktime_get_ns();
+	thread->exec_gated = false;
+	thread->outermost_depth = 0;
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_task_exit(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	struct thread *thread = thread_find(task);
+	__u32 pid = thread ? thread->pid : process_traced(task);
+	__u32 signal = task->signal->group_exit_code & 0x7f;
+	bool is_last;
+
+	if (!pid)
+		return 0;
+	if (!thread && signal)
+		thread = thread_get(task);
+	if (thread && task->mm)
+		tails_take(thread);
+	/* Several threads may see that none is left, and one of them gets to delete. */
+	is_last = !task->signal->live.counter && !bpf_map_delete_elem(&processes, &pid);
+	if (thread && is_last && signal) {
+		thread_introduce(thread, task);
+		thread_notice(thread, RECORD_NOTICE_CRASHED, signal);
+	}
+	if (thread)
+		thread_end(thread, task);
+	if (is_last)
+		request_send(REQUEST_EXIT, pid, 0);
+	else if (task->pid == task->tgid && !(task->signal->flags & SIGNAL_GROUP_EXIT) &&
+		 !task->signal->group_exec_task)
+		request_send(REQUEST_LEADER_EXIT, pid, 0);
+	return 0;
+}
+
+SEC("tp_btf/task_rename")
+int on_rename(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	bool is_leader = task->pid == task->tgid;
+	struct thread *thread = is_leader ? thread_get(task) : thread_find(task);
+	struct record_names names;
+
+	if (!thread || !(thread->named || is_leader))
+		return 0;
+	names_fill(&names, thread, task, bpf_ktime_get_ns());
+	bpf_probe_read_kernel_str(names.thread, sizeof(names.thread), (void *)arguments[1]);
+	if (is_leader)
+		__builtin_memcpy(names.process, names.thread, sizeof(names.process));
+	thread->named = side_write(&names, sizeof(names));
+	return 0;
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The direct lane: one record for each hit of a site. */
+#pragma once
+
+#include "thin.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, CONTROL_MAX_SPECS);
+	__type(key, __u32);
+	__type(value, struct site_spec);
+} specs SEC(".maps");
+
+/* Strictly later than the thread's last hit, so that sorting by time keeps its order. */
+static __always_inline __u64 thread_time(struct thread *thread)
+{
+	__u64 now = bpf_ktime_get_ns();
+
+	thread->last_time = now > thread->last_time ? now : thread->last_time + 1;
+	return thread->last_time;
+}
+
+static __always_inline bool hit_send(struct hit *hit, const struct site_spec *spec)
+{
+	__u64 size = hit->record.stamp.head.size, wake_flag;
+	struct bpf_dynptr slot;
+
+	if (!spec->has_strings)
+		return size <= sizeof(hit->record) && shard_write(&hit->record, size);
+	if (!shard_reserve(&slot, size + COPY_STEP, &wake_flag)) {
+		bpf_ringbuf_discard_dynptr(&slot, wake_flag);
+		return false;
+	}
+	hit_write(hit, spec->count, &slot);
+	bpf_ringbuf_submit_dynptr(&slot, wake_flag);
+	return true;
+}
+
+SEC("uprobe.s")
+int on_site(void *registers)
+{
+	__u64 cookie = bpf_get_attach_cookie(registers);
+	__u32 id = COOKIE_ID(cookie);
+	const struct site_spec *spec;
+	struct hit hit = {};
+	struct record_stamp *stamp = &hit.record.stamp;
+	struct thread *thread;
+	bool sampled;
+
+	if (!control.wanted[COOKIE_CATEGORY(cookie)])
+		return 0;
+	thread = thread_probed(cookie);
+	spec = bpf_map_lookup_elem(&specs, &id);
+	if (!thread || !spec)
+		return 0;
+	sampled = sample_applies(thread);
+	if (sampled && !sample_keeps(thread, spec))
+		return 0;
+	if (!thread->named)
+		thread_introduce(thread, bpf_get_current_task_btf());
+
+	stamp_fill(stamp, thread, RECORD_HIT, sizeof(*stamp), thread_time(thread));
+	stamp->head.flags = sampled ? RECORD_HIT_SAMPLED : 0;
+	stamp->id = id;
+	hit_read(&hit, registers, spec);
+	if (settings.min_duration_ns && (kind_begins(spec->kind) || kind_ends(spec->kind)) &&
+	    stash_takes(thread, &hit, spec))
+		return 0;
+	stamp->lost = loss_take(&thread->lost);
+	if (!hit_send(&hit, spec)) {
+		loss_return(&thread->lost, stamp->lost);
+		thread_lose(thread, stamp->time);
+	}
+	return 0;
+}

@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Takes what a thread has not handed over: in sweeps while it lives, and at the last moment that
+ * its memory exists. Since Linux 6.16 that is sched_process_exit, and since 6.10 an exec has
+ * sched_prepare_exec. Older kernels need the system call's entry and the fatal signal's delivery.
+ */
+#pragma once
+
+#include "batch.h"
+#include "thin.h"
+
+struct tail_walk {
+	struct task_struct *task;
+	struct thread *thread;
+	struct thread *heir;
+};
+
+static long sweep_step(__u32 index, struct tail_walk *walk)
+{
+	struct batch_key key;
+	struct batch *batch = batch_of(walk->thread, index, &key);
+	struct source source = { READER_REMOTE, walk->task, key.address };
+	struct traceprobe_batch header;
+	__u64 now = bpf_ktime_get_ns(), announced;
+
+	if (!batch)
+		return 0;
+	announced = READ_ONCE(batch->announced);
+	if (!batch->closed && header_read(source, &header) && header.token == batch->token) {
+		if (!TRACEPROBE_CURSOR_IS_WHOLE(header.cursor) ||
+		    !batch_take(batch, source, &header, TAKER_SWEEP)) {
+			__sync_fetch_and_add(&control.sweep_retries, 1);
+			return 0;
+		}
+		if (announced + 2 * TRACEPROBE_GENERATION_NS < now && !header.busy &&
+		    header.cursor == batch->cursor)
+			batch->closed = true;
+		/* The owner may have begun a generation in between. */
+		if (__sync_fetch_and_add(&batch->announced, 0) != announced)
+			batch->closed = false;
+	}
+	if (!control.recording)
+		loss_report(walk->thread, &batch->lost, now);
+	return 0;
+}
+
+SEC("iter.s/task")
+int sweep(struct task_iterator *iterator)
+{
+	struct tail_walk walk = { .task = iterator->task };
+
+	if (!walk.task || !(walk.thread = thread_find(walk.task)))
+		return 0;
+	bpf_loop(batch_list_size(walk.thread), sweep_step, &walk, 0);
+	if (!control.recording)
+		stash_flush(walk.task, walk.thread);
+	loss_report(walk.thread, &walk.thread->lost, walk.thread->lost_time);
+	return 0;
+}
+
+static long take_step(__u32 index, struct tail_walk *walk)
+{
+	struct batch_key key;
+	struct batch *batch = batch_of(walk->thread, index, &key);
+	struct source source = { READER_ATOMIC, 0, key.address };
+	struct traceprobe_batch header;
+
+	if (!batch || batch->closed)
+		return 0;
+	if (header_read(source, &header) && header.token == batch->token)
+		batch_take(batch, source, &header, TAKER_OWNER);
+	else if (!batch->drained)
+		walk->thread->tails_taken = false;
+	return 0;
+}
+
+/* For the current thread, whose memory must still be the one that its batches are in. */
+static __always_inline void tails_take(struct thread *thread)
+{
+	struct tail_walk walk = { .thread = thread };
+
+	thread->tails_taken = true;
+	bpf_loop(batch_list_size(thread), take_step, &walk, 0);
+}
+
+static long drop_step(__u32 index, struct tail_walk *walk)
+{
+	struct batch_key key;
+	struct batch *batch = batch_of(walk->thread, index, &key);
+
+	if (!batch)
+		return 0;
+	if (!walk->thread->tails_taken && !batch->closed && !batch->drained)
+		thread_notice(walk->thread, RECORD_NOTICE_TAIL_MISSING, 0);
+	loss_report(walk->thread, &batch->lost, bpf_ktime_get_ns());
+	if (walk->heir)
+		batch_adopt(batch, &key, walk->heir);
+	else
+		bpf_map_delete_elem(&batches, &key);
+	return 0;
+}
+
+/* The thread is done with its batches. A vfork child gives them back. */
+static __always_inline void tails_drop(struct thread *thread, struct task_struct *task)
+{
+	struct tail_walk walk = { .thread = thread };
+
+	if (thread->borrowing)
+		walk.heir = thread_find(task->real_parent);
+	bpf_loop(batch_list_size(thread), drop_step, &walk, 0);
+	__builtin_memset(thread->batches, 0, sizeof(thread->batches));
+	thread->batch_count = 0;
+	thread->borrowing = false;
+}
+
+static long bequeath_step(__u32 index, struct tail_walk *walk)
+{
+	struct batch_key key;
+	struct batch *batch = batch_of(walk->thread, index, &key);
+
+	if (batch && !walk->heir->borrowing) {
+		key.memory = walk->heir->memory;
+		bpf_map_update_elem(&batches, &key, batch, BPF_ANY);
+		batch = bpf_map_lookup_elem(&batches, &key);
+		if (batch)
+			batch->lost = 0;
+	}
+	if (batch)
+		batch_adopt(batch, &key, walk->heir);
+	return 0;
+}
+
+/* A child goes on in a copy of its parent's batches, or in the very same, from where they stand. */
+static __always_inline void tails_bequeath(struct thread *parent, struct thread *child)
+{
+	struct tail_walk walk = { .thread = parent, .heir = child };
+
+	tails_take(parent);
+	parent->tails_taken = false;
+	bpf_loop(batch_list_size(parent), bequeath_step, &walk, 0);
+}
+
+static __always_inline int tails_take_current(void)
+{
+	struct thread *thread = thread_find(bpf_get_current_task_btf());
+
+	if (thread)
+		tails_take(thread);
+	return 0;
+}
+
+SEC("raw_tp/sched_prepare_exec")
+int tail_at_exec(void *context)
+{
+	return tails_take_current();
+}
+
+SEC("raw_tp/signal_deliver")
+int tail_at_signal(__u64 *arguments)
+{
+	__u64 handler = 0;
+
+	/* The handler comes first in a k_sigaction, and only the default one can be fatal. */
+	bpf_probe_read_kernel(&handler, sizeof(handler), (void *)arguments[2]);
+	return handler ? 0 : tails_take_current();
+}
+
+SEC("raw_tp/sys_enter")
+int tail_at_syscall(__u64 *arguments)
+{
+	return SYSCALL_ENDS_IMAGE(arguments[1]) ? tails_take_current() : 0;
+}

@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Which tasks are traced, and what we keep for each. */
+#pragma once
+
+#include "ring.h"
+
+#define THREAD_MAX_BATCHES 16
+
+struct thread {
+	__u32 pid;
+	__u32 tid;
+	__u64 born;	 /* when it began to run this program */
+	__u64 last_time; /* of its latest hit */
+	__u64 lost;	 /* hits dropped since the last one that was sent */
+	__u64 lost_time; /* of the first of them */
+
+	__u64 outermost_seen; /* sampling */
+	__u32 outermost_pair;
+	__u32 outermost_depth;
+	__u32 sample_epoch;
+	bool skipping;
+
+	bool named;	   /* the collector has its names */
+	bool exec_gated;   /* the collector has seen the program that it is about to run */
+	bool borrowing;	   /* a vfork child, which writes to its parent's batches */
+	bool tails_taken;  /* on its way out, while its memory was still there */
+	__u32 batch_count; /* how many it has announced; the list wraps */
+	__u64 memory;	   /* the address space that they are in */
+	__u64 batches[THREAD_MAX_BATCHES];
+};
+
+/* Process ids as the collector sees them. An entry goes with its process, so reuse is harmless. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, CONTROL_MAX_PROCESSES);
+	__type(key, __u32);
+	__type(value, __u32);
+} processes SEC(".maps");
+
+/* Only threads of traced processes have an entry. */
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct thread);
+} threads SEC(".maps");
+
+static __always_inline struct upid *task_number_at(struct task_struct *task, __u32 level)
+{
+	return (void *)BPF_CORE_READ(task, thread_pid) + bpf_core_field_offset(struct pid, numbers) +
+	       (__u64)level * bpf_core_type_size(struct upid);
+}
+
+/* The task's id in the collector's pid namespace, or 0 if it has none there. */
+static __always_inline __u32 task_id(struct task_struct *task)
+{
+	struct upid *number = task_number_at(task, control.pid_level);
+
+	if (BPF_CORE_READ(task, thread_pid, level) < control.pid_level ||
+	    (__u64)BPF_CORE_READ(number, ns) != control.pid_namespace)
+		return 0;
+	return BPF_CORE_READ(number, nr);
+}
+
+/* The id of the task's process if that is traced, or else 0. */
+static __always_inline __u32 process_traced(struct task_struct *task)
+{
+	__u32 pid = task_id(BPF_CORE_READ(task, group_leader));
+
+	return bpf_map_lookup_elem(&processes, &pid) ? pid : 0;
+}
+
+static __always_inline struct thread *thread_find(struct task_struct *task)
+{
+	return bpf_task_storage_get(&threads, task, 0, 0);
+}
+
+/* NULL if the task is not traced. If it is but has no room, what it came to do counts as lost. */
+static __always_inline struct thread *thread_get(struct task_struct *task)
+{
+	struct thread *thread = thread_find(task);
+	__u32 pid;
+
+	if (thread)
+		return thread;
+	pid = process_traced(task);
+	if (!pid)
+		return 0;
+	thread = bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (!thread) {
+		__sync_fetch_and_add(&control.lost, 1);
+		return 0;
+	}
+	thread->tid = task_id(task);
+	thread->born = task->start_time;
+	thread->pid = pid;
+	return thread;
+}
+
+/* The current thread, if the probe with this cookie is meant for it. */
+static __always_inline struct thread *thread_probed(__u64 cookie)
+{
+	__u32 served = control.links[COOKIE_LINK(cookie)];
+	struct thread *thread = served ? thread_get(bpf_get_current_task_btf()) : 0;
+
+	return thread && (served == CONTROL_ANY_PID || served == thread->pid) ? thread : 0;
+}
+
+static __always_inline void stamp_fill(struct record_stamp *stamp, const struct thread *thread,
+				       enum record_type type, __u32 size, __u64 time)
+{
+	*stamp = (struct record_stamp){
+		.head = { .size = size, .type = type },
+		.pid = thread->pid,
+		.tid = thread->tid,
+		.time = time,
+	};
+}
+
+static __always_inline void names_fill(struct record_names *names, const struct thread *thread,
+				       struct task_struct *task, __u64 time)
+{
+	stamp_fill(&names->stamp, thread, RECORD_NAMES, sizeof(*names), time);
+	BPF_CORE_READ_INTO(&names->thread, task, comm);
+	BPF_CORE_READ_INTO(&names->process, task, group_leader, comm);
+}
+
+/* Dated at the thread's birth, so that its names sort before all of its events. */
+static __noinline void thread_introduce(struct thread *thread, struct task_struct *task)
+{
+	struct record_names names;
+
+	if (thread->named)
+		return;
+	names_fill(&names, thread, task, thread->born);
+	thread->named = side_write(&names, sizeof(names));
+}
+
+static __noinline void thread_notice(const struct thread *thread, enum record_notice notice,
+				     __u16 detail)
+{
+	struct record_stamp stamp;
+
+	stamp_fill(&stamp, thread, RECORD_NOTICE, sizeof(stamp), bpf_ktime_get_ns());
+	stamp.id = notice;
+	stamp.head.flags = detail;
+	side_write(&stamp, sizeof(stamp));
+}
+
+/* Drops are totalled at once. Where they happened is told by the thread's next record. */
+static __always_inline void thread_lose(struct thread *thread, __u64 time)
+{
+	__sync_fetch_and_add(&control.lost, 1);
+	if (!thread->lost)
+		thread->lost_time = time;
+	__sync_fetch_and_add(&thread->lost, 1);
+}
+
+/* Moves a count of drops into a record. If that is not sent, give it back with loss_return. */
+static __always_inline __u32 loss_take(__u64 *lost)
+{
+	__u64 count = READ_ONCE(*lost) ? __sync_lock_test_and_set(lost, 0) : 0;
+
+	return count > ~0U ? ~0U : count;
+}
+
+static __always_inline void loss_return(__u64 *lost, __u32 count)
+{
+	if (count)
+		__sync_fetch_and_add(lost, count);
+}
+
+/* For drops that no later record of the thread will tell of. */
+static __noinline void loss_report(const struct thread *thread, __u64 *lost, __u64 time)
+{
+	struct record_stamp stamp;
+
+	stamp_fill(&stamp, thread, RECORD_LOST, sizeof(stamp), time);
+	stamp.lost = loss_take(lost);
+	if (stamp.lost && !side_write(&stamp, sizeof(stamp)))
+		loss_return(lost, stamp.lost);
+}

@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Reads a site's values from the thread that hit it.
+ *
+ * A program can be preempted, so it has no per-CPU scratch space to build a record in. Strings are
+ * therefore measured first, and then copied straight to their place. The programs are sleepable,
+ * and so can fault in a page that the process has not touched.
+ *
+ * Before Linux 6.7 the verifier checks a bpf_loop callback with its first round's values only, so
+ * no callback here branches on something that an earlier round wrote.
+ */
+#pragma once
+
+#include "ring.h"
+
+#define MEASURE_STEP 64
+#define COPY_STEP 128
+
+/* A hit's record, and where the bytes of its strings are. */
+struct hit {
+	struct record_hit record;
+	__u64 strings[RECORD_MAX_VALUES];
+};
+
+static __always_inline __u64 register_read(void *registers, __u8 number)
+{
+	__u64 value = 0;
+
+	if (number != OPERAND_NO_REGISTER)
+		bpf_probe_read_kernel(&value, sizeof(value), registers + (__u64)number * 8);
+	return value;
+}
+
+static __always_inline bool operand_read(void *registers, const struct operand *operand, __u64 *value)
+{
+	__u64 base = register_read(registers, operand->base);
+
+	*value = 0;
+	if (operand->mode == OPERAND_REGISTER) {
+		*value = base >> (operand->shift & 63);
+	} else if (operand->mode == OPERAND_CONSTANT) {
+		*value = operand->number;
+	} else {
+		base += operand->number + (register_read(registers, operand->index) << (operand->shift & 63));
+		return operand->mode == OPERAND_MEMORY &&
+		       !bpf_copy_from_user(value, ((TRACEPROBE_VALUE_SIZE(operand->type) - 1) & 7) + 1,
+					   (void *)base);
+	}
+	return true;
+}
+
+struct measure {
+	__u64 address;
+	__u64 size;
+	__u64 limit;
+};
+
+/* Steps end at multiples of their size, so that none reaches a page that the string does not. */
+static long measure_step(__u32 round, struct measure *measure)
+{
+	__u64 boundary = (measure->address & -MEASURE_STEP) + (__u64)round * MEASURE_STEP;
+	__u64 from = round ? boundary : measure->address;
+	__u64 size = MEASURE_STEP - (from & (MEASURE_STEP - 1));
+	char bytes[MEASURE_STEP + 8];
+	long copied = bpf_probe_read_user_str(bytes, size + 1, (void *)from);
+
+	/* That reads one byte more than it keeps, and cannot fault a page in. */
+	if (copied <= 0) {
+		bytes[size] = 0;
+		if (bpf_copy_from_user(bytes, size, (void *)from)) {
+			measure->size = TRACEPROBE_STRING_UNREADABLE;
+			return 1;
+		}
+		copied = bpf_probe_read_kernel_str(bytes, size + 1, bytes);
+	}
+	measure->size = from - measure->address + copied - 1;
+	return copied <= (long)size || measure->size > measure->limit;
+}
+
+/* Returns the string's size word. Global, so that the verifier checks it once. */
+__noinline __u32 string_measure(__u64 address, __u64 given_size, __u32 is_sized)
+{
+	struct measure measure = { address, given_size, settings.max_string };
+	char byte;
+
+	if (!address)
+		return TRACEPROBE_STRING_NULL;
+	if (!is_sized) {
+		bpf_loop(settings.max_string / MEASURE_STEP + 2, measure_step, &measure, 0);
+		if (measure.size == TRACEPROBE_STRING_UNREADABLE)
+			return TRACEPROBE_STRING_UNREADABLE;
+	} else if (given_size && bpf_copy_from_user(&byte, 1, (void *)address)) {
+		return TRACEPROBE_STRING_UNREADABLE;
+	}
+	return measure.size > settings.max_string ? settings.max_string | TRACEPROBE_STRING_CUT
+						  : measure.size;
+}
+
+/* Replaces a string's address by its size word, and returns where its bytes are. */
+static __always_inline __u64 string_prepare(__u64 *value, __u8 type)
+{
+	__u64 sized[2] = { *value, 0 };
+	bool is_sized = type == TRACEPROBE_VALUE_SIZED_STRING;
+
+	if (is_sized && bpf_copy_from_user(sized, sizeof(sized), (void *)*value))
+		*value = TRACEPROBE_STRING_UNREADABLE;
+	else
+		*value = string_measure(sized[0], sized[1], is_sized);
+	return sized[0];
+}
+
+/* Fills in the values and the record's size. */
+static __always_inline void hit_read(struct hit *hit, void *registers, const struct site_spec *spec)
+{
+	struct record *head = &hit->record.stamp.head;
+
+	for (__u32 i = 0; i < RECORD_MAX_VALUES && i < spec->count; i++) {
+		const struct operand *operand = &spec->operands[i];
+		__u64 value;
+
+		if (!operand_read(registers, operand, &value))
+			head->flags |= 1 << i;
+		hit->strings[i] = 0;
+		if (TRACEPROBE_VALUE_IS_STRING(operand->type)) {
+			hit->strings[i] = string_prepare(&value, operand->type);
+			head->size += value & TRACEPROBE_STRING_SIZE_MASK;
+		}
+		hit->record.values[i] = value;
+		head->size += sizeof(value);
+	}
+}
+
+struct copy {
+	struct bpf_dynptr *to;
+	__u64 from;
+	__u32 offset;
+	__u32 size;
+	long failure;
+};
+
+static long copy_step(__u32 round, struct copy *copy)
+{
+	__u64 done = (__u64)round * COPY_STEP, size = copy->size - done;
+	void *to = bpf_dynptr_data(copy->to, copy->offset + done, COPY_STEP);
+
+	if (size > COPY_STEP)
+		size = COPY_STEP;
+	copy->failure = to ? bpf_copy_from_user(to, size, (void *)(copy->from + done)) : -1;
+	return copy->failure != 0;
+}
+
+/*
+ * Writes the record and its strings to `slot`, which has COPY_STEP bytes to spare. A string that
+ * fails halfway keeps its place, and is marked as unreadable.
+ */
+static __always_inline void hit_write(struct hit *hit, __u32 count, struct bpf_dynptr *slot)
+{
+	__u64 fixed = sizeof(hit->record.stamp) + count * sizeof(__u64);
+	struct copy copy = { .to = slot, .offset = fixed };
+
+	for (__u32 i = 0; i < RECORD_MAX_VALUES && i < count; i++) {
+		if (!hit->strings[i])
+			continue;
+		copy.from = hit->strings[i];
+		copy.size = hit->record.values[i] & TRACEPROBE_STRING_SIZE_MASK;
+		copy.failure = 0;
+		bpf_loop((copy.size + COPY_STEP - 1) / COPY_STEP, copy_step, &copy, 0);
+		hit->record.stamp.head.flags |= ((__u64)copy.failure >> 63) << i;
+		copy.offset += copy.size;
+	}
+	if (fixed <= sizeof(hit->record))
+		bpf_dynptr_write(slot, 0, &hit->record, fixed, 0);
+}

@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Records: what BPF puts in the rings, and what a capture file holds. docs/capture-format.md
+ * describes them. Stored files must stay readable, so types and flags are only ever added.
+ *
+ * All is little-endian. In a stream each record is padded to a multiple of 8 bytes.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+#include <traceprobe/abi.h>
+
+#define RECORD_VERSION 1
+#define RECORD_MAX_SIZE (16U << 20)
+#define RECORD_PADDED(size) (((size) + 7U) & ~7U)
+#define RECORD_MAX_VALUES 12
+#define RECORD_MAX_SITES (1U << 20)
+#define RECORD_MAX_CATEGORIES (1U << 16)
+
+enum record_type {
+	/* These take effect where they stand. */
+	RECORD_SESSION = 1,
+	RECORD_SITE = 2,
+	RECORD_CLOCK = 3,
+	RECORD_END = 4,	   /* the last record */
+	RECORD_EVENT = 5,  /* a packed event follows the head */
+	RECORD_TOTALS = 6, /* counts for a stream of EVENTs, which cannot be derived from them */
+
+	/* These begin with a stamp, and take effect in order of time. */
+	RECORD_FIRST_STAMPED = 32,
+	RECORD_HIT = 32,
+	RECORD_LATE_HIT = 33, /* a begin that was held back: `time` is when it was let go */
+	RECORD_BATCH = 34,
+	RECORD_NAMES = 35,
+	RECORD_LOST = 36,	/* only a stamp */
+	RECORD_THREAD_END = 37, /* only a stamp: the thread exited or ran another program */
+	RECORD_CATEGORY = 38,	/* only a stamp: category `id` went on (flags 1) or off */
+	RECORD_NOTICE = 39,	/* only a stamp: `id` is a record_notice and `flags` its detail */
+	RECORD_STATE = 40,
+	RECORD_SAMPLE = 41, /* `id` is the CPU; NUL-terminated names follow, innermost first */
+};
+
+enum record_notice {
+	RECORD_NOTICE_CRASHED = 1, /* the detail is the signal */
+	RECORD_NOTICE_TAIL_MISSING = 2,
+	RECORD_NOTICE_ATTACHED_LATE = 3,
+};
+
+struct record {
+	__u32 size; /* with this head, without the padding */
+	__u16 type;
+	__u16 flags;
+};
+
+struct record_stamp {
+	struct record head;
+	__u32 pid;
+	__u32 tid;
+	__u64 time; /* CLOCK_MONOTONIC */
+	__u32 id;
+	__u32 lost; /* this many of the thread's events were dropped just before */
+};
+
+struct record_session {
+	struct record head;
+	__u64 origin_ns;
+	__u64 origin_wall_ns;
+	__u64 min_duration_ns;
+	__u64 sample;
+	__u64 max_string;
+	__u64 window; /* the most bytes of records that a reader should hold to sort them */
+	char host[72];
+	char boot_id[40];
+};
+
+/* A kind of site, beside the TRACEPROBE_KIND_* ones: each of its events says what it is. */
+#define RECORD_KIND_DYNAMIC 13
+
+/* Flags of a site, above the TRACEPROBE_SITE_* ones. */
+#define RECORD_SITE_EXCLUSIVE 4 /* a begin that cannot recur: it cuts an open span of its pair */
+#define RECORD_SITE_FRAME 8	/* the first value is the stack pointer, and no argument */
+#define RECORD_SITE_INLINE 16	/* a run-time category: the one value is a whole event */
+#define RECORD_SITE_RESULT 32	/* the last value is a system call's: negative for an errno */
+
+/* Then NUL-terminated texts: the category, name, file and object, and each value's key. */
+struct record_site {
+	struct record head;
+	__u32 id;
+	__u32 category;
+	__u32 pair; /* an end closes the innermost span whose begin has the same one */
+	__u32 line;
+	__u32 pool; /* buffered sites: events of `key` in batches of `pool`, in `pid` or any */
+	__u32 key;
+	__u32 pid;
+	__u8 kind;
+	__u8 value_count;
+	__u8 types[RECORD_MAX_VALUES];
+	__u8 unused[6];
+};
+
+/*
+ * The same instant on both clocks, and the count of all events dropped so far. What happened before
+ * that instant is before this record.
+ */
+struct record_clock {
+	struct record head;
+	__u64 time;
+	__u64 cycles;
+	__u64 lost;
+};
+
+/* An EVENT's category, name and keys are left empty, and are its site's. */
+#define RECORD_EVENT_REGULAR 1
+
+struct record_totals {
+	struct record head;
+	__u64 events;
+	__u64 lost;
+	__u64 unmatched_ends;
+	__u64 non_finite;
+	__u64 uncertain_gaps;
+	__u64 unknown_events;
+};
+
+/* In a hit's flags, bit i says that value i could not be read. */
+#define RECORD_HIT_SAMPLED 0x8000 /* sampling has already chosen to keep it */
+
+/*
+ * `id` is the site. There are as many values as it has, and then the bytes of its strings, whose
+ * values are their size words. A LATE_HIT has its true time after all that, unaligned.
+ */
+struct record_hit {
+	struct record_stamp stamp;
+	__u64 values[RECORD_MAX_VALUES];
+};
+
+#define RECORD_BATCH_IN_NS 1
+
+/* Part of a batch. `id` is the pool, and `time` the batch's base. The events follow. */
+struct record_batch {
+	struct record_stamp stamp;
+	__u32 events;
+	__u32 unused;
+};
+
+struct record_names {
+	struct record_stamp stamp;
+	char thread[16];
+	char process[16];
+};
+
+/* The thread entered the traceprobe_thread_state `flags`. `id` is the site. */
+struct record_state {
+	struct record_stamp stamp;
+	__s32 cpu;
+	__u32 waker_tid;
+};

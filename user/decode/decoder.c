@@ -1,0 +1,288 @@
+/* Cuts the stream into records, and acts on those that take effect where they stand. */
+#include "decode/decoder.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "decode/capture.h"
+#include "decode/dispatch.h"
+#include "decode/packed.h"
+#include "support/error.h"
+
+/* Values are loaded as whole words, which may reach this far past the last byte. */
+#define READ_MARGIN 8
+#define SMALLEST_WINDOW (1U << 20)
+#define LARGEST_WINDOW (UINT64_C(3) << 30)
+
+struct decoder {
+	struct dispatch dispatch;
+	struct window window;
+	struct unpacked unpacked;
+	size_t parsed;	 /* in the window's bytes */
+	size_t unsorted; /* the size of the stamped records since the last release */
+	uint64_t position;
+	uint64_t window_size; /* 0 until the SESSION record */
+	uint64_t lost_in_rings;
+	bool saw_end;
+};
+
+struct decoder *decoder_new(void)
+{
+	struct decoder *decoder = calloc(1, sizeof(*decoder));
+
+	if (decoder && (decoder->dispatch.timeline.categories =
+				calloc(RECORD_MAX_CATEGORIES, sizeof(struct category_time))))
+		return decoder;
+	free(decoder);
+	return NULL;
+}
+
+const struct trace_summary *decoder_summary(const struct decoder *decoder)
+{
+	return &decoder->dispatch.timeline.summary;
+}
+
+uint64_t decoder_progress(const struct decoder *decoder)
+{
+	return decoder->window.clock.time;
+}
+
+bool decoder_saw_end(const struct decoder *decoder)
+{
+	return decoder->saw_end;
+}
+
+void *decoder_space(struct decoder *decoder, size_t size)
+{
+	struct window *window = &decoder->window;
+	size_t wanted = window->bytes.count + size + READ_MARGIN;
+
+	/* Growing by no more than is needed touches no memory that will not be used. */
+	if (wanted > window->bytes.capacity) {
+		uint8_t *bytes = realloc(window->bytes.items, wanted + wanted / 2);
+
+		if (!bytes)
+			return NULL;
+		window->bytes.items = bytes;
+		window->bytes.capacity = wanted + wanted / 2;
+	}
+	return window->bytes.items + window->bytes.count;
+}
+
+static void release(struct decoder *decoder, const struct record_clock *clock)
+{
+	struct dispatch *dispatch = &decoder->dispatch;
+
+	window_release(&decoder->window, clock, dispatch_take, dispatch);
+	decoder->unsorted = 0;
+	if (clock)
+		decoder->lost_in_rings = MAX(decoder->lost_in_rings, clock->lost);
+	dispatch->timeline.summary.lost =
+		MAX(decoder->lost_in_rings, dispatch->lost_reported) + dispatch->timeline.lost_here;
+}
+
+static bool session_take(struct decoder *decoder, const struct record_session *session)
+{
+	struct trace_summary *summary = &decoder->dispatch.timeline.summary;
+
+	if (session->head.size < sizeof(*session) || decoder->window_size ||
+	    session->origin_ns > INT64_MAX / 2)
+		return false;
+	summary->origin_ns = decoder->dispatch.timeline.last_counter_time = session->origin_ns;
+	summary->origin_wall_ns = session->origin_wall_ns;
+	summary->min_duration_ns = session->min_duration_ns;
+	summary->sample = session->sample;
+	memcpy(summary->host, session->host, sizeof(summary->host) - 1);
+	memcpy(summary->boot_id, session->boot_id, sizeof(summary->boot_id) - 1);
+	decoder->dispatch.max_string = session->max_string;
+	decoder->window_size = MIN(MAX(session->window, SMALLEST_WINDOW), LARGEST_WINDOW);
+	return true;
+}
+
+static bool totals_take(struct decoder *decoder, const struct record_totals *totals)
+{
+	struct trace_summary *summary = &decoder->dispatch.timeline.summary;
+
+	if (totals->head.size < sizeof(*totals))
+		return false;
+	summary->events = totals->events;
+	summary->lost = decoder->lost_in_rings = totals->lost;
+	summary->unmatched_ends = totals->unmatched_ends;
+	summary->non_finite = totals->non_finite;
+	summary->uncertain_gaps = totals->uncertain_gaps;
+	summary->unknown_events = totals->unknown_events;
+	return true;
+}
+
+static bool event_take(struct decoder *decoder, const struct record *record)
+{
+	struct timeline *timeline = &decoder->dispatch.timeline;
+	struct unpacked *unpacked = &decoder->unpacked;
+	struct traceprobe_event *event = &unpacked->event;
+	const struct known_site *site;
+	uint32_t id;
+
+	if (!packed_read(record + 1, record->size - sizeof(*record), unpacked, &id) ||
+	    event->time_ns < timeline->summary.origin_ns)
+		return false;
+	site = site_table_get(&decoder->dispatch.sites, id);
+	event->site = site ? &site->shown : NULL;
+	if (record->flags & RECORD_EVENT_REGULAR) {
+		if (!site || site->repeats || event->arg_count + site->lead != site->value_count)
+			return false;
+		event->flags |= TRACEPROBE_EVENT_REGULAR;
+		event->category = site->category;
+		event->name = site->name;
+		for (uint32_t i = 0; i < event->arg_count; i++)
+			unpacked->args[i].key = site->keys[site->lead + i];
+	}
+	timeline->summary.events += event->hits;
+	event_deliver(timeline, event);
+	return true;
+}
+
+static int stamped_take(struct decoder *decoder, const struct record *record)
+{
+	const struct record_batch *batch = (const struct record_batch *)record;
+
+	if (record->size < sizeof(struct record_stamp) ||
+	    (record->type == RECORD_BATCH &&
+	     (record->size <= sizeof(*batch) || !batch->events || batch->events > UINT16_MAX)))
+		return -EBADMSG;
+	if (!window_add(&decoder->window, decoder->parsed))
+		return -ENOMEM;
+	decoder->unsorted += record->size;
+	if (decoder->unsorted > decoder->window_size)
+		release(decoder, NULL);
+	return 0;
+}
+
+static int record_take(struct decoder *decoder, const struct record *record)
+{
+	if (record->type == RECORD_SESSION)
+		return session_take(decoder, (const struct record_session *)record) ? 0 : -EBADMSG;
+	if (!decoder->window_size || decoder->saw_end)
+		return -EBADMSG;
+	if (record->type >= RECORD_FIRST_STAMPED)
+		return stamped_take(decoder, record);
+	switch (record->type) {
+	case RECORD_SITE:
+		return site_table_add(&decoder->dispatch.sites, (const struct record_site *)record);
+	case RECORD_CLOCK:
+		if (record->size < sizeof(struct record_clock))
+			return -EBADMSG;
+		release(decoder, (const struct record_clock *)record);
+		return 0;
+	case RECORD_EVENT:
+		return event_take(decoder, record) ? 0 : -EBADMSG;
+	case RECORD_TOTALS:
+		return totals_take(decoder, (const struct record_totals *)record) ? 0 : -EBADMSG;
+	case RECORD_END:
+		decoder->saw_end = true;
+		return 0;
+	default:
+		return -EBADMSG;
+	}
+}
+
+/* Frees the space of what has been released, if that is the greater part. */
+static void compact(struct decoder *decoder)
+{
+	struct window *window = &decoder->window;
+	size_t unparsed = window->bytes.count - decoder->parsed, kept;
+
+	if (decoder->unsorted > decoder->parsed / 2)
+		return;
+	kept = window_compact(window);
+	memmove(window->bytes.items + kept, window->bytes.items + decoder->parsed, unparsed);
+	decoder->parsed = kept;
+	window->bytes.count = kept + unparsed;
+}
+
+int decoder_decode(struct decoder *decoder, size_t size, struct sink *sink,
+		   struct traceprobe_error *error)
+{
+	struct window *window = &decoder->window;
+
+	decoder->dispatch.timeline.sink = sink;
+	window->bytes.count += size;
+	memset(window->bytes.items + window->bytes.count, 0, READ_MARGIN);
+	while (window->bytes.count - decoder->parsed >= sizeof(struct record)) {
+		const struct record *record = (const struct record *)(window->bytes.items + decoder->parsed);
+		size_t padded = RECORD_PADDED(record->size);
+		int result = -EBADMSG;
+
+		if (record->size >= sizeof(*record) && record->size <= RECORD_MAX_SIZE) {
+			if (padded > window->bytes.count - decoder->parsed)
+				break;
+			result = record_take(decoder, record);
+		}
+		if (result == -ENOMEM)
+			return error_no_memory(error);
+		if (result < 0 || decoder->dispatch.is_corrupt)
+			return error_system(error, EBADMSG, "a record at or before byte %" PRIu64 " is malformed",
+					    decoder->position + sizeof(struct capture_header));
+		decoder->parsed += padded;
+		decoder->position += padded;
+	}
+	compact(decoder);
+	return 0;
+}
+
+/* The events of a batch that is cut short are whole up to the cut. */
+static void cut_batch_add(struct decoder *decoder)
+{
+	struct window *window = &decoder->window;
+	struct record_batch *batch = (struct record_batch *)(window->bytes.items + decoder->parsed);
+	size_t size = window->bytes.count - decoder->parsed;
+
+	if (size <= sizeof(*batch) || batch->stamp.head.type != RECORD_BATCH || !decoder->window_size)
+		return;
+	batch->stamp.head.size = (uint32_t)MIN(size, batch->stamp.head.size);
+	stamped_take(decoder, &batch->stamp.head);
+	window->bytes.count = decoder->parsed;
+}
+
+static void timeline_close(struct timeline *timeline, uint64_t time)
+{
+	while (timeline->threads)
+		thread_end(timeline, timeline->threads, time);
+	asyncs_cut(timeline, -1, time);
+}
+
+void decoder_finish(struct decoder *decoder, struct sink *sink)
+{
+	decoder->dispatch.timeline.sink = sink;
+	if (decoder->window.bytes.items)
+		cut_batch_add(decoder);
+	release(decoder, NULL);
+	timeline_close(&decoder->dispatch.timeline, decoder_progress(decoder));
+}
+
+void decoder_peek(struct decoder *decoder, struct sink *sink)
+{
+	struct timeline *timeline = &decoder->dispatch.timeline;
+
+	timeline->sink = sink;
+	for (const struct thread *thread = timeline->threads; thread; thread = thread->hh.next)
+		spans_peek(timeline, thread, decoder_progress(decoder));
+	asyncs_peek(timeline, decoder_progress(decoder));
+}
+
+void decoder_free(struct decoder *decoder)
+{
+	struct timeline *timeline;
+
+	if (!decoder)
+		return;
+	timeline = &decoder->dispatch.timeline;
+	timeline->sink = NULL;
+	timeline_close(timeline, 0);
+	asyncs_free(timeline);
+	free(timeline->flows);
+	free(timeline->categories);
+	site_table_free(&decoder->dispatch.sites);
+	window_free(&decoder->window);
+	free(decoder);
+}

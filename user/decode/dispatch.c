@@ -1,0 +1,169 @@
+#include "decode/dispatch.h"
+
+#include <sys/param.h>
+
+/* Batches hold other sessions' categories too, and BPF sends a little from either side of a switch. */
+static inline bool is_recorded(const struct timeline *timeline, const struct known_site *site,
+			       uint64_t time)
+{
+	const struct category_time *category = &timeline->categories[site->category_id];
+
+	return time >= category->since && time < category->until;
+}
+
+static void gap_report(struct dispatch *dispatch, struct thread *thread, uint32_t lost, uint64_t time)
+{
+	dispatch->lost_reported += lost;
+	timeline_loss(&dispatch->timeline, thread, lost, time);
+}
+
+static bool hit_take(struct dispatch *dispatch, struct thread *thread, const struct record_stamp *record,
+		     uint64_t time)
+{
+	const struct known_site *site = site_table_get(&dispatch->sites, record->id);
+	struct hit *hit = &dispatch->hit;
+	const uint8_t *after = site ? hit_read_direct(hit, site, record, dispatch->max_string) : NULL;
+
+	if (!after || hit->is_timed)
+		return false;
+	hit->time = time;
+	if (record->head.type == RECORD_LATE_HIT) {
+		if (after + sizeof(hit->time) != (const uint8_t *)record + record->head.size)
+			return false;
+		memcpy(&hit->time, after, sizeof(hit->time));
+		hit->time = MIN(hit->time, time);
+	}
+	if (!is_recorded(&dispatch->timeline, site, hit->time))
+		return true;
+	if (record->head.type == RECORD_LATE_HIT)
+		timeline_late_begin(&dispatch->timeline, thread, hit);
+	else
+		timeline_hit(&dispatch->timeline, thread, hit);
+	return true;
+}
+
+/* False if the record is malformed. */
+static bool record_take(struct dispatch *dispatch, const struct record_stamp *record, uint64_t time)
+{
+	struct timeline *timeline = &dispatch->timeline;
+	struct record_stamp notice;
+	struct thread *thread;
+
+	if (record->head.type == RECORD_CATEGORY) {
+		if (record->id < RECORD_MAX_CATEGORIES)
+			timeline_switch(timeline, record->id, record->head.flags,
+					MAX(time, timeline->summary.origin_ns));
+		return record->id < RECORD_MAX_CATEGORIES;
+	}
+	thread = thread_get(timeline, record->pid, record->tid);
+	if (!thread) {
+		timeline->lost_here += record->head.type <= RECORD_LATE_HIT;
+		return true;
+	}
+	if (record->lost)
+		gap_report(dispatch, thread, record->lost, time - !!time);
+	switch (record->head.type) {
+	case RECORD_HIT:
+	case RECORD_LATE_HIT:
+		return hit_take(dispatch, thread, record, time);
+	case RECORD_NAMES:
+		if (record->head.size < sizeof(struct record_names))
+			return false;
+		thread_rename(timeline, thread, (const struct record_names *)record);
+		return true;
+	case RECORD_THREAD_END:
+		thread_end(timeline, thread, time);
+		return true;
+	case RECORD_NOTICE:
+		notice = *record;
+		notice.time = time;
+		timeline_notice(timeline, thread, &notice);
+		return true;
+	default:
+		return record->head.type == RECORD_LOST;
+	}
+}
+
+static void records_take(struct dispatch *dispatch, const uint8_t *bytes, struct run *run,
+			 uint64_t limit, uint64_t ceiling)
+{
+	do {
+		const struct record_stamp *record = (const struct record_stamp *)(bytes + run->at);
+
+		if (!record_take(dispatch, record, MIN(run->time, ceiling)))
+			dispatch->is_corrupt = true;
+		run->at += RECORD_PADDED(record->head.size);
+		if (run->at == run->end)
+			return;
+		run->time = ((const struct record_stamp *)(bytes + run->at))->time;
+	} while (run->time <= limit);
+}
+
+/* Returns where the next event is, or NULL if this one is malformed. */
+static inline const uint8_t *event_take(struct dispatch *dispatch, struct thread *thread,
+					const struct run *run, const uint8_t *at, const uint8_t *end,
+					uint64_t time)
+{
+	struct hit *hit = &dispatch->hit;
+	const struct known_site *site;
+	uint32_t key;
+
+	if (end - at < (ptrdiff_t)TRACEPROBE_EVENT_HEADER_SIZE)
+		return NULL;
+	memcpy(&key, at + TRACEPROBE_EVENT_TIME_BITS / 8, sizeof(key));
+	site = site_table_find(&dispatch->sites, (struct site_key){ run->stamp.id,
+		key & TRACEPROBE_EVENT_KEY_MASK, run->stamp.pid });
+	if (!site)
+		return NULL;
+	at += TRACEPROBE_EVENT_HEADER_SIZE;
+	if (key & TRACEPROBE_EVENT_SCOPE_END) {
+		hit->site = site;
+		hit->kind = TRACEPROBE_KIND_SCOPE_END;
+		hit->pair = site->pair;
+		hit->arg_count = hit->is_timed = 0;
+	} else if (!(at = hit_read_buffered(hit, site, at, end, dispatch->max_string))) {
+		return NULL;
+	}
+	if (!hit->is_timed)
+		hit->time = time;
+	if (is_recorded(&dispatch->timeline, site, time))
+		timeline_hit(&dispatch->timeline, thread, hit);
+	return at;
+}
+
+/* The target can write anything in a batch, so from a bad event on the rest counts as lost. */
+static void batch_take(struct dispatch *dispatch, const uint8_t *bytes, struct run *run,
+		       uint64_t limit, uint64_t ceiling)
+{
+	struct thread *thread = thread_get(&dispatch->timeline, run->stamp.pid, run->stamp.tid);
+	const uint8_t *at = thread ? bytes + run->at : NULL, *end = bytes + run->end;
+	uint64_t time = run->time, header;
+
+	if (thread && run->stamp.lost)
+		gap_report(dispatch, thread, run->stamp.lost, MIN(time - !!time, ceiling));
+	run->stamp.lost = 0;
+	while (at && (at = event_take(dispatch, thread, run, at, end, MIN(time, ceiling)))) {
+		if (!--run->events || at == end)
+			break;
+		memcpy(&header, at, sizeof(header));
+		time = run_event_time(run, header);
+		if (time > limit) {
+			run->at = (size_t)(at - bytes);
+			run->time = time;
+			return;
+		}
+	}
+	run->at = run->end;
+	dispatch->timeline.lost_here += run->events;
+	if (thread && run->events)
+		timeline_loss(&dispatch->timeline, thread, run->events, MIN(time, ceiling));
+}
+
+void dispatch_take(void *context, const uint8_t *bytes, struct run *run, uint64_t limit,
+		   uint64_t ceiling)
+{
+	if (run->events)
+		batch_take(context, bytes, run, limit, ceiling);
+	else
+		records_take(context, bytes, run, limit, ceiling);
+}

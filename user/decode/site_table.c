@@ -1,0 +1,134 @@
+#include "decode/site_table.h"
+
+#include <errno.h>
+
+#include "sites/shape.h"
+#include "support/text.h"
+
+#define LEADING_TEXTS 4
+
+static bool texts_split(const char *at, size_t size, struct traceprobe_text *texts, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		texts[i] = (struct traceprobe_text){ at, strnlen(at, size) };
+		if (texts[i].size == size)
+			return false;
+		at += texts[i].size + 1;
+		size -= texts[i].size + 1;
+	}
+	return true;
+}
+
+/* `names` has room for a key and a type for each value. */
+static void args_show(struct known_site *site, const char **names)
+{
+	site->shown.arg_keys = names;
+	site->shown.arg_types = names + site->value_count;
+	for (size_t i = site->lead; i < site->value_count; i++) {
+		for (size_t later = i + 1; later < site->value_count; later++)
+			site->repeats |= text_equal(site->keys[i], site->keys[later]) << i;
+		if (site->repeats >> i & 1)
+			continue;
+		names[site->shown.arg_count] = site->keys[i].data;
+		names[site->value_count + site->shown.arg_count++] = shape_type_name(site->types[i]);
+	}
+	site->is_plain = !site->lead && !site->repeats && !(site->flags & RECORD_SITE_RESULT);
+}
+
+static void site_fill(struct known_site *site, const struct record_site *record,
+		      struct traceprobe_text *texts)
+{
+	*site = (struct known_site){
+		.shown = {
+			.id = record->id,
+			.line = record->line,
+			.category = texts[0].data,
+			.name = texts[1].data,
+			.kind = shape_kind_name(record->kind),
+			.lane = record->head.flags & TRACEPROBE_SITE_BUFFERED ? "buffered" : "direct",
+			.file = texts[2].data,
+			.object = texts[3].data,
+		},
+		.category = texts[0],
+		.name = texts[1],
+		.category_id = record->category,
+		.pair = record->pair,
+		.flags = record->head.flags,
+		.kind = record->kind,
+		.value_count = record->value_count,
+		.lead = (uint8_t)shape_lead(record->kind, record->head.flags),
+		.keys = texts + LEADING_TEXTS,
+		.place = { record->pool, record->key, record->pid },
+	};
+	memcpy(site->types, record->types, sizeof(site->types));
+}
+
+struct known_site *known_site_new(const struct record_site *record)
+{
+	struct traceprobe_text *texts;
+	struct known_site *site;
+	size_t count, size;
+	const char **names;
+	char *bytes;
+
+	errno = EBADMSG;
+	if (record->head.size < sizeof(*record) || record->category >= RECORD_MAX_CATEGORIES ||
+	    !shape_is_valid(record->kind, record->head.flags, record->types, record->value_count))
+		return NULL;
+	count = LEADING_TEXTS + record->value_count;
+	size = record->head.size - sizeof(*record);
+	site = malloc(sizeof(*site) + count * (sizeof(*texts) + 2 * sizeof(*names)) + size);
+	if (!site)
+		return NULL;
+	texts = (struct traceprobe_text *)(site + 1);
+	names = (const char **)(texts + count);
+	bytes = memcpy(names + 2 * count, record + 1, size);
+	if (!texts_split(bytes, size, texts, count)) {
+		free(site);
+		errno = EBADMSG;
+		return NULL;
+	}
+	site_fill(site, record, texts);
+	args_show(site, names);
+	return site;
+}
+
+int site_table_add(struct site_table *table, const struct record_site *record)
+{
+	struct known_site *site = known_site_new(record), *replaced;
+
+	if (!site)
+		return -errno;
+	if (!record->id || record->id >= RECORD_MAX_SITES || site_table_get(table, record->id) ||
+	    !ARRAY_RESERVE(table->by_id, record->id + 1)) {
+		free(site);
+		return -EBADMSG;
+	}
+	table->by_id.items[record->id] = site;
+	if (!record->pool)
+		return 0;
+	/* A reused pid brings other run-time categories under the same keys. */
+	HASH_REPLACE(hh, table->by_key, place, sizeof(site->place), site, replaced);
+	table->cache[site_cache_index(record->key)] = NULL;
+	return HASH_ADDED(site) ? 0 : -ENOMEM;
+}
+
+const struct known_site *site_table_search(struct site_table *table, struct site_key place)
+{
+	struct site_key anywhere = { place.pool, place.key, 0 };
+	struct known_site *site;
+
+	HASH_FIND(hh, table->by_key, &anywhere, sizeof(anywhere), site);
+	if (!site)
+		HASH_FIND(hh, table->by_key, &place, sizeof(place), site);
+	table->cache[site_cache_index(place.key)] = site;
+	return site;
+}
+
+void site_table_free(struct site_table *table)
+{
+	HASH_CLEAR(hh, table->by_key);
+	for (size_t id = 0; id < table->by_id.capacity; id++)
+		free(table->by_id.items[id]);
+	free(table->by_id.items);
+}

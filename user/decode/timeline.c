@@ -1,0 +1,231 @@
+/* Sends each hit where it belongs, and makes the events that need no pairing. */
+#include "decode/timeline.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "support/text.h"
+
+/* A key in both the begin and the end has the end's value, unless the ends are shown apart. */
+static void args_merge(struct timeline *timeline, const struct hit *end)
+{
+	struct traceprobe_event *event = &timeline->event;
+	bool apart = event->kind == TRACEPROBE_EVENT_ASYNC_SPAN;
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < event->arg_count; i++) {
+		bool replaced = false;
+
+		for (uint32_t j = 0; j < end->arg_count && !apart; j++)
+			replaced |= text_equal(event->args[i].key, end->args[j].key);
+		if (!replaced)
+			timeline->merged[count++] = event->args[i];
+	}
+	memcpy(timeline->merged + count, end->args, end->arg_count * sizeof(end->args[0]));
+	event->args = timeline->merged;
+	event->arg_count = count + end->arg_count;
+	event->end_arg_count = apart ? end->arg_count : 0;
+	event->flags &= ~(uint32_t)TRACEPROBE_EVENT_REGULAR;
+}
+
+void event_deliver_span(struct timeline *timeline, uint64_t begin_time, uint64_t end_time,
+			const struct hit *end)
+{
+	struct traceprobe_event *event = &timeline->event;
+
+	event->time_ns = begin_time;
+	event->duration_ns = end_time > begin_time ? end_time - begin_time : 1;
+	if (event->duration_ns < timeline->summary.min_duration_ns)
+		return;
+	event->hits += end != NULL;
+	event->flags |= end ? 0 : TRACEPROBE_EVENT_UNFINISHED;
+	if (end && end->arg_count)
+		args_merge(timeline, end);
+	event_deliver(timeline, event);
+}
+
+static inline void point_deliver(struct timeline *timeline, enum traceprobe_event_kind kind,
+				 struct thread *thread, struct hit *hit, uint64_t id)
+{
+	struct held view = hit_view(hit);
+	struct traceprobe_event *event = event_prepare(timeline, kind, &thread->shown, &view);
+
+	event->time_ns = hit->time;
+	event->id = id;
+	event_deliver(timeline, event);
+}
+
+static void counter_deliver(struct timeline *timeline, struct thread *thread, struct hit *hit)
+{
+	const struct traceprobe_arg *value = &hit->args[0];
+	bool is_float = value->type == TRACEPROBE_TYPE_FLOAT || value->type == TRACEPROBE_TYPE_DOUBLE;
+
+	if (value->type > TRACEPROBE_TYPE_DOUBLE || (is_float && !isfinite(value->value.d))) {
+		timeline->summary.non_finite++;
+		return;
+	}
+	/* One that comes late was still being written when the last was, so this time is as true. */
+	hit->time = timeline->last_counter_time = MAX(hit->time, timeline->last_counter_time);
+	thread->has_appeared = true;
+	point_deliver(timeline, TRACEPROBE_EVENT_COUNTER, thread, hit, 0);
+}
+
+static void flow_deliver(struct timeline *timeline, struct thread *thread, struct hit *hit)
+{
+	uint64_t id = flow_follow(timeline, thread, hit);
+
+	point_deliver(timeline,
+		      id ? TRACEPROBE_EVENT_FLOW_BEGIN + hit->kind - TRACEPROBE_KIND_FLOW_BEGIN
+			 : TRACEPROBE_EVENT_INSTANT,
+		      thread, hit, id);
+}
+
+/* An event that tells of the past. What began before the trace did is left out, like a lone end. */
+static void timed_deliver(struct timeline *timeline, struct thread *thread, struct hit *hit)
+{
+	struct held view = hit_view(hit);
+
+	if (hit->time < timeline->summary.origin_ns || hit->time > INT64_MAX / 2 ||
+	    hit->duration > INT64_MAX / 2) {
+		timeline->summary.unmatched_ends++;
+		return;
+	}
+	thread->has_appeared = true;
+	if (hit->kind != TRACEPROBE_KIND_ASYNC_BEGIN) {
+		point_deliver(timeline, TRACEPROBE_EVENT_INSTANT, thread, hit, 0);
+	} else if (hit->duration >= timeline->summary.min_duration_ns) {
+		struct traceprobe_event *event =
+			event_prepare(timeline, TRACEPROBE_EVENT_ASYNC_SPAN, &thread->shown, &view);
+
+		event->id = hit->id;
+		event->time_ns = hit->time;
+		event->duration_ns = MAX(hit->duration, 1);
+		event->end_thread = &thread->shown;
+		event_deliver(timeline, event);
+	}
+}
+
+static void unpaired_hit(struct timeline *timeline, struct thread *thread, struct hit *hit)
+{
+	size_t depth = thread->spans.count;
+
+	if (timeline->summary.sample > 1 && depth && thread->spans.items[depth - 1].is_dropped &&
+	    !hit->is_sampled)
+		return;
+	if (hit->kind == TRACEPROBE_KIND_COUNTER) {
+		counter_deliver(timeline, thread, hit);
+		return;
+	}
+	hit->time = thread_tick(thread, hit->time);
+	if (hit->kind == TRACEPROBE_KIND_INSTANT)
+		point_deliver(timeline, TRACEPROBE_EVENT_INSTANT, thread, hit, 0);
+	else
+		flow_deliver(timeline, thread, hit);
+}
+
+void timeline_hit(struct timeline *timeline, struct thread *thread, struct hit *hit)
+{
+	timeline->summary.events++;
+	if (hit->is_timed) {
+		timed_deliver(timeline, thread, hit);
+		return;
+	}
+	if (timeline->summary.min_duration_ns)
+		spans_settle(timeline, thread);
+	switch (hit->kind) {
+	case TRACEPROBE_KIND_SCOPE:
+	case TRACEPROBE_KIND_BEGIN:
+		span_begin(timeline, thread, hit);
+		break;
+	case TRACEPROBE_KIND_SCOPE_END:
+	case TRACEPROBE_KIND_END:
+		span_end(timeline, thread, hit);
+		break;
+	case TRACEPROBE_KIND_ASYNC_BEGIN:
+		async_begin(timeline, thread, hit);
+		break;
+	case TRACEPROBE_KIND_ASYNC_END:
+		async_end(timeline, thread, hit);
+		break;
+	case TRACEPROBE_KIND_ASYNC_INSTANT:
+		hit->time = thread_tick(thread, hit->time);
+		point_deliver(timeline, TRACEPROBE_EVENT_ASYNC_INSTANT, thread, hit, hit->id);
+		break;
+	case TRACEPROBE_KIND_INSTANT:
+	case TRACEPROBE_KIND_COUNTER:
+	case TRACEPROBE_KIND_FLOW_BEGIN:
+	case TRACEPROBE_KIND_FLOW_STEP:
+	case TRACEPROBE_KIND_FLOW_END:
+		unpaired_hit(timeline, thread, hit);
+		break;
+	default:
+		timeline->summary.unknown_events++;
+	}
+}
+
+void timeline_late_begin(struct timeline *timeline, struct thread *thread, struct hit *hit)
+{
+	const struct category_time *category = &timeline->categories[hit->site->category_id];
+
+	timeline->summary.events++;
+	span_insert(timeline, thread, hit, category->until == UINT64_MAX ? 0 : category->until);
+}
+
+void timeline_switch(struct timeline *timeline, uint32_t category, bool on, uint64_t time)
+{
+	struct category_time *times = &timeline->categories[category];
+
+	if (on) {
+		times->since = time;
+		times->until = UINT64_MAX;
+		return;
+	}
+	times->until = time;
+	for (struct thread *thread = timeline->threads; thread && times->open_count; thread = thread->hh.next) {
+		spans_cut_category(timeline, thread, category, time);
+		/* BPF may still hold begins that belong around or inside these. */
+		if (!timeline->summary.min_duration_ns)
+			spans_settle(timeline, thread);
+	}
+	if (times->open_count)
+		asyncs_cut(timeline, category, time);
+}
+
+static void notice_deliver(struct timeline *timeline, struct thread *thread, uint64_t time,
+			   const char *name, const char *key, uint64_t value)
+{
+	struct traceprobe_arg arg = { text_of(key), TRACEPROBE_TYPE_UINT, .value.u = value };
+	struct traceprobe_event event = {
+		.kind = TRACEPROBE_EVENT_INSTANT,
+		.flags = TRACEPROBE_EVENT_NOTICE,
+		.time_ns = thread_tick(thread, time),
+		.category = TEXT("traceprobe"),
+		.name = text_of(name),
+		.thread = &thread->shown,
+		.args = &arg,
+		.arg_count = *key != '\0',
+	};
+
+	event_deliver(timeline, &event);
+}
+
+/* Any open span's end may be among the lost, so each is known to last only as far as the gap. */
+void timeline_loss(struct timeline *timeline, struct thread *thread, uint64_t events, uint64_t time)
+{
+	spans_cut_all(timeline, thread, 0);
+	notice_deliver(timeline, thread, time, "lost", "events", events);
+}
+
+void timeline_notice(struct timeline *timeline, struct thread *thread, const struct record_stamp *notice)
+{
+	if (notice->id == RECORD_NOTICE_CRASHED) {
+		notice_deliver(timeline, thread, notice->time, "crashed", "signal", notice->head.flags);
+		return;
+	}
+	timeline->summary.uncertain_gaps++;
+	if (notice->id == RECORD_NOTICE_TAIL_MISSING)
+		spans_cut_all(timeline, thread, 0);
+	notice_deliver(timeline, thread, notice->time,
+		       notice->id == RECORD_NOTICE_TAIL_MISSING ? "tail may be missing" : "attached late",
+		       "", 0);
+}

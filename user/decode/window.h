@@ -1,0 +1,63 @@
+/*
+ * Puts records in order of time. They arrive as runs that are each in order already: a stretch of
+ * one ring, or the events of one batch. A CLOCK record says that all that happened before it has
+ * come, so the runs are merged up to its time, and the rest of each waits for the next.
+ *
+ * Cycle counts become nanoseconds on the straight line between one CLOCK and the next. So the
+ * conversion follows every correction of the clock, and never goes backwards.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include <record.h>
+
+#include "support/array.h"
+
+struct run {
+	uint64_t time; /* of what is at `at` */
+	size_t at, end;
+	/* The rest is for a batch, whose `events` is not 0. */
+	struct record_stamp stamp;
+	uint64_t base_ns;
+	uint64_t rate; /* nanoseconds a tick, times 2^32 */
+	uint32_t events;
+	bool is_old; /* it has waited once, so any time in it that lies ahead is false */
+};
+
+struct window {
+	ARRAY(uint8_t) bytes;
+	ARRAY(struct run) runs;
+	ARRAY(struct run *) heap;
+	uint64_t latest_time; /* of the last record in the last run */
+	struct record_clock clock, steady_since;
+	uint64_t steady_rate; /* over a second or more, for times far from the line's ends */
+	bool is_steady;
+};
+
+/*
+ * Takes what is at the head of the run and all after it up to `limit`, and leaves `at` and `time`
+ * at what comes next. Nothing counts as later than `ceiling`.
+ */
+typedef void window_take_fn(void *context, const uint8_t *bytes, struct run *run, uint64_t limit,
+			    uint64_t ceiling);
+
+/* The stamped record at `offset` in `bytes` joins the window. False if memory ran out. */
+bool window_add(struct window *window, size_t offset);
+
+/* Merges up to the clock's time, or with NULL all that there is. */
+void window_release(struct window *window, const struct record_clock *clock, window_take_fn *take,
+		    void *context);
+
+/* Moves the bytes of the waiting runs to the front, and returns their size. */
+size_t window_compact(struct window *window);
+
+void window_free(struct window *window);
+
+/* The time of the batch's next event. */
+static inline uint64_t run_event_time(const struct run *run, uint64_t event_header)
+{
+	uint64_t age = event_header & ((1U << TRACEPROBE_EVENT_TIME_BITS) - 1);
+
+	return run->base_ns + (age * run->rate >> 32);
+}

@@ -1,0 +1,22 @@
+/* Parses the operands of a probe note, such as "-4@8(%rbp)" or "8@[sp, 16]". */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <control.h>
+#include <traceprobe/event.h>
+
+struct operand_scope {
+	uint16_t machine; /* EM_X86_64 or EM_AARCH64 */
+	uint64_t address; /* of the probed instruction */
+	/* Finds a symbol's address. May be NULL. */
+	bool (*resolve)(void *context, struct traceprobe_text symbol, uint64_t *address);
+	void *context;
+};
+
+/*
+ * Parses the next operand of a list and moves `text` past it; false at the end. One that cannot be
+ * understood, or that a probe cannot read, is OPERAND_UNREADABLE. Its type is a number's.
+ */
+bool operand_parse(const char **text, const struct operand_scope *scope, struct operand *operand);

@@ -1,0 +1,64 @@
+#include "sites/site.h"
+
+#include <zlib.h>
+
+#include "support/text.h"
+
+uint32_t site_pair(struct traceprobe_text category, struct traceprobe_text name, uint32_t line)
+{
+	uLong sum = crc32_z(line, (const Bytef *)category.data, category.size);
+
+	if (name.size)
+		sum = crc32_z(~sum, (const Bytef *)name.data, name.size);
+	return sum ? (uint32_t)sum : 1;
+}
+
+struct record_site *site_record(const struct site *site, const char *object_path)
+{
+	const char *texts[4 + RECORD_MAX_VALUES] = { site->category, site->name, site->file,
+						     object_path };
+	size_t count = 4, size = sizeof(struct record_site);
+	struct record_site *record;
+	char *to;
+
+	for (size_t i = 0; i < site->value_count; i++)
+		texts[count++] = site->values[i].key;
+	for (size_t i = 0; i < count; i++)
+		size += strlen(texts[i]) + 1;
+	record = calloc(1, size);
+	if (!record)
+		return NULL;
+	*record = (struct record_site){
+		.head = { (uint32_t)size, RECORD_SITE, site->flags },
+		.pair = site->pair,
+		.line = site->line,
+		.key = site->key,
+		.kind = site->kind,
+		.value_count = site->value_count,
+	};
+	for (size_t i = 0; i < site->value_count; i++)
+		record->types[i] = site->values[i].operand.type;
+	to = (char *)(record + 1);
+	for (size_t i = 0; i < count; i++)
+		to = stpcpy(to, texts[i]) + 1;
+	return record;
+}
+
+struct site site_of_registry(const struct object *object, size_t index, const char *category)
+{
+	static const struct site_value event = { "", { .type = TRACEPROBE_VALUE_SIZED_STRING } };
+	uint32_t distance = (uint32_t)index * TRACEPROBE_REGISTRY_ANCHOR_SIZE;
+
+	return (struct site){
+		.category = category,
+		.name = "",
+		.file = "",
+		.values = (struct site_value *)&event,
+		.offset = object->registry.anchors + distance,
+		.semaphore = object->registry.semaphores + index * sizeof(uint16_t),
+		.key = (object->registry.first_key - distance) & TRACEPROBE_EVENT_KEY_MASK,
+		.kind = RECORD_KIND_DYNAMIC,
+		.flags = TRACEPROBE_SITE_BUFFERED | RECORD_SITE_INLINE,
+		.value_count = 1,
+	};
+}
