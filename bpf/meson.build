@@ -20,6 +20,3 @@ bpf_object = custom_target(input: bpf_unstripped, output: 'traceprobe.bpf.o',
   command: [llvm_strip, '-g', '@INPUT@', '-o', '@OUTPUT@'])
 bpf_skeleton = custom_target(input: bpf_object, output: 'traceprobe.skel.h', capture: true,
   command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'skeleton'])
-
-bpf_dep = declare_dependency(sources: bpf_skeleton, dependencies: libbpf,
-  include_directories: include_directories('.', is_system: true))

@@ -1,1 +1,1 @@
-user_sources += files()
+user_sources += files('collector.c', 'ring.c', 'spool.c')

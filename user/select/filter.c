@@ -158,6 +158,8 @@ static bool may_select(struct traceprobe_text glob, struct traceprobe_text categ
 								    : category.size });
 	if (text_begins(category, HIDDEN_PREFIX))
 		return text_begins(glob, HIDDEN_PREFIX);
+	if (text_begins(category, TEXT("node.async_hooks")))
+		return text_begins(glob, TEXT("node.async_hooks"));
 	if (text_begins(category, TEXT("kernel.")))
 		return text_begins(glob, TEXT("kernel.")) || text_equal(glob, TEXT("kernel"));
 	return true;

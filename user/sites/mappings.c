@@ -29,15 +29,38 @@ static FILE *proc_open(pid_t id, const char *name)
 	return fopen(path, "re");
 }
 
-pid_t process_find(pid_t id, struct traceprobe_error *error)
+static pid_t status_field(pid_t id, const char *label)
 {
 	AUTO_FCLOSE FILE *status = proc_open(id, "status");
 	char line[256];
 
 	while (status && fgets(line, sizeof(line), status))
-		if (!strncmp(line, "Tgid:", 5))
-			return (pid_t)strtol(line + 5, NULL, 10);
-	return no_such_process(id, error);
+		if (!strncmp(line, label, strlen(label)))
+			return (pid_t)strtol(line + strlen(label), NULL, 10);
+	return 0;
+}
+
+pid_t process_find(pid_t id, struct traceprobe_error *error)
+{
+	pid_t pid = status_field(id, "Tgid:");
+
+	return pid ? pid : no_such_process(id, error);
+}
+
+bool process_tree_read(process_tree *tree)
+{
+	DIR *proc = opendir("/proc");
+	bool is_whole = proc;
+
+	for (struct dirent *entry; is_whole && (entry = readdir(proc));) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (pid > 0)
+			is_whole = ARRAY_PUSH(*tree, (struct process_parent){ pid, status_field(pid, "PPid:") });
+	}
+	if (proc)
+		closedir(proc);
+	return is_whole;
 }
 
 /* A line is: start-end permissions offset major:minor inode path. */
@@ -148,6 +171,10 @@ int process_locate(pid_t tid, const char *path)
 	base = locate(base_path);
 	if (base < 0)
 		return base;
+	if (!strcmp(path, "/proc/self/exe")) {
+		snprintf(base_path, sizeof(base_path), "/proc/%d/exe", tid);
+		return locate(base_path);
+	}
 	fd = syscall(SYS_openat2, base, path, &how, sizeof(how));
 	return fd < 0 ? -errno : (int)fd;
 }
@@ -180,6 +207,16 @@ int mapping_locate(const struct mappings *mappings, const struct mapping *mappin
 	snprintf(path, sizeof(path), "/proc/%d/exe", mappings->tid);
 	fd = if_mapped(locate(path), mapping);
 	return fd >= 0 ? fd : exact;
+}
+
+void located_path(int located, char *to, size_t size)
+{
+	char path[PROC_PATH_SIZE];
+	ssize_t length;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", located);
+	length = readlink(path, to, size - 1);
+	to[length < 0 ? 0 : length] = '\0';
 }
 
 int located_open(int located)

@@ -13,6 +13,9 @@ int error_set(struct traceprobe_error *error, enum traceprobe_fault fault, int e
 #define error_usage(error, ...) error_set(error, TRACEPROBE_FAULT_USAGE, EINVAL, __VA_ARGS__)
 #define error_no_memory(error) error_system(error, ENOMEM, "out of memory")
 
+/* So that the inside can always count on an error to fill in. */
+#define ERROR_OR_SCRATCH(error) ((error) ? (error) : &(struct traceprobe_error){ 0 })
+
 /* Where warnings go. A NULL `emit` drops them. */
 struct warnings {
 	traceprobe_warning_fn *emit;

@@ -1,0 +1,200 @@
+#include "attach/attachment.h"
+
+#include "support/cleanup.h"
+#include "support/clock.h"
+
+/* A link costs descriptors, so past this many categories at once they share links. */
+#define MOST_LINKS_AT_ONCE 32
+
+typedef ARRAY(struct probe) probe_list;
+
+static void probe_list_free(probe_list *probes)
+{
+	free(probes->items);
+}
+
+#define AUTO_PROBES __attribute__((cleanup(probe_list_free)))
+
+struct attachment *attachment_new(struct file *file, struct link_place place)
+{
+	struct attachment *attachment = calloc(1, sizeof(*attachment));
+
+	if (!attachment || !(attachment->by_group = calloc(file->groups.count + 1, sizeof(void *)))) {
+		free(attachment);
+		close(place.file_fd);
+		return NULL;
+	}
+	attachment->file = file;
+	attachment->place = place;
+	file->users++;
+	return attachment;
+}
+
+static int link_set(struct attacher *attacher, const struct attachment *attachment, struct link **link,
+		    enum probe_program program, const struct probe *probes, size_t count,
+		    struct traceprobe_error *error)
+{
+	if (*link || !count)
+		return 0;
+	*link = link_open(&attacher->links, program, &attachment->place, probes, count, error);
+	return *link ? 0 : -error->errnum;
+}
+
+static int gates_attach(struct attacher *attacher, struct attachment *attachment, struct traceprobe_error *error)
+{
+	AUTO_PROBES probe_list probes = { 0 };
+
+	ARRAY_EACH(gate, attachment->file->object->gates)
+		if (!ARRAY_PUSH(probes, (struct probe){ .offset = gate->offset, .id = gate->type }))
+			return error_no_memory(error);
+	return link_set(attacher, attachment, &attachment->gates, PROBE_GATE, probes.items, probes.count, error);
+}
+
+int attachment_open_pool(struct attacher *attacher, struct attachment *attachment, struct traceprobe_error *error)
+{
+	const struct features *features = &attacher->programs->features;
+	struct file *file = attachment->file;
+	const struct object *object = file->object;
+	struct probe handover = { object->pool.handover + features->has_long_nop, .id = file->pool };
+	struct probe clock = { object->pool.clock_anchor, .semaphore = object->pool.clock_semaphore };
+	int result;
+
+	if (attachment->handover || !file->pool)
+		return 0;
+	/* A batch may hold any category that another session wants, and we must step over those. */
+	for (size_t i = 0; i < object->sites.count; i++)
+		if (object->sites.items[i].flags & TRACEPROBE_SITE_BUFFERED &&
+		    !file_site_id(&attacher->files, file, i, error))
+			return -error->errnum;
+	result = programs_watch_tails(attacher->programs, error);
+	if (result == 0)
+		result = link_set(attacher, attachment, &attachment->clock, PROBE_SITE, &clock,
+				  !features->trusts_cycles, error);
+	if (result == 0)
+		result = link_set(attacher, attachment, &attachment->handover, PROBE_HANDOVER, &handover, 1, error);
+	attacher->batches_known_ns = clock_now() + TRACEPROBE_GENERATION_NS;
+	return result;
+}
+
+/*
+ * The kernel wants all who probe one address to name the same semaphore, so at a note's own address
+ * we name the note's. At the long nop we name none, and leave the semaphore to the anchor.
+ */
+static int group_probes(struct attacher *attacher, struct file *file, const struct file_group *group,
+			probe_list *probes, size_t *sites, struct traceprobe_error *error)
+{
+	for (size_t i = group->first; i < group->first + group->count; i++) {
+		const struct site *site = &file->object->sites.items[i];
+		bool at_long_nop = site->has_long_nop && attacher->programs->features.has_long_nop;
+		struct probe probe = { site->offset + at_long_nop, at_long_nop ? 0 : site->semaphore,
+				       .category = group->category->id };
+
+		*sites += site->kind != TRACEPROBE_KIND_ANCHOR;
+		if (site->flags & TRACEPROBE_SITE_BUFFERED)
+			continue;
+		if (site->kind != TRACEPROBE_KIND_ANCHOR && !(probe.id = file_site_id(&attacher->files, file, i, error)))
+			return -error->errnum;
+		if (!ARRAY_PUSH(*probes, probe))
+			return error_no_memory(error);
+	}
+	return 0;
+}
+
+static bool group_is_missing(const struct attachment *attachment, size_t index)
+{
+	return attachment->file->groups.items[index].category->is_wanted && !attachment->by_group[index];
+}
+
+/* Gives the next `most` missing groups one link. */
+static int groups_attach(struct attacher *attacher, struct attachment *attachment, size_t most,
+			 struct traceprobe_error *error)
+{
+	AUTO_FREE struct group_link *shared = calloc(1, sizeof(*shared));
+	AUTO_PROBES probe_list probes = { 0 };
+	struct file *file = attachment->file;
+	int result = shared ? 0 : error_no_memory(error);
+	size_t end = 0;
+
+	for (; result == 0 && most && end < file->groups.count; end++) {
+		if (!group_is_missing(attachment, end))
+			continue;
+		most--;
+		if (file->groups.items[end].has_buffered)
+			result = attachment_open_pool(attacher, attachment, error);
+		if (result == 0)
+			result = group_probes(attacher, file, &file->groups.items[end], &probes, &shared->sites, error);
+	}
+	if (result == 0)
+		result = link_set(attacher, attachment, &shared->link, PROBE_SITE, probes.items, probes.count, error);
+	if (result < 0)
+		return result;
+	for (size_t i = 0; i < end; i++)
+		if (group_is_missing(attachment, i)) {
+			attachment->by_group[i] = shared;
+			shared->groups++;
+		}
+	attachment->sites += shared->sites;
+	if (shared->groups)
+		shared = NULL;
+	return 0;
+}
+
+int attachment_extend(struct attacher *attacher, struct attachment *attachment, struct traceprobe_error *error)
+{
+	int result = gates_attach(attacher, attachment, error);
+	size_t missing = 0, each;
+
+	for (size_t i = 0; i < attachment->file->groups.count; i++)
+		missing += group_is_missing(attachment, i);
+	each = (missing + MOST_LINKS_AT_ONCE - 1) / MOST_LINKS_AT_ONCE;
+	for (size_t done = 0; result == 0 && done < missing; done += each)
+		result = groups_attach(attacher, attachment, each, error);
+	return result;
+}
+
+static void groups_release(struct attachment *attachment, bool all)
+{
+	size_t count = attachment->file->groups.count;
+	struct group_link **by_group = attachment->by_group;
+
+	for (size_t i = 0; i < count; i++)
+		if (by_group[i])
+			by_group[i]->is_wanted = false;
+	for (size_t i = 0; i < count && !all; i++)
+		if (by_group[i])
+			by_group[i]->is_wanted |= attachment->file->groups.items[i].category->is_wanted;
+	for (size_t i = 0; i < count; i++) {
+		struct group_link *shared = by_group[i];
+
+		if (!shared || shared->is_wanted)
+			continue;
+		by_group[i] = NULL;
+		if (--shared->groups)
+			continue;
+		attachment->sites -= shared->sites;
+		link_release(shared->link);
+		free(shared);
+	}
+}
+
+void attachment_trim(struct attachment *attachment)
+{
+	groups_release(attachment, false);
+}
+
+void attachment_clear(struct attachment *attachment)
+{
+	groups_release(attachment, true);
+	link_release(TAKE(attachment->gates, NULL));
+	link_release(TAKE(attachment->handover, NULL));
+	link_release(TAKE(attachment->clock, NULL));
+}
+
+void attachment_free(struct attachment *attachment)
+{
+	attachment_clear(attachment);
+	attachment->file->users--;
+	close(attachment->place.file_fd);
+	free(attachment->by_group);
+	free(attachment);
+}

@@ -1,0 +1,23 @@
+/* A command's process, which waits to run the command until we have attached to it. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "route/account.h"
+
+struct launch {
+	pid_t pid; /* 0 if there is none */
+	int socket; /* -1 once the command runs */
+	char path[PATH_MAX];
+};
+
+/* `account` may be NULL. If we die before the release, the child exits and runs nothing. */
+int launch_prepare(struct launch *launch, const char *const *command, const struct account *account,
+		   bool stdout_to_stderr, struct traceprobe_error *error);
+
+/* Returns once the command runs, or has failed to. */
+int launch_release(struct launch *launch, struct traceprobe_error *error);
+
+/* Ends and reaps a child that never got to run its command. */
+void launch_cancel(struct launch *launch);

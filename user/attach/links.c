@@ -1,0 +1,222 @@
+#include "attach/links.h"
+
+#include <bpf/bpf.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "support/cleanup.h"
+#include "support/thread.h"
+
+#define MOST_CLOSERS 64
+
+/* The part of bpf_attr for a uprobe_multi link. */
+struct multi_request {
+	uint32_t program, target, attach_type, link_flags;
+	uint64_t path, offsets, semaphores, cookies;
+	uint32_t count, flags, pid, padding;
+};
+
+int link_create_multi(int program, const char *path, pid_t pid, const struct probe *probes, size_t count,
+		      uint32_t slot)
+{
+	AUTO_FREE uint64_t *columns = calloc(3 * count, sizeof(*columns));
+	struct multi_request request = {
+		.program = (uint32_t)program,
+		.attach_type = LINK_UPROBE_MULTI,
+		.path = (uintptr_t)path,
+		.offsets = (uintptr_t)columns,
+		.semaphores = (uintptr_t)columns + count * sizeof(*columns),
+		.cookies = (uintptr_t)columns + 2 * count * sizeof(*columns),
+		.count = (uint32_t)count,
+		.pid = (uint32_t)pid,
+	};
+	long fd;
+
+	if (!columns)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
+		columns[i] = probes[i].offset;
+		columns[count + i] = probes[i].semaphore;
+		columns[2 * count + i] = COOKIE(probes[i].id, probes[i].category, slot);
+	}
+	fd = syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
+	return fd < 0 ? -errno : (int)fd;
+}
+
+static int perf_uprobe_type(void)
+{
+	AUTO_FCLOSE FILE *file = fopen("/sys/bus/event_source/devices/uprobe/type", "re");
+	char line[16];
+
+	return file && fgets(line, sizeof(line), file) ? (int)strtol(line, NULL, 10) : -1;
+}
+
+/* The program runs for every thread and CPU, whichever one the event is bound to. */
+static int link_create_perf(int program, const char *path, pid_t pid, const struct probe *probe,
+			    uint32_t slot)
+{
+	struct perf_event_attr attributes = {
+		.type = (uint32_t)perf_uprobe_type(),
+		.size = sizeof(attributes),
+		.config = probe->semaphore << 32,
+		.uprobe_path = (uintptr_t)path,
+		.probe_offset = probe->offset,
+	};
+	LIBBPF_OPTS(bpf_link_create_opts, options,
+		    .perf_event.bpf_cookie = COOKIE(probe->id, probe->category, slot));
+	AUTO_CLOSE int event = (int)syscall(SYS_perf_event_open, &attributes, pid ? pid : -1,
+					    pid ? -1 : 0, -1, PERF_FLAG_FD_CLOEXEC);
+
+	return event < 0 ? -errno : bpf_link_create(program, event, BPF_PERF_EVENT, &options);
+}
+
+static int link_attach(struct link *link, int program, pid_t pid, const struct probe *probes, size_t count)
+{
+	bool has_multi = link->pool->programs->features.has_multi;
+	size_t needed = has_multi ? 1 : count;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", link->file_fd);
+	if (!ARRAY_RESERVE(link->fds, needed))
+		return -ENOMEM;
+	while (link->fds.count < needed) {
+		int fd = has_multi ? link_create_multi(program, path, pid, probes, count, link->slot)
+				   : link_create_perf(program, path, pid, &probes[link->fds.count], link->slot);
+
+		if (fd < 0)
+			return fd;
+		link->fds.items[link->fds.count++] = fd;
+	}
+	return 0;
+}
+
+static int slot_take(struct link_pool *pool, uint32_t *slot)
+{
+	LOCKED(&pool->lock);
+
+	for (size_t tried = 0; tried < CONTROL_MAX_LINKS; tried++) {
+		*slot = pool->next_slot++ % CONTROL_MAX_LINKS;
+		if (!pool->slot_in_use[*slot]) {
+			pool->slot_in_use[*slot] = true;
+			return 0;
+		}
+	}
+	return -EMFILE;
+}
+
+static void link_explain(const struct link_place *place, int errnum, struct traceprobe_error *error)
+{
+	char action[512];
+
+	snprintf(action, sizeof(action), "attach to %s", place->path);
+	features_explain(action, errnum, error);
+}
+
+struct link *link_open(struct link_pool *pool, enum probe_program program, const struct link_place *place,
+		       const struct probe *probes, size_t count, struct traceprobe_error *error)
+{
+	struct link *link = calloc(1, sizeof(*link));
+	int result = link ? slot_take(pool, &link->slot) : -ENOMEM;
+
+	if (result < 0) {
+		free(link);
+		link_explain(place, -result, error);
+		return NULL;
+	}
+	link->pool = pool;
+	pool->programs->control->links[link->slot] = place->pid ? (uint32_t)place->pid : CONTROL_ANY_PID;
+	/* A lease on the file lasts until the last copy of its descriptor is closed. */
+	link->file_fd = fcntl(place->file_fd, F_DUPFD_CLOEXEC, 0);
+	result = link->file_fd < 0 ? -errno
+				   : link_attach(link, programs_probe_fd(pool->programs, program),
+						 place->is_leaderless ? 0 : place->pid, probes, count);
+	if (result == 0)
+		return link;
+	link_release(link);
+	link_explain(place, -result, error);
+	return NULL;
+}
+
+/* Called with the lock, which it drops for the slow part. */
+static void close_next(struct link_pool *pool)
+{
+	struct link *link = pool->queue;
+
+	pool->queue = link->next;
+	pthread_mutex_unlock(&pool->lock);
+	ARRAY_EACH(fd, link->fds)
+		close(*fd);
+	cleanup_fd(&link->file_fd);
+	pthread_mutex_lock(&pool->lock);
+	pool->slot_in_use[link->slot] = false;
+	pool->closing--;
+	pthread_cond_broadcast(&pool->changed);
+	free(link->fds.items);
+	free(link);
+}
+
+static void *closer_run(void *context)
+{
+	struct link_pool *pool = context;
+	LOCKED(&pool->lock);
+
+	while (pool->queue || !pool->is_ending)
+		if (pool->queue)
+			close_next(pool);
+		else
+			pthread_cond_wait(&pool->changed, &pool->lock);
+	return NULL;
+}
+
+static void link_enqueue(struct link_pool *pool, struct link *link)
+{
+	/* Links that close side by side share their waits, but perf events take turns anyway. */
+	size_t most = pool->programs->features.has_multi ? MOST_CLOSERS : 1;
+	LOCKED(&pool->lock);
+
+	link->next = pool->queue;
+	pool->queue = link;
+	if (++pool->closing > pool->closers.count && pool->closers.count < most &&
+	    ARRAY_RESERVE(pool->closers, pool->closers.count + 1))
+		pool->closers.count += thread_start(&pool->closers.items[pool->closers.count],
+						    "tp-detach", closer_run, pool) == 0;
+	pthread_cond_broadcast(&pool->changed);
+	if (!pool->closers.count)
+		close_next(pool);
+}
+
+void link_release(struct link *link)
+{
+	if (!link)
+		return;
+	link->pool->programs->control->links[link->slot] = 0;
+	link_enqueue(link->pool, link);
+}
+
+void link_pool_init(struct link_pool *pool, struct programs *programs)
+{
+	pool->programs = programs;
+	pthread_mutex_init(&pool->lock, NULL);
+	pthread_cond_init(&pool->changed, NULL);
+}
+
+void link_pool_wait(struct link_pool *pool)
+{
+	LOCKED(&pool->lock);
+
+	while (pool->closing)
+		pthread_cond_wait(&pool->changed, &pool->lock);
+}
+
+void link_pool_end(struct link_pool *pool)
+{
+	pthread_mutex_lock(&pool->lock);
+	pool->is_ending = true;
+	pthread_cond_broadcast(&pool->changed);
+	pthread_mutex_unlock(&pool->lock);
+	ARRAY_EACH(closer, pool->closers)
+		pthread_join(*closer, NULL);
+	free(pool->closers.items);
+}

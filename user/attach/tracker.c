@@ -1,0 +1,400 @@
+#include "attach/tracker.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+
+#include "attach/runtime.h"
+#include "collect/collector.h"
+#include "support/cleanup.h"
+#include "support/clock.h"
+#include "support/thread.h"
+
+#define TICK_MS 100
+#define LINGER_NS (200 * NS_PER_MS)
+/* Closing a perf event keeps us from opening one, so that waits until the targets are quiet. */
+#define SLOW_LINGER_NS (3 * NS_PER_S)
+
+static struct programs *programs_of(const struct tracker *tracker)
+{
+	return tracker->targets.attacher.programs;
+}
+
+static struct catalog *catalog_of(struct tracker *tracker)
+{
+	return &tracker->targets.attacher.catalog;
+}
+
+int tracker_init(struct tracker *tracker, struct programs *programs, struct spool *spool,
+		 struct warnings warnings, bool follow, struct traceprobe_error *error)
+{
+	struct targets *targets = &tracker->targets;
+	struct attacher *attacher = &targets->attacher;
+
+	pthread_mutex_init(&tracker->lock, NULL);
+	targets->warnings = warnings;
+	targets->follow = follow;
+	attacher->programs = attacher->catalog.programs = programs;
+	attacher->catalog.spool = spool;
+	attacher->files = (struct files){ .catalog = &attacher->catalog, .warnings = &targets->warnings };
+	link_pool_init(&attacher->links, programs);
+	tracker->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (tracker->wake_fd < 0)
+		return features_explain("make a descriptor", errno, error);
+	return ring_open(&tracker->requests, programs->requests.fd, programs->requests.size, error);
+}
+
+/* The pidfd shows whether the id still meant this process once BPF had begun to watch it. */
+static int process_watch(struct tracker *tracker, pid_t pid, struct traceprobe_error *error)
+{
+	AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	struct pollfd exited = { pidfd, POLLIN, 0 };
+
+	if (programs_add_process(programs_of(tracker), pid) < 0)
+		return error_system(error, E2BIG, "a session has room for %d processes: trace fewer",
+				    CONTROL_MAX_PROCESSES);
+	if (pidfd < 0 || poll(&exited, 1, 0) != 0) {
+		programs_remove_process(programs_of(tracker), pid);
+		return error_system(error, ESRCH, "process %d has exited: name one that is running", pid);
+	}
+	return targets_add(&tracker->targets, pid, 0) ? 0 : error_no_memory(error);
+}
+
+/* A child that is made meanwhile is caught by BPF if its parent is watched, or else next round. */
+static int descendants_watch(struct tracker *tracker, struct traceprobe_error *error)
+{
+	for (bool grew = true; grew;) {
+		process_tree tree = { 0 };
+		bool is_whole = process_tree_read(&tree);
+
+		grew = false;
+		ARRAY_EACH(process, tree)
+			if (process->pid != getpid() && targets_find(&tracker->targets, process->parent) &&
+			    !programs_has_process(programs_of(tracker), process->pid))
+				grew |= process_watch(tracker, process->pid, NULL) == 0;
+		free(tree.items);
+		if (!is_whole)
+			return error_system(error, EIO, "cannot list the processes in /proc: is it mounted?");
+	}
+	return 0;
+}
+
+int tracker_add_running(struct tracker *tracker, pid_t pid, struct traceprobe_error *error)
+{
+	int result = process_watch(tracker, pid, error);
+
+	catalog_of(tracker)->is_recording = true;
+	if (result == 0)
+		result = target_scan(&tracker->targets, targets_find(&tracker->targets, pid), error);
+	return result == 0 && tracker->targets.follow ? descendants_watch(tracker, error) : result;
+}
+
+int tracker_add_launched(struct tracker *tracker, pid_t pid, const char *path, struct traceprobe_error *error)
+{
+	int result = process_watch(tracker, pid, error);
+
+	catalog_of(tracker)->is_recording = true;
+	if (result == 0)
+		result = target_prepare(&tracker->targets, targets_find(&tracker->targets, pid), pid, path, error);
+	/* It has run nothing yet, so it has no batches. */
+	tracker->targets.attacher.batches_known_ns = 0;
+	return result;
+}
+
+int tracker_apply(struct tracker *tracker, struct traceprobe_error *error)
+{
+	uint64_t now;
+	int result;
+
+	catalog_choose(catalog_of(tracker));
+	result = targets_extend(&tracker->targets, error);
+	if (result < 0)
+		return result;
+	now = clock_now();
+	if (now < tracker->targets.attacher.batches_known_ns)
+		thread_sleep(tracker->targets.attacher.batches_known_ns - now);
+	catalog_switch(catalog_of(tracker));
+	targets_trim(&tracker->targets);
+	return 0;
+}
+
+static void gap_mark(struct tracker *tracker, pid_t pid)
+{
+	struct record_stamp notice = {
+		.head = { sizeof(notice), RECORD_NOTICE, 0 },
+		.pid = (uint32_t)pid,
+		.tid = (uint32_t)pid,
+		.time = clock_now(),
+		.id = RECORD_NOTICE_ATTACHED_LATE,
+	};
+
+	spool_append(catalog_of(tracker)->spool, &notice.head);
+}
+
+/* Recording goes on after a failure, which the user and the trace are both told of. */
+static bool outcome_note(struct tracker *tracker, const struct target *target, int result,
+			 const struct traceprobe_error *error)
+{
+	if (result == 0 || result == -ESRCH)
+		return result == 0;
+	gap_mark(tracker, target->pid);
+	if (strcmp(tracker->last_warning, error->message) != 0)
+		warnings_add(&tracker->targets.warnings, "%s", error->message);
+	memcpy(tracker->last_warning, error->message, sizeof(tracker->last_warning));
+	return false;
+}
+
+static bool rescan(struct tracker *tracker, struct target *target)
+{
+	struct traceprobe_error error;
+
+	return outcome_note(tracker, target, target_scan(&tracker->targets, target, &error), &error);
+}
+
+static bool has_loader_gate(const struct target *target)
+{
+	ARRAY_EACH(use, target->uses)
+		ARRAY_EACH(gate, use->attachment->file->object->gates)
+			if (gate->type == REQUEST_GATE_LOADER)
+				return true;
+	return false;
+}
+
+static bool has_registry(const struct target *target)
+{
+	ARRAY_EACH(use, target->uses)
+		if (use->attachment->file->object->registry.semaphores)
+			return true;
+	return false;
+}
+
+/* A program that no gate showed us is running already, unless its loader will wait for us. */
+static void executed_serve(struct tracker *tracker, struct target *target, bool was_gated)
+{
+	size_t sites = targets_site_count(&tracker->targets);
+
+	target->is_executing = false;
+	ARRAY_EACH(use, target->uses)
+		runtime_clear(use);
+	if (was_gated && has_loader_gate(target))
+		return;
+	target->may_have_run_unseen = !rescan(tracker, target) ||
+				      targets_site_count(&tracker->targets) > sites;
+	target->may_have_run_unseen &= !was_gated;
+}
+
+/* The kernel's pid filter goes by the main thread, so from now on it must be done without. */
+static void leader_exit_serve(struct tracker *tracker, struct target *target)
+{
+	bool must_renew = !programs_of(tracker)->features.has_multi && !tracker->targets.follow;
+
+	target->is_leaderless = true;
+	ARRAY_EACH(use, target->uses) {
+		use->attachment->place.is_leaderless = true;
+		if (must_renew)
+			attachment_clear(use->attachment);
+	}
+	if (must_renew && rescan(tracker, target))
+		gap_mark(tracker, target->pid);
+}
+
+static void exit_serve(struct tracker *tracker, struct target *target)
+{
+	if (target->may_have_run_unseen)
+		gap_mark(tracker, target->pid);
+	targets_remove(&tracker->targets, target);
+}
+
+static void gate_serve(struct tracker *tracker, struct target *target, struct request_with_path *asked)
+{
+	struct traceprobe_error error;
+
+	tracker->last_gate_ns = clock_now();
+	asked->path[sizeof(asked->path) - 1] = '\0';
+	if (asked->request.type == REQUEST_GATE_EXEC)
+		outcome_note(tracker, target,
+			     target_prepare(&tracker->targets, target, (pid_t)asked->request.tid, asked->path, &error),
+			     &error);
+	else if (rescan(tracker, target))
+		target->may_have_run_unseen = false;
+}
+
+static void request_serve(struct tracker *tracker, struct request_with_path *asked)
+{
+	const struct request *request = &asked->request;
+	struct control_state *control = programs_of(tracker)->control;
+	struct target *target = targets_add(&tracker->targets, (pid_t)request->pid,
+					    request->type == REQUEST_FORK ? (pid_t)request->other : 0);
+
+	if (!target)
+		return;
+	if (request->type == REQUEST_FORK && has_registry(target))
+		rescan(tracker, target);
+	else if (request->type == REQUEST_EXIT)
+		exit_serve(tracker, target);
+	else if (request->type == REQUEST_LEADER_EXIT)
+		leader_exit_serve(tracker, target);
+	else if (request->type == REQUEST_EXECUTED)
+		executed_serve(tracker, target, request->other);
+	else if (request->type >= REQUEST_GATE_LOADER)
+		gate_serve(tracker, target, asked);
+	catalog_switch(catalog_of(tracker));
+	if (request->ticket > control->answered[request->ticket % CONTROL_GATES])
+		__atomic_store_n(&control->answered[request->ticket % CONTROL_GATES], request->ticket,
+				 __ATOMIC_RELEASE);
+}
+
+/* Starts again from BPF's table of processes, which is always right. */
+static void reconcile(struct tracker *tracker)
+{
+	struct target *target, *next;
+
+	for (pid_t pid = 0; (pid = programs_next_process(programs_of(tracker), pid));)
+		targets_add(&tracker->targets, pid, 0);
+	HASH_ITER(hh, tracker->targets.table, target, next)
+		if (programs_has_process(programs_of(tracker), target->pid))
+			rescan(tracker, target);
+		else
+			targets_remove(&tracker->targets, target);
+}
+
+static void filters_check(struct tracker *tracker, uint64_t now)
+{
+	if (!tracker->check_ns || now < tracker->check_ns)
+		return;
+	tracker->check_ns = 0;
+	ARRAY_EACH(subscription, catalog_of(tracker)->selection.subscriptions)
+		catalog_check(catalog_of(tracker), subscription->filter, &tracker->targets.warnings);
+}
+
+static void stop_locked(struct tracker *tracker)
+{
+	struct catalog *catalog = catalog_of(tracker);
+
+	if (!catalog->is_recording)
+		return;
+	filters_check(tracker, UINT64_MAX);
+	tracker->sites_at_stop = targets_site_count(&tracker->targets);
+	catalog->is_recording = false;
+	catalog_choose(catalog);
+	catalog_switch(catalog);
+	programs_of(tracker)->control->recording = 0;
+	if (tracker->collector)
+		collector_stop(tracker->collector);
+}
+
+static void housekeep(struct tracker *tracker)
+{
+	struct control_state *control = programs_of(tracker)->control;
+	uint64_t now = clock_now(), drops = control->requests_dropped;
+
+	control->gate_ignored = 0;
+	filters_check(tracker, now);
+	if (drops != tracker->drops_seen) {
+		tracker->drops_seen = drops;
+		reconcile(tracker);
+		catalog_switch(catalog_of(tracker));
+	}
+	if (control->untracked && !tracker->untracked_seen++)
+		warnings_add(&tracker->targets.warnings,
+			     "a session has room for %d processes, and some descendants are not traced",
+			     CONTROL_MAX_PROCESSES);
+	if (programs_of(tracker)->features.has_multi)
+		targets_expire(&tracker->targets, now - LINGER_NS);
+	else
+		targets_expire(&tracker->targets, now - tracker->last_gate_ns > SLOW_LINGER_NS ? now : 0);
+	if (!tracker->targets.table && !programs_next_process(programs_of(tracker), 0))
+		stop_locked(tracker);
+}
+
+/* Serves one request, or keeps house if there is none. Returns whether to go on at once. */
+static bool tracker_step(struct tracker *tracker, bool *is_done)
+{
+	struct request_with_path asked = { 0 };
+	LOCKED(&tracker->lock);
+
+	*is_done = !catalog_of(tracker)->is_recording;
+	if (*is_done)
+		return false;
+	if (!ring_take(&tracker->requests, &asked, sizeof(asked))) {
+		housekeep(tracker);
+		return false;
+	}
+	request_serve(tracker, &asked);
+	return true;
+}
+
+static void *tracker_run(void *context)
+{
+	struct tracker *tracker = context;
+	struct pollfd fds[] = { { programs_of(tracker)->requests.fd, POLLIN, 0 }, { tracker->wake_fd, POLLIN, 0 } };
+	bool is_done = false;
+
+	thread_hurry();
+	while (!is_done) {
+		if (tracker_step(tracker, &is_done) || is_done)
+			continue;
+		/* The ring polls readable for a request that is still being written, too. */
+		if (ring_is_blocked(&tracker->requests))
+			thread_sleep(NS_PER_MS / 20);
+		else
+			poll(fds, COUNT_OF(fds), TICK_MS);
+	}
+	return NULL;
+}
+
+int tracker_start(struct tracker *tracker, struct collector *collector, uint64_t loading_ns, struct traceprobe_error *error)
+{
+	LOCKED(&tracker->lock);
+	int result;
+
+	/* Gates hold from here on, so one more look finds all that was loaded before. */
+	programs_of(tracker)->control->recording = 1;
+	for (struct target *target = tracker->targets.table; target; target = target->hh.next)
+		if (!target->is_executing && (result = target_scan(&tracker->targets, target, error)) < 0 &&
+		    result != -ESRCH)
+			return result;
+	result = tracker_apply(tracker, error);
+	if (result < 0)
+		return result;
+	tracker->check_ns = clock_now() + loading_ns;
+	filters_check(tracker, clock_now());
+	result = thread_start(&tracker->thread, "tp-attach", tracker_run, tracker);
+	if (result < 0)
+		return error_system(error, -result, "cannot start a thread: %s", strerror(-result));
+	tracker->collector = collector;
+	tracker->is_running = true;
+	return 0;
+}
+
+void tracker_stop(struct tracker *tracker)
+{
+	LOCKED(&tracker->lock);
+
+	stop_locked(tracker);
+	eventfd_write(tracker->wake_fd, 1);
+}
+
+void tracker_detach(struct tracker *tracker)
+{
+	LOCKED(&tracker->lock);
+
+	while (tracker->targets.table)
+		targets_remove(&tracker->targets, tracker->targets.table);
+	targets_expire(&tracker->targets, UINT64_MAX);
+}
+
+void tracker_end(struct tracker *tracker)
+{
+	struct attacher *attacher = &tracker->targets.attacher;
+
+	tracker_stop(tracker);
+	if (tracker->is_running)
+		pthread_join(tracker->thread, NULL);
+	tracker_detach(tracker);
+	link_pool_end(&attacher->links);
+	files_free(&attacher->files);
+	catalog_free(&attacher->catalog);
+	ring_close(&tracker->requests);
+	cleanup_fd(&tracker->wake_fd);
+}

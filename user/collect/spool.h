@@ -1,0 +1,84 @@
+/*
+ * The session's record stream, between the collector and the outputs, each of which reads it at its
+ * own pace. The newest bytes are in a circular buffer. Older ones that a slow reader still needs
+ * spill to an unnamed file, so memory is bounded and the rings are still emptied at copy speed.
+ *
+ *	         file                     memory
+ *	... [spill_start, memory_start) [memory_start, published) [published, head)
+ *
+ * If nothing can be spilled the writer waits, and the rings fill and count their losses. A reader
+ * that then stays stuck is cut off, so that it costs the others no more.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include <record.h>
+
+#include "support/array.h"
+#include "support/error.h"
+
+#define SPOOL_MEMORY (8U << 20)
+
+struct spool_reader {
+	uint64_t position;
+	bool is_gone; /* it has left, or been cut off */
+	struct spool_reader *next;
+};
+
+struct spool {
+	pthread_mutex_t writing; /* from begin to end; taken before `lock` */
+	uint8_t *memory;
+	uint64_t head;
+	uint64_t room_end; /* the writer may go this far without looking at the readers */
+	int file;	   /* -1 until it is needed */
+	uint64_t spill_start, spill_freed;
+
+	pthread_mutex_t lock; /* over the rest */
+	pthread_cond_t has_data, has_room;
+	uint64_t memory_start, published;
+	struct spool_reader *readers;
+	bool is_closed;
+	int notify_fd; /* an eventfd that hears of the end */
+	bool notifies_of_data;
+	atomic_bool is_urgent; /* the writer is waiting or done, so stalled outputs should give up */
+};
+
+int spool_init(struct spool *spool, int notify_fd, struct traceprobe_error *error);
+void spool_free(struct spool *spool);
+
+void spool_begin(struct spool *spool);
+void spool_put_slowly(struct spool *spool, const void *data, size_t size);
+void spool_end(struct spool *spool);
+
+static inline void spool_put(struct spool *spool, const void *data, size_t size)
+{
+	size_t offset = spool->head % SPOOL_MEMORY;
+
+	if (spool->head + size > spool->room_end || offset + size > SPOOL_MEMORY) {
+		spool_put_slowly(spool, data, size);
+		return;
+	}
+	memcpy(spool->memory + offset, data, size);
+	spool->head += size;
+}
+
+/* Begins, puts one record with its padding, and ends. */
+void spool_append(struct spool *spool, const struct record *record);
+
+/* Nothing more will be written. */
+void spool_close(struct spool *spool);
+
+/* Readers join before anything is written. */
+void spool_join(struct spool *spool, struct spool_reader *reader);
+void spool_leave(struct spool *spool, struct spool_reader *reader);
+
+/* Waits until `deadline_ns` for bytes. Returns their number, -EAGAIN, 0 at the end, or a failure. */
+long spool_read(struct spool *spool, struct spool_reader *reader, void *to, size_t size, uint64_t deadline_ns);
+
+uint64_t spool_published(struct spool *spool);
+
+/* What the slowest reader has yet to read. */
+uint64_t spool_backlog(struct spool *spool);

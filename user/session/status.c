@@ -1,0 +1,85 @@
+/* What a session and its outputs say of themselves. */
+#include <sys/param.h>
+
+#include "session/session.h"
+#include "support/cleanup.h"
+#include "support/options.h"
+#include "support/table.h"
+
+/* Every pump counts the same stream, so the one that is furthest has the session's counts. */
+static void counts_raise(struct traceprobe_session_status *status, struct pump *pump)
+{
+	LOCKED(&pump->lock);
+
+	status->events = MAX(status->events, pump->events);
+	status->lost = MAX(status->lost, pump->lost);
+}
+
+static bool tracker_show(struct traceprobe_session *session, struct traceprobe_session_status *status)
+{
+	const struct selection *selection = &session_catalog(session)->selection;
+	const struct targets *targets = &session->tracker.targets;
+	LOCKED(&session->tracker.lock);
+
+	session->shown_pids.count = session->shown_filters.count = session->shown_tokens.count = 0;
+	for (const struct target *target = targets->table; target; target = target->hh.next)
+		if (!ARRAY_PUSH(session->shown_pids, target->pid))
+			return false;
+	ARRAY_EACH(subscription, selection->subscriptions)
+		if (!ARRAY_PUSH(session->shown_filters, filter_text(subscription->filter)) ||
+		    !ARRAY_PUSH(session->shown_tokens, subscription->token))
+			return false;
+	status->paused = selection->is_paused;
+	status->sites = targets->table ? targets_site_count(targets) : session->tracker.sites_at_stop;
+	status->pids = session->shown_pids.items;
+	status->pid_count = session->shown_pids.count;
+	status->filters = session->shown_filters.items;
+	status->tokens = session->shown_tokens.items;
+	status->filter_count = session->shown_tokens.count;
+	return true;
+}
+
+int traceprobe_session_status(struct traceprobe_session *session, struct traceprobe_session_status *given)
+{
+	struct traceprobe_session_status status = {
+		.phase = session->phase,
+		.slow_detach = !session->programs.features.has_multi,
+		.command_pid = session->launch.pid,
+		.backlog = spool_backlog(&session->spool),
+	};
+	struct pump *pump;
+
+	if (!tracker_show(session, &status))
+		return -ENOMEM;
+	if (session->phase == TRACEPROBE_PHASE_RECORDING)
+		status.lost = __atomic_load_n(&session->programs.control->lost, __ATOMIC_RELAXED);
+	if (session->listening)
+		counts_raise(&status, session->listening);
+	LL_FOREACH(session->outputs, pump) {
+		counts_raise(&status, pump);
+		status.output_count++;
+	}
+	return options_export(given, &status, sizeof(status));
+}
+
+int traceprobe_session_output_status(struct traceprobe_session *session, size_t index,
+				     struct traceprobe_output_status *given)
+{
+	struct traceprobe_output_status status = { .size = sizeof(status) };
+	struct traceprobe_session_status whole = { 0 };
+	struct pump *pump = session->outputs, *other;
+
+	while (pump && index--)
+		pump = pump->next;
+	if (!pump)
+		return -ENOENT;
+	output_status(pump->output, &status);
+	/* One that was cut off from the stream has lost all that the others went on to see. */
+	if (pump_is_done(pump) && pump->failure.errnum) {
+		LL_FOREACH(session->outputs, other)
+			counts_raise(&whole, other);
+		status.lost = whole.events + whole.lost - status.events;
+		status.error = status.error ? status.error : &pump->failure;
+	}
+	return options_export(given, &status, sizeof(status));
+}

@@ -1,0 +1,49 @@
+#include "support/thread.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "support/clock.h"
+
+#define HURRIED_NICENESS (-15)
+
+static struct timespec timespec_of(uint64_t ns)
+{
+	return (struct timespec){ (time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S) };
+}
+
+int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context)
+{
+	sigset_t all, before;
+	int result;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	result = pthread_create(thread, NULL, run, context);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (result == 0)
+		pthread_setname_np(*thread, name);
+	return -result;
+}
+
+void thread_hurry(void)
+{
+	setpriority(PRIO_PROCESS, (id_t)gettid(), HURRIED_NICENESS);
+}
+
+bool thread_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline_ns)
+{
+	struct timespec deadline = timespec_of(deadline_ns);
+
+	return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &deadline) != ETIMEDOUT;
+}
+
+void thread_sleep(uint64_t ns)
+{
+	struct timespec left = timespec_of(ns);
+
+	while (nanosleep(&left, &left) < 0)
+		continue;
+}

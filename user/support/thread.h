@@ -1,0 +1,17 @@
+/* The library's own threads, which leave every signal to the program's. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Returns 0 or a negative errno. */
+int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context);
+
+/* Puts the caller ahead of ordinary threads, if we may. For those that a target depends on. */
+void thread_hurry(void);
+
+/* False if CLOCK_MONOTONIC reached the deadline first. */
+bool thread_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline_ns);
+
+void thread_sleep(uint64_t ns);
