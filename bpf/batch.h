@@ -83,7 +83,8 @@ static __always_inline bool header_read(struct source source, struct traceprobe_
 /* The events between our cursor and the owner's, as a cursor: their count and size. */
 static __always_inline __u32 cursor_distance(__u64 ours, __u64 theirs)
 {
-	__s16 generations = TRACEPROBE_CURSOR_GENERATION(theirs) - TRACEPROBE_CURSOR_GENERATION(ours);
+	__s16 generations =
+		TRACEPROBE_CURSOR_GENERATION(theirs) - TRACEPROBE_CURSOR_GENERATION(ours);
 
 	if (generations)
 		return generations > 0 ? theirs : 0;
@@ -99,7 +100,8 @@ struct batch_copy {
 };
 
 /* A piece of a slot must have a constant size: big ones while they fit, and then small ones. */
-static __always_inline long batch_copy_step(enum reader reader, __u64 round, struct batch_copy *copy)
+static __always_inline long batch_copy_step(enum reader reader, __u64 round,
+					    struct batch_copy *copy)
 {
 	struct source source = { reader, copy->task, copy->from };
 	__u64 big = copy->size / BIG_STEP, done, size;
@@ -183,7 +185,8 @@ static __always_inline bool batch_take(struct batch *batch, struct source source
 				       const struct traceprobe_batch *header, enum taker taker)
 {
 	__u64 ours = READ_ONCE(batch->cursor), wake_flag;
-	__u64 next = taker == TAKER_OWNER_NEXT ? TRACEPROBE_CURSOR_NEXT(header->cursor) : header->cursor;
+	__u64 next =
+		taker == TAKER_OWNER_NEXT ? TRACEPROBE_CURSOR_NEXT(header->cursor) : header->cursor;
 	__u32 part = cursor_distance(ours, header->cursor);
 	struct bpf_dynptr slot;
 	bool copied;
@@ -193,16 +196,19 @@ static __always_inline bool batch_take(struct batch *batch, struct source source
 			batch->cursor = next;
 		return true;
 	}
-	copied = shard_reserve(&slot, sizeof(struct record_batch) + TRACEPROBE_CURSOR_BYTES(part) + SMALL_STEP,
-			       &wake_flag);
+	copied = shard_reserve(
+		&slot, sizeof(struct record_batch) + TRACEPROBE_CURSOR_BYTES(part) + SMALL_STEP,
+		&wake_flag);
 	if (taker <= TAKER_OWNER_NEXT)
-		part = cursor_distance(__sync_lock_test_and_set(&batch->cursor, next), header->cursor);
+		part = cursor_distance(__sync_lock_test_and_set(&batch->cursor, next),
+				       header->cursor);
 	copied = copied && batch_copy(source, header->cursor, part, &slot);
 	if (taker == TAKER_SWEEP && !copied) {
 		bpf_ringbuf_discard_dynptr(&slot, BPF_RB_NO_WAKEUP);
 		return false;
 	}
-	if (taker > TAKER_OWNER_NEXT && __sync_val_compare_and_swap(&batch->cursor, ours, next) != ours)
+	if (taker > TAKER_OWNER_NEXT &&
+	    __sync_val_compare_and_swap(&batch->cursor, ours, next) != ours)
 		part = 0;
 	if (copied && part) {
 		batch_submit(batch, header, part, &slot, wake_flag);

@@ -27,7 +27,8 @@ static long gate_step(__u32 round, struct gate *gate)
 {
 	char byte;
 
-	/* BPF cannot sleep, but this read offers the CPU, which the collector may be waiting for. */
+	/* BPF cannot sleep, but this read offers the CPU, which the collector may be waiting for.
+	 */
 	bpf_copy_from_user_task(&byte, 1, (void *)gate->readable, bpf_get_current_task_btf(), 0);
 	return gate_is_open(gate) || bpf_ktime_get_ns() > gate->deadline;
 }

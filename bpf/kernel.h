@@ -63,12 +63,14 @@ struct task_iterator {
 #define FIRST_ARGUMENT 14
 #define SECOND_ARGUMENT 13
 #define STACK_POINTER 19
-#define SYSCALL_ENDS_IMAGE(number) ((number) == 59 || (number) == 60 || (number) == 231 || (number) == 322)
+#define SYSCALL_ENDS_IMAGE(number) \
+	((number) == 59 || (number) == 60 || (number) == 231 || (number) == 322)
 #elif defined(__TARGET_ARCH_arm64)
 #define FIRST_ARGUMENT 0
 #define SECOND_ARGUMENT 1
 #define STACK_POINTER 31
-#define SYSCALL_ENDS_IMAGE(number) ((number) == 93 || (number) == 94 || (number) == 221 || (number) == 281)
+#define SYSCALL_ENDS_IMAGE(number) \
+	((number) == 93 || (number) == 94 || (number) == 221 || (number) == 281)
 #endif
 
 #define READ_ONCE(place) (*(volatile __typeof__(place) *)&(place))

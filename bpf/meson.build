@@ -1,6 +1,5 @@
 # Compile, strip, and embed in a skeleton. The object needs no headers of the running kernel.
 clang = find_program('clang', native: true)
-llvm_strip = find_program('llvm-strip', native: true)
 bpftool = find_program('bpftool', '/usr/sbin/bpftool', native: true)
 libbpf = dependency('libbpf', version: '>= 1.1')
 
@@ -17,6 +16,7 @@ bpf_unstripped = custom_target(input: 'traceprobe.bpf.c', output: 'traceprobe.de
             '-I', meson.project_source_root() / 'usdt',
             '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 bpf_object = custom_target(input: bpf_unstripped, output: 'traceprobe.bpf.o',
-  command: [llvm_strip, '-g', '@INPUT@', '-o', '@OUTPUT@'])
+  command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'])
 bpf_skeleton = custom_target(input: bpf_object, output: 'traceprobe.skel.h', capture: true,
   command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'skeleton'])
+bpf_include = include_directories('.', is_system: true)

@@ -19,7 +19,8 @@ struct control_state control;
 	struct { \
 		__uint(type, BPF_MAP_TYPE_RINGBUF); \
 	} name SEC(".maps");
-#define SHARDS(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7) F(8) F(9) F(10) F(11) F(12) F(13) F(14) F(15)
+#define SHARDS(F) \
+	F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7) F(8) F(9) F(10) F(11) F(12) F(13) F(14) F(15)
 #define DEFINE_SHARD(i) RING(shard##i)
 #define PICK_SHARD(i) \
 	if (settings.shard_mask >= (i) && index == (i)) \

@@ -42,8 +42,8 @@ static __always_inline bool sample_keeps(struct thread *thread, const struct sit
 		thread->skipping = thread->outermost_seen++ % settings.sample != 0;
 	}
 	/* An async span may end outside the span that it began in. */
-	keep = !thread->skipping ||
-	       (spec->kind >= TRACEPROBE_KIND_ASYNC_BEGIN && spec->kind <= TRACEPROBE_KIND_ASYNC_END);
+	keep = !thread->skipping || (spec->kind >= TRACEPROBE_KIND_ASYNC_BEGIN &&
+				     spec->kind <= TRACEPROBE_KIND_ASYNC_END);
 	if (spec->pair == thread->outermost_pair)
 		thread->outermost_depth += kind_begins(spec->kind) - kind_ends(spec->kind);
 	return keep;
@@ -94,7 +94,8 @@ static __noinline void stash_release(struct stash *stash, struct thread *thread,
 
 static __always_inline void stash_flush(struct task_struct *task, struct thread *thread)
 {
-	struct stash *stash = settings.min_duration_ns ? bpf_task_storage_get(&stashes, task, 0, 0) : 0;
+	struct stash *stash =
+		settings.min_duration_ns ? bpf_task_storage_get(&stashes, task, 0, 0) : 0;
 
 	if (stash)
 		stash_release(stash, thread, bpf_ktime_get_ns());

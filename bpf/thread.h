@@ -48,7 +48,8 @@ struct {
 
 static __always_inline struct upid *task_number_at(struct task_struct *task, __u32 level)
 {
-	return (void *)BPF_CORE_READ(task, thread_pid) + bpf_core_field_offset(struct pid, numbers) +
+	return (void *)BPF_CORE_READ(task, thread_pid) +
+	       bpf_core_field_offset(struct pid, numbers) +
 	       (__u64)level * bpf_core_type_size(struct upid);
 }
 

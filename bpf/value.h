@@ -31,7 +31,8 @@ static __always_inline __u64 register_read(void *registers, __u8 number)
 	return value;
 }
 
-static __always_inline bool operand_read(void *registers, const struct operand *operand, __u64 *value)
+static __always_inline bool operand_read(void *registers, const struct operand *operand,
+					 __u64 *value)
 {
 	__u64 base = register_read(registers, operand->base);
 
@@ -41,9 +42,11 @@ static __always_inline bool operand_read(void *registers, const struct operand *
 	} else if (operand->mode == OPERAND_CONSTANT) {
 		*value = operand->number;
 	} else {
-		base += operand->number + (register_read(registers, operand->index) << (operand->shift & 63));
+		base += operand->number +
+			(register_read(registers, operand->index) << (operand->shift & 63));
 		return operand->mode == OPERAND_MEMORY &&
-		       !bpf_copy_from_user(value, ((TRACEPROBE_VALUE_SIZE(operand->type) - 1) & 7) + 1,
+		       !bpf_copy_from_user(value,
+					   ((TRACEPROBE_VALUE_SIZE(operand->type) - 1) & 7) + 1,
 					   (void *)base);
 	}
 	return true;

@@ -9,7 +9,7 @@ foreach stage : ['support', 'select', 'sites', 'attach', 'collect', 'decode', 'w
 endforeach
 
 stages = static_library('stages', user_sources,
-  include_directories: [public_include, usdt_include],
+  include_directories: [public_include, usdt_include, bpf_include],
   dependencies: user_deps,
   c_args: '-fno-semantic-interposition',
   pic: true)

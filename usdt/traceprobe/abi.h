@@ -61,7 +61,8 @@
  * key of its begin and no values.
  */
 struct traceprobe_batch {
-	/* 16 bits each, from the top: generation, bytes, events, and bytes again to show a torn read. */
+	/* 16 bits each, from the top: generation, bytes, events, and bytes again to show a torn
+	 * read. */
 	unsigned long long cursor;
 	unsigned long long base;
 	unsigned long long token; /* not 0; tells this batch from a later one at the same address */

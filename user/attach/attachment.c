@@ -19,7 +19,8 @@ struct attachment *attachment_new(struct file *file, struct link_place place)
 {
 	struct attachment *attachment = calloc(1, sizeof(*attachment));
 
-	if (!attachment || !(attachment->by_group = calloc(file->groups.count + 1, sizeof(void *)))) {
+	if (!attachment ||
+	    !(attachment->by_group = calloc(file->groups.count + 1, sizeof(void *)))) {
 		free(attachment);
 		close(place.file_fd);
 		return NULL;
@@ -30,9 +31,9 @@ struct attachment *attachment_new(struct file *file, struct link_place place)
 	return attachment;
 }
 
-static int link_set(struct attacher *attacher, const struct attachment *attachment, struct link **link,
-		    enum probe_program program, const struct probe *probes, size_t count,
-		    struct traceprobe_error *error)
+static int link_set(struct attacher *attacher, const struct attachment *attachment,
+		    struct link **link, enum probe_program program, const struct probe *probes,
+		    size_t count, struct traceprobe_error *error)
 {
 	if (*link || !count)
 		return 0;
@@ -40,23 +41,28 @@ static int link_set(struct attacher *attacher, const struct attachment *attachme
 	return *link ? 0 : -error->errnum;
 }
 
-static int gates_attach(struct attacher *attacher, struct attachment *attachment, struct traceprobe_error *error)
+static int gates_attach(struct attacher *attacher, struct attachment *attachment,
+			struct traceprobe_error *error)
 {
 	AUTO_PROBES probe_list probes = { 0 };
 
 	ARRAY_EACH(gate, attachment->file->object->gates)
 		if (!ARRAY_PUSH(probes, (struct probe){ .offset = gate->offset, .id = gate->type }))
 			return error_no_memory(error);
-	return link_set(attacher, attachment, &attachment->gates, PROBE_GATE, probes.items, probes.count, error);
+	return link_set(attacher, attachment, &attachment->gates, PROBE_GATE, probes.items,
+			probes.count, error);
 }
 
-int attachment_open_pool(struct attacher *attacher, struct attachment *attachment, struct traceprobe_error *error)
+int attachment_open_pool(struct attacher *attacher, struct attachment *attachment,
+			 struct traceprobe_error *error)
 {
 	const struct features *features = &attacher->programs->features;
 	struct file *file = attachment->file;
 	const struct object *object = file->object;
-	struct probe handover = { object->pool.handover + features->has_long_nop, .id = file->pool };
-	struct probe clock = { object->pool.clock_anchor, .semaphore = object->pool.clock_semaphore };
+	struct probe handover = { object->pool.handover + features->has_long_nop,
+				  .id = file->pool };
+	struct probe clock = { object->pool.clock_anchor,
+			       .semaphore = object->pool.clock_semaphore };
 	int result;
 
 	if (attachment->handover || !file->pool)
@@ -71,7 +77,8 @@ int attachment_open_pool(struct attacher *attacher, struct attachment *attachmen
 		result = link_set(attacher, attachment, &attachment->clock, PROBE_SITE, &clock,
 				  !features->trusts_cycles, error);
 	if (result == 0)
-		result = link_set(attacher, attachment, &attachment->handover, PROBE_HANDOVER, &handover, 1, error);
+		result = link_set(attacher, attachment, &attachment->handover, PROBE_HANDOVER,
+				  &handover, 1, error);
 	attacher->batches_known_ns = clock_now() + TRACEPROBE_GENERATION_NS;
 	return result;
 }
@@ -80,19 +87,22 @@ int attachment_open_pool(struct attacher *attacher, struct attachment *attachmen
  * The kernel wants all who probe one address to name the same semaphore, so at a note's own address
  * we name the note's. At the long nop we name none, and leave the semaphore to the anchor.
  */
-static int group_probes(struct attacher *attacher, struct file *file, const struct file_group *group,
-			probe_list *probes, size_t *sites, struct traceprobe_error *error)
+static int group_probes(struct attacher *attacher, struct file *file,
+			const struct file_group *group, probe_list *probes, size_t *sites,
+			struct traceprobe_error *error)
 {
 	for (size_t i = group->first; i < group->first + group->count; i++) {
 		const struct site *site = &file->object->sites.items[i];
 		bool at_long_nop = site->has_long_nop && attacher->programs->features.has_long_nop;
-		struct probe probe = { site->offset + at_long_nop, at_long_nop ? 0 : site->semaphore,
+		struct probe probe = { site->offset + at_long_nop,
+				       at_long_nop ? 0 : site->semaphore,
 				       .category = group->category->id };
 
 		*sites += site->kind != TRACEPROBE_KIND_ANCHOR;
 		if (site->flags & TRACEPROBE_SITE_BUFFERED)
 			continue;
-		if (site->kind != TRACEPROBE_KIND_ANCHOR && !(probe.id = file_site_id(&attacher->files, file, i, error)))
+		if (site->kind != TRACEPROBE_KIND_ANCHOR &&
+		    !(probe.id = file_site_id(&attacher->files, file, i, error)))
 			return -error->errnum;
 		if (!ARRAY_PUSH(*probes, probe))
 			return error_no_memory(error);
@@ -102,7 +112,8 @@ static int group_probes(struct attacher *attacher, struct file *file, const stru
 
 static bool group_is_missing(const struct attachment *attachment, size_t index)
 {
-	return attachment->file->groups.items[index].category->is_wanted && !attachment->by_group[index];
+	return attachment->file->groups.items[index].category->is_wanted &&
+	       !attachment->by_group[index];
 }
 
 /* Gives the next `most` missing groups one link. */
@@ -122,10 +133,12 @@ static int groups_attach(struct attacher *attacher, struct attachment *attachmen
 		if (file->groups.items[end].has_buffered)
 			result = attachment_open_pool(attacher, attachment, error);
 		if (result == 0)
-			result = group_probes(attacher, file, &file->groups.items[end], &probes, &shared->sites, error);
+			result = group_probes(attacher, file, &file->groups.items[end], &probes,
+					      &shared->sites, error);
 	}
 	if (result == 0)
-		result = link_set(attacher, attachment, &shared->link, PROBE_SITE, probes.items, probes.count, error);
+		result = link_set(attacher, attachment, &shared->link, PROBE_SITE, probes.items,
+				  probes.count, error);
 	if (result < 0)
 		return result;
 	for (size_t i = 0; i < end; i++)
@@ -139,7 +152,8 @@ static int groups_attach(struct attacher *attacher, struct attachment *attachmen
 	return 0;
 }
 
-int attachment_extend(struct attacher *attacher, struct attachment *attachment, struct traceprobe_error *error)
+int attachment_extend(struct attacher *attacher, struct attachment *attachment,
+		      struct traceprobe_error *error)
 {
 	int result = gates_attach(attacher, attachment, error);
 	size_t missing = 0, each;
@@ -162,7 +176,8 @@ static void groups_release(struct attachment *attachment, bool all)
 			by_group[i]->is_wanted = false;
 	for (size_t i = 0; i < count && !all; i++)
 		if (by_group[i])
-			by_group[i]->is_wanted |= attachment->file->groups.items[i].category->is_wanted;
+			by_group[i]->is_wanted |=
+				attachment->file->groups.items[i].category->is_wanted;
 	for (size_t i = 0; i < count; i++) {
 		struct group_link *shared = by_group[i];
 

@@ -9,11 +9,12 @@
 static bool is_wanted(const struct catalog *catalog, const struct category *category)
 {
 	return catalog->is_recording && !catalog->selection.is_paused &&
-	       selection_covers(&catalog->selection, category->text, (enum filter_access)category->access);
+	       subscriptions_cover(&catalog->selection, category->text,
+				   (enum filter_access)category->access);
 }
 
-struct category *catalog_category(struct catalog *catalog, const char *text, enum filter_access access,
-				  struct traceprobe_error *error)
+struct category *catalog_category(struct catalog *catalog, const char *text,
+				  enum filter_access access, struct traceprobe_error *error)
 {
 	size_t key_size = 1 + strlen(text);
 	AUTO_FREE struct category *fresh = calloc(1, sizeof(*fresh) + key_size);
@@ -34,7 +35,8 @@ struct category *catalog_category(struct catalog *catalog, const char *text, enu
 		HASH_ADD_KEYPTR(hh, catalog->categories, &fresh->access, key_size, fresh);
 	if (HASH_ADDED(fresh))
 		return TAKE(fresh, NULL);
-	error_system(error, E2BIG, "a session has room for %u categories: use fewer, with more names",
+	error_system(error, E2BIG,
+		     "a session has room for %u categories: use fewer, with more names",
 		     RECORD_MAX_CATEGORIES);
 	return NULL;
 }
@@ -53,7 +55,8 @@ static struct site_spec spec_of(const struct site *site)
 uint32_t catalog_define(struct catalog *catalog, const struct site *site, const char *object_path,
 			uint32_t pool, pid_t pid, struct traceprobe_error *error)
 {
-	const struct category *category = catalog_category(catalog, site->category, site->access, error);
+	const struct category *category =
+		catalog_category(catalog, site->category, site->access, error);
 	AUTO_FREE struct record_site *record = site_record(site, object_path);
 	bool is_buffered = site->flags & TRACEPROBE_SITE_BUFFERED;
 	uint32_t id = catalog->sites_defined + 1;
@@ -63,10 +66,12 @@ uint32_t catalog_define(struct catalog *catalog, const struct site *site, const 
 		error_no_memory(error);
 	if (!category || !record)
 		return 0;
-	if (id >= RECORD_MAX_SITES || (!is_buffered && programs_add_spec(catalog->programs, id, &spec) < 0)) {
-		error_system(error, E2BIG,
-			     "a session has room for %u direct sites, and %u in all: select fewer categories",
-			     CONTROL_MAX_SPECS, RECORD_MAX_SITES);
+	if (id >= RECORD_MAX_SITES ||
+	    (!is_buffered && programs_add_spec(catalog->programs, id, &spec) < 0)) {
+		error_system(
+			error, E2BIG,
+			"a session has room for %u direct sites, and %u in all: select fewer categories",
+			CONTROL_MAX_SPECS, RECORD_MAX_SITES);
 		return 0;
 	}
 	record->id = catalog->sites_defined = id;
@@ -79,7 +84,8 @@ uint32_t catalog_define(struct catalog *catalog, const struct site *site, const 
 
 void catalog_choose(struct catalog *catalog)
 {
-	for (struct category *category = catalog->categories; category; category = category->hh.next)
+	for (struct category *category = catalog->categories; category;
+	     category = category->hh.next)
 		category->is_wanted = is_wanted(catalog, category);
 }
 
@@ -125,14 +131,17 @@ static void categories_list(const struct catalog *catalog, char *to)
 
 	if (!texts)
 		return;
-	for (const struct category *category = catalog->categories; category; category = category->hh.next)
+	for (const struct category *category = catalog->categories; category;
+	     category = category->hh.next)
 		texts[count++] = category->text;
 	qsort(texts, count, sizeof(*texts), compare_texts);
 	for (size_t i = 0; i < count; i++) {
 		bool fits = used + strlen(texts[i]) + 32 < LISTED_SIZE;
 
-		used += (size_t)(fits ? snprintf(to + used, LISTED_SIZE - used, "%s%s", i ? ", " : "", texts[i])
-				      : snprintf(to + used, LISTED_SIZE - used, " and %zu more", count - i));
+		used += (size_t)(fits ? snprintf(to + used, LISTED_SIZE - used, "%s%s",
+						 i ? ", " : "", texts[i])
+				      : snprintf(to + used, LISTED_SIZE - used, " and %zu more",
+						 count - i));
 		if (!fits)
 			break;
 	}
@@ -156,10 +165,11 @@ void catalog_check(const struct catalog *catalog, const struct filter *filter,
 			warnings_add(warnings, "no category matches \"%.*s\" (the target has: %s)",
 				     (int)pattern.size, pattern.data, listed);
 		else
-			warnings_add(warnings,
-				     "no category matches \"%.*s\": the target has loaded no probes; add "
-				     "them with <traceprobe.h>",
-				     (int)pattern.size, pattern.data);
+			warnings_add(
+				warnings,
+				"no category matches \"%.*s\": the target has loaded no probes; add "
+				"them with <traceprobe.h>",
+				(int)pattern.size, pattern.data);
 	}
 }
 

@@ -8,7 +8,7 @@
 
 #include "attach/programs.h"
 #include "collect/spool.h"
-#include "select/selection.h"
+#include "select/subscriptions.h"
 #include "sites/site.h"
 #include "support/table.h"
 
@@ -24,15 +24,15 @@ struct category {
 struct catalog {
 	struct programs *programs;
 	struct spool *spool;
-	struct selection selection;
+	struct subscriptions selection;
 	struct category *categories;
 	uint32_t sites_defined;
 	bool is_recording;
 };
 
 /* A new category is wanted if the selection says so, and then on as soon as it is switched. */
-struct category *catalog_category(struct catalog *catalog, const char *text, enum filter_access access,
-				  struct traceprobe_error *error);
+struct category *catalog_category(struct catalog *catalog, const char *text,
+				  enum filter_access access, struct traceprobe_error *error);
 
 /* Tells the stream, and BPF if it is direct, of a site. Returns its id, or 0. */
 uint32_t catalog_define(struct catalog *catalog, const struct site *site, const char *object_path,

@@ -26,7 +26,8 @@ static bool multi_works(void)
 	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
 					    { .code = BPF_JMP | BPF_EXIT } };
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = LINK_UPROBE_MULTI);
-	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing, 2, &options);
+	AUTO_CLOSE int program =
+		bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing, 2, &options);
 	struct probe probe = { 0 };
 
 	return program >= 0 && link_create_multi(program, "/", 0, &probe, 1, 0) == -EBADF &&
@@ -47,8 +48,9 @@ void features_probe(struct features *features)
 #else
 	features->has_long_nop = false;
 #endif
-	features->trusts_cycles = !strstr(avoid, "cycles") &&
-				  (file_has(source, "tsc\n") || file_has(source, "arch_sys_counter"));
+	features->trusts_cycles =
+		!strstr(avoid, "cycles") &&
+		(file_has(source, "tsc\n") || file_has(source, "arch_sys_counter"));
 }
 
 static bool is_capable(unsigned capability)
@@ -79,7 +81,8 @@ static const char *refusal_cause(void)
 
 int features_explain(const char *action, int errnum, struct traceprobe_error *error)
 {
-	const char *cause = "traceprobe needs Linux 6.1 or later with uprobes; \"traceprobe doctor\" checks that";
+	const char *cause =
+		"traceprobe needs Linux 6.1 or later with uprobes; \"traceprobe doctor\" checks that";
 
 	if (errnum == EPERM || errnum == EACCES)
 		cause = refusal_cause();

@@ -35,9 +35,12 @@ static int groups_make(struct files *files, struct file *file, struct traceprobe
 	if (count)
 		qsort(sites, count, sizeof(*sites), compare_sites);
 	for (size_t i = 0; i < count; i++) {
-		if (!i || sites[i].access != sites[i - 1].access || strcmp(sites[i].category, sites[i - 1].category) != 0) {
-			struct file_group group = {
-				catalog_category(files->catalog, sites[i].category, sites[i].access, error), .first = i };
+		if (!i || sites[i].access != sites[i - 1].access ||
+		    strcmp(sites[i].category, sites[i - 1].category) != 0) {
+			struct file_group group = { catalog_category(files->catalog,
+								     sites[i].category,
+								     sites[i].access, error),
+						    .first = i };
 
 			if (!group.category)
 				return -E2BIG;
@@ -45,7 +48,8 @@ static int groups_make(struct files *files, struct file *file, struct traceprobe
 				return error_no_memory(error);
 		}
 		file->groups.items[file->groups.count - 1].count++;
-		file->groups.items[file->groups.count - 1].has_buffered |= sites[i].flags & TRACEPROBE_SITE_BUFFERED;
+		file->groups.items[file->groups.count - 1].has_buffered |=
+			sites[i].flags & TRACEPROBE_SITE_BUFFERED;
 	}
 	file->pool = file->object->pool.handover ? ++files->pools : 0;
 	return 0;
@@ -60,8 +64,10 @@ static int file_read(struct files *files, struct file *file, int located, const 
 	if (fd == -ENOEXEC)
 		return 0;
 	if (fd < 0)
-		return error_system(error, -fd, "cannot read %s (%s): run with sudo, or with CAP_DAC_READ_SEARCH",
-				    path, strerror(-fd));
+		return error_system(
+			error, -fd,
+			"cannot read %s (%s): run with sudo, or with CAP_DAC_READ_SEARCH", path,
+			strerror(-fd));
 	file->object = object_read(fd, path, files->warnings, &cause);
 	if (file->object)
 		return groups_make(files, file, error);
@@ -85,7 +91,8 @@ static void files_trim(struct files *files)
 			file_forget(files, file);
 }
 
-struct file *files_get(struct files *files, int located, const char *path, struct traceprobe_error *error)
+struct file *files_get(struct files *files, int located, const char *path,
+		       struct traceprobe_error *error)
 {
 	struct file_key key;
 	struct stat status;
@@ -98,8 +105,9 @@ struct file *files_get(struct files *files, int located, const char *path, struc
 	key = (struct file_key){ status.st_dev, status.st_ino };
 	HASH_FIND(hh, files->table, &key, sizeof(key), file);
 	/* A file in use keeps its inode, and a mere touch must not get it attached to twice. */
-	if (file && (file->users || (file->size == status.st_size &&
-				     !memcmp(&file->modified, &status.st_mtim, sizeof(status.st_mtim)))))
+	if (file &&
+	    (file->users || (file->size == status.st_size &&
+			     !memcmp(&file->modified, &status.st_mtim, sizeof(status.st_mtim)))))
 		return file;
 	if (file)
 		file_forget(files, file);
@@ -127,11 +135,13 @@ bool file_matters(const struct file *file)
 	return file->object && (file->object->sites.count || file->object->gates.count);
 }
 
-uint32_t file_site_id(struct files *files, struct file *file, size_t index, struct traceprobe_error *error)
+uint32_t file_site_id(struct files *files, struct file *file, size_t index,
+		      struct traceprobe_error *error)
 {
 	if (!file->site_ids[index])
-		file->site_ids[index] = catalog_define(files->catalog, &file->object->sites.items[index],
-						       file->object->path, file->pool, 0, error);
+		file->site_ids[index] =
+			catalog_define(files->catalog, &file->object->sites.items[index],
+				       file->object->path, file->pool, 0, error);
 	return file->site_ids[index];
 }
 

@@ -34,12 +34,14 @@ struct files {
 };
 
 /* `located` is an O_PATH descriptor. What is wrong with the file is a warning, once. */
-struct file *files_get(struct files *files, int located, const char *path, struct traceprobe_error *error);
+struct file *files_get(struct files *files, int located, const char *path,
+		       struct traceprobe_error *error);
 
 /* Whether anything in it could ever be attached to. */
 bool file_matters(const struct file *file);
 
 /* The site's id, for which it is defined if need be, or 0. */
-uint32_t file_site_id(struct files *files, struct file *file, size_t index, struct traceprobe_error *error);
+uint32_t file_site_id(struct files *files, struct file *file, size_t index,
+		      struct traceprobe_error *error);
 
 void files_free(struct files *files);

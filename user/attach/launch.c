@@ -19,11 +19,12 @@
 static int cannot_run(const char *name, int errnum, struct traceprobe_error *error)
 {
 	if (errnum == ENOENT || errnum == ENOTDIR)
-		return error_set(error, TRACEPROBE_FAULT_NOT_FOUND, errnum,
-				 access(name, F_OK) == 0 && strchr(name, '/')
-					 ? "cannot run %s: its loader or interpreter is not found"
-					 : "cannot run %s: command not found; check its name and PATH",
-				 name);
+		return error_set(
+			error, TRACEPROBE_FAULT_NOT_FOUND, errnum,
+			access(name, F_OK) == 0 && strchr(name, '/')
+				? "cannot run %s: its loader or interpreter is not found"
+				: "cannot run %s: command not found; check its name and PATH",
+			name);
 	return error_set(error, TRACEPROBE_FAULT_NOT_EXECUTABLE, errnum,
 			 "cannot run %s (%s): name a program that its user may execute", name,
 			 strerror(errnum));
@@ -45,7 +46,8 @@ static int command_find(char *path, const char *name)
 	int failure = ENOENT;
 
 	if (!*name || strchr(name, '/'))
-		return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX ? check_executable(path) : ENAMETOOLONG;
+		return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX ? check_executable(path)
+								       : ENAMETOOLONG;
 	for (;; folders++) {
 		int size = (int)strcspn(folders, ":"), result;
 
@@ -133,8 +135,8 @@ int launch_prepare(struct launch *launch, const char *const *command, const stru
 	pid = fork();
 	if (pid == 0) {
 		close(sockets[0]);
-		child_run(sockets[1], launch->path, command, environment ? environment : environ, account,
-			  stdout_to_stderr);
+		child_run(sockets[1], launch->path, command, environment ? environment : environ,
+			  account, stdout_to_stderr);
 	}
 	cleanup_fd(&sockets[1]);
 	if (pid < 0) {

@@ -7,7 +7,7 @@
 #include "route/account.h"
 
 struct launch {
-	pid_t pid; /* 0 if there is none */
+	pid_t pid;  /* 0 if there is none */
 	int socket; /* -1 once the command runs */
 	char path[PATH_MAX];
 };

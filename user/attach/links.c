@@ -18,8 +18,8 @@ struct multi_request {
 	uint32_t count, flags, pid, padding;
 };
 
-int link_create_multi(int program, const char *path, pid_t pid, const struct probe *probes, size_t count,
-		      uint32_t slot)
+int link_create_multi(int program, const char *path, pid_t pid, const struct probe *probes,
+		      size_t count, uint32_t slot)
 {
 	AUTO_FREE uint64_t *columns = calloc(3 * count, sizeof(*columns));
 	struct multi_request request = {
@@ -72,7 +72,8 @@ static int link_create_perf(int program, const char *path, pid_t pid, const stru
 	return event < 0 ? -errno : bpf_link_create(program, event, BPF_PERF_EVENT, &options);
 }
 
-static int link_attach(struct link *link, int program, pid_t pid, const struct probe *probes, size_t count)
+static int link_attach(struct link *link, int program, pid_t pid, const struct probe *probes,
+		       size_t count)
 {
 	bool has_multi = link->pool->programs->features.has_multi;
 	size_t needed = has_multi ? 1 : count;
@@ -82,8 +83,10 @@ static int link_attach(struct link *link, int program, pid_t pid, const struct p
 	if (!ARRAY_RESERVE(link->fds, needed))
 		return -ENOMEM;
 	while (link->fds.count < needed) {
-		int fd = has_multi ? link_create_multi(program, path, pid, probes, count, link->slot)
-				   : link_create_perf(program, path, pid, &probes[link->fds.count], link->slot);
+		int fd = has_multi
+				 ? link_create_multi(program, path, pid, probes, count, link->slot)
+				 : link_create_perf(program, path, pid, &probes[link->fds.count],
+						    link->slot);
 
 		if (fd < 0)
 			return fd;
@@ -114,8 +117,9 @@ static void link_explain(const struct link_place *place, int errnum, struct trac
 	features_explain(action, errnum, error);
 }
 
-struct link *link_open(struct link_pool *pool, enum probe_program program, const struct link_place *place,
-		       const struct probe *probes, size_t count, struct traceprobe_error *error)
+struct link *link_open(struct link_pool *pool, enum probe_program program,
+		       const struct link_place *place, const struct probe *probes, size_t count,
+		       struct traceprobe_error *error)
 {
 	struct link *link = calloc(1, sizeof(*link));
 	int result = link ? slot_take(pool, &link->slot) : -ENOMEM;
@@ -126,12 +130,14 @@ struct link *link_open(struct link_pool *pool, enum probe_program program, const
 		return NULL;
 	}
 	link->pool = pool;
-	pool->programs->control->links[link->slot] = place->pid ? (uint32_t)place->pid : CONTROL_ANY_PID;
+	pool->programs->control->links[link->slot] =
+		place->pid ? (uint32_t)place->pid : CONTROL_ANY_PID;
 	/* A lease on the file lasts until the last copy of its descriptor is closed. */
 	link->file_fd = fcntl(place->file_fd, F_DUPFD_CLOEXEC, 0);
-	result = link->file_fd < 0 ? -errno
-				   : link_attach(link, programs_probe_fd(pool->programs, program),
-						 place->is_leaderless ? 0 : place->pid, probes, count);
+	result = link->file_fd < 0
+			 ? -errno
+			 : link_attach(link, programs_probe_fd(pool->programs, program),
+				       place->is_leaderless ? 0 : place->pid, probes, count);
 	if (result == 0)
 		return link;
 	link_release(link);

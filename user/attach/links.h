@@ -53,12 +53,13 @@ void link_pool_init(struct link_pool *pool, struct programs *programs);
 void link_pool_wait(struct link_pool *pool);
 void link_pool_end(struct link_pool *pool);
 
-struct link *link_open(struct link_pool *pool, enum probe_program program, const struct link_place *place,
-		       const struct probe *probes, size_t count, struct traceprobe_error *error);
+struct link *link_open(struct link_pool *pool, enum probe_program program,
+		       const struct link_place *place, const struct probe *probes, size_t count,
+		       struct traceprobe_error *error);
 
 /* Silences the link now, and closes it soon. NULL is fine. */
 void link_release(struct link *link);
 
 /* The bare system call. Each cookie gets `slot`. Returns a descriptor or a negative errno. */
-int link_create_multi(int program, const char *path, pid_t pid, const struct probe *probes, size_t count,
-		      uint32_t slot);
+int link_create_multi(int program, const char *path, pid_t pid, const struct probe *probes,
+		      size_t count, uint32_t slot);

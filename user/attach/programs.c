@@ -33,7 +33,8 @@ static void rings_size(struct programs *programs, struct control_settings *setti
 	while (2 * (uint64_t)size <= total / shards && size < 1U << 30)
 		size *= 2;
 	for (size_t i = 0; i < CONTROL_MAX_SHARDS; i++)
-		bpf_map__set_max_entries(shard_map(skeleton, i), i < shards ? size : (uint32_t)getpagesize());
+		bpf_map__set_max_entries(shard_map(skeleton, i),
+					 i < shards ? size : (uint32_t)getpagesize());
 	bpf_map__set_max_entries(skeleton->maps.side_ring, SIDE_RING_SIZE);
 	bpf_map__set_max_entries(skeleton->maps.requests, REQUEST_RING_SIZE);
 	settings->shard_mask = shards - 1;
@@ -46,9 +47,11 @@ static struct ring_map ring_of(const struct bpf_map *map)
 	return (struct ring_map){ bpf_map__fd(map), bpf_map__max_entries(map) };
 }
 
-static struct bpf_program *probe_program(const struct programs *programs, enum probe_program program)
+static struct bpf_program *probe_program(const struct programs *programs,
+					 enum probe_program program)
 {
-	struct bpf_program *all[] = { programs->skeleton->progs.on_site, programs->skeleton->progs.on_handover,
+	struct bpf_program *all[] = { programs->skeleton->progs.on_site,
+				      programs->skeleton->progs.on_handover,
 				      programs->skeleton->progs.on_gate };
 
 	return all[program];
@@ -72,7 +75,8 @@ static int hook(struct bpf_program *program, struct bpf_link **link)
 
 #define HOOK(skeleton, name) hook((skeleton)->progs.name, &(skeleton)->links.name)
 
-static int load_and_hook(struct programs *programs, struct control_settings *settings, uint64_t buffer_size)
+static int load_and_hook(struct programs *programs, struct control_settings *settings,
+			 uint64_t buffer_size)
 {
 	struct skeleton *skeleton = programs->skeleton = skeleton__open();
 	int result;
@@ -82,11 +86,13 @@ static int load_and_hook(struct programs *programs, struct control_settings *set
 	rings_size(programs, settings, buffer_size);
 	memcpy((void *)&skeleton->rodata->settings, settings, sizeof(*settings));
 	for (int i = PROBE_SITE; i <= PROBE_GATE && programs->features.has_multi; i++)
-		bpf_program__set_expected_attach_type(probe_program(programs, i), LINK_UPROBE_MULTI);
+		bpf_program__set_expected_attach_type(probe_program(programs, i),
+						      LINK_UPROBE_MULTI);
 	result = skeleton__load(skeleton);
 	if (result == 0)
-		result = bpf_prog_test_run_opts(bpf_program__fd(skeleton->progs.look_around),
-						&(struct bpf_test_run_opts){ .sz = sizeof(struct bpf_test_run_opts) });
+		result = bpf_prog_test_run_opts(
+			bpf_program__fd(skeleton->progs.look_around),
+			&(struct bpf_test_run_opts){ .sz = sizeof(struct bpf_test_run_opts) });
 	result = result ? result : HOOK(skeleton, on_task_exit);
 	result = result ? result : HOOK(skeleton, on_exec);
 	result = result ? result : HOOK(skeleton, on_rename);
@@ -157,7 +163,8 @@ void programs_sweep(const struct programs *programs)
 
 int programs_add_spec(struct programs *programs, uint32_t site, const struct site_spec *spec)
 {
-	return bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.specs), &site, spec, BPF_ANY);
+	return bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.specs), &site, spec,
+				   BPF_ANY);
 }
 
 static int processes_fd(const struct programs *programs)

@@ -13,8 +13,8 @@
 #define PROGRAMS_LARGEST_RING (UINT64_C(2) << 30)
 
 struct features {
-	bool has_multi;	   /* uprobe_multi, with a pid filter that covers all threads */
-	bool has_long_nop; /* a probe on the 10-byte nop becomes a call */
+	bool has_multi;	    /* uprobe_multi, with a pid filter that covers all threads */
+	bool has_long_nop;  /* a probe on the 10-byte nop becomes a call */
 	bool trusts_cycles; /* the kernel keeps time by the counter that batches are stamped with */
 };
 
@@ -23,7 +23,11 @@ void features_probe(struct features *features);
 /* Fills in why BPF or uprobes were refused, as far as we can tell, and returns -errnum. */
 int features_explain(const char *action, int errnum, struct traceprobe_error *error);
 
-enum probe_program { PROBE_SITE, PROBE_HANDOVER, PROBE_GATE };
+enum probe_program {
+	PROBE_SITE,
+	PROBE_HANDOVER,
+	PROBE_GATE
+};
 
 struct ring_map {
 	int fd;

@@ -15,8 +15,10 @@ int runtime_read(struct attacher *attacher, struct use *use, const struct mappin
 		struct runtime_category made = { 0 };
 
 		if (category_is_valid(text_of(site.category)) &&
-		    (!catalog_define(&attacher->catalog, &site, file->object->path, file->pool, mappings->pid, error) ||
-		     !(made.category = catalog_category(&attacher->catalog, site.category, site.access, error))))
+		    (!catalog_define(&attacher->catalog, &site, file->object->path, file->pool,
+				     mappings->pid, error) ||
+		     !(made.category = catalog_category(&attacher->catalog, site.category,
+							site.access, error))))
 			return -error->errnum;
 		if (!ARRAY_PUSH(use->runtime, made))
 			return error_no_memory(error);
@@ -40,9 +42,11 @@ int runtime_extend(struct attacher *attacher, const struct target *target, struc
 		result = attachment_open_pool(attacher, use->attachment, error);
 		if (result < 0)
 			return result;
-		site = site_of_registry(use->attachment->file->object, (size_t)(made - use->runtime.items), "");
+		site = site_of_registry(use->attachment->file->object,
+					(size_t)(made - use->runtime.items), "");
 		made->link = link_open(&attacher->links, PROBE_SITE, &place,
-				       &(struct probe){ site.offset, .semaphore = site.semaphore }, 1, error);
+				       &(struct probe){ site.offset, .semaphore = site.semaphore },
+				       1, error);
 		if (!made->link)
 			return -error->errnum;
 	}

@@ -33,8 +33,8 @@ static struct use *use_add(struct target *target, struct attachment *attachment)
 
 /*
  * An idle attachment stays a moment, for the next process to run its file. Nothing stops that file
- * from being overwritten, which would put our probes at wrong places, so a lease makes a writer wait
- * until they are gone. Its signal is one that is ignored, and then goes to nobody.
+ * from being overwritten, which would put our probes at wrong places, so a lease makes a writer
+ * wait until they are gone. Its signal is one that is ignored, and then goes to nobody.
  */
 static void use_drop(struct use *use)
 {
@@ -45,7 +45,8 @@ static void use_drop(struct use *use)
 	if (--attachment->users)
 		return;
 	fcntl(fd, F_SETSIG, SIGURG);
-	attachment->idle_since = fcntl(fd, F_SETLEASE, F_RDLCK) == 0 && !attachment->place.pid ? clock_now() : 0;
+	attachment->idle_since =
+		fcntl(fd, F_SETLEASE, F_RDLCK) == 0 && !attachment->place.pid ? clock_now() : 0;
 	fcntl(fd, F_SETOWN, 0);
 }
 
@@ -54,8 +55,9 @@ void targets_expire(struct targets *targets, uint64_t before_ns)
 	struct attachment *attachment, *next;
 
 	DL_FOREACH_SAFE(targets->attachments, attachment, next)
-		if (!attachment->users && (attachment->idle_since <= before_ns ||
-					   fcntl(attachment->place.file_fd, F_GETLEASE) != F_RDLCK)) {
+		if (!attachment->users &&
+		    (attachment->idle_since <= before_ns ||
+		     fcntl(attachment->place.file_fd, F_GETLEASE) != F_RDLCK)) {
 			DL_DELETE(targets->attachments, attachment);
 			attachment_free(attachment);
 		}
@@ -63,7 +65,8 @@ void targets_expire(struct targets *targets, uint64_t before_ns)
 
 struct target *targets_add(struct targets *targets, pid_t pid, pid_t parent_pid)
 {
-	struct target *target = targets_find(targets, pid), *parent = targets_find(targets, parent_pid);
+	struct target *target = targets_find(targets, pid),
+		      *parent = targets_find(targets, parent_pid);
 
 	if (target || !(target = calloc(1, sizeof(*target))))
 		return target;
@@ -89,9 +92,11 @@ void targets_remove(struct targets *targets, struct target *target)
 }
 
 static struct attachment *attachment_get(struct targets *targets, const struct target *target,
-					 struct file *file, int located, struct traceprobe_error *error)
+					 struct file *file, int located,
+					 struct traceprobe_error *error)
 {
-	struct link_place place = { .path = file->object->path, .pid = targets->follow ? 0 : target->pid };
+	struct link_place place = { .path = file->object->path,
+				    .pid = targets->follow ? 0 : target->pid };
 	struct attachment *attachment;
 
 	DL_FOREACH(targets->attachments, attachment)
@@ -127,8 +132,9 @@ static int use_get(struct targets *targets, struct target *target, struct file *
 	return *use ? 0 : error_no_memory(error);
 }
 
-static int mapping_take(struct targets *targets, struct target *target, const struct mappings *mappings,
-			const struct mapping *mapping, struct traceprobe_error *error)
+static int mapping_take(struct targets *targets, struct target *target,
+			const struct mappings *mappings, const struct mapping *mapping,
+			struct traceprobe_error *error)
 {
 	AUTO_CLOSE int located = mapping_locate(mappings, mapping);
 	const struct object *object;
@@ -137,12 +143,14 @@ static int mapping_take(struct targets *targets, struct target *target, const st
 
 	/* Any other failure means that the file has been unloaded since the map was read. */
 	if (located == -EPERM || located == -EACCES || located == -EMFILE)
-		warnings_add(&targets->warnings,
-			     "cannot open %s of process %d (%s), so its probes are left out: run with sudo",
-			     mapping->path, target->pid, strerror(-located));
+		warnings_add(
+			&targets->warnings,
+			"cannot open %s of process %d (%s), so its probes are left out: run with sudo",
+			mapping->path, target->pid, strerror(-located));
 	if (located < 0)
 		return 0;
-	result = use_get(targets, target, files_get(&targets->attacher.files, located, mapping->path, error),
+	result = use_get(targets, target,
+			 files_get(&targets->attacher.files, located, mapping->path, error),
 			 located, &use, error);
 	if (!use)
 		return result;
@@ -154,7 +162,8 @@ static int mapping_take(struct targets *targets, struct target *target, const st
 }
 
 /* One file that fails does not keep the others from being attached. */
-static int target_extend(struct targets *targets, struct target *target, struct traceprobe_error *error)
+static int target_extend(struct targets *targets, struct target *target,
+			 struct traceprobe_error *error)
 {
 	struct traceprobe_error ignored;
 	int first = 0;
@@ -247,7 +256,8 @@ int targets_extend(struct targets *targets, struct traceprobe_error *error)
 {
 	int result = 0;
 
-	for (struct target *target = targets->table; target && result == 0; target = target->hh.next)
+	for (struct target *target = targets->table; target && result == 0;
+	     target = target->hh.next)
 		result = target_extend(targets, target, error);
 	return result;
 }

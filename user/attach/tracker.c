@@ -36,7 +36,8 @@ int tracker_init(struct tracker *tracker, struct programs *programs, struct spoo
 	targets->follow = follow;
 	attacher->programs = attacher->catalog.programs = programs;
 	attacher->catalog.spool = spool;
-	attacher->files = (struct files){ .catalog = &attacher->catalog, .warnings = &targets->warnings };
+	attacher->files =
+		(struct files){ .catalog = &attacher->catalog, .warnings = &targets->warnings };
 	link_pool_init(&attacher->links, programs);
 	tracker->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (tracker->wake_fd < 0)
@@ -51,11 +52,13 @@ static int process_watch(struct tracker *tracker, pid_t pid, struct traceprobe_e
 	struct pollfd exited = { pidfd, POLLIN, 0 };
 
 	if (programs_add_process(programs_of(tracker), pid) < 0)
-		return error_system(error, E2BIG, "a session has room for %d processes: trace fewer",
+		return error_system(error, E2BIG,
+				    "a session has room for %d processes: trace fewer",
 				    CONTROL_MAX_PROCESSES);
 	if (pidfd < 0 || poll(&exited, 1, 0) != 0) {
 		programs_remove_process(programs_of(tracker), pid);
-		return error_system(error, ESRCH, "process %d has exited: name one that is running", pid);
+		return error_system(error, ESRCH, "process %d has exited: name one that is running",
+				    pid);
 	}
 	return targets_add(&tracker->targets, pid, 0) ? 0 : error_no_memory(error);
 }
@@ -69,12 +72,14 @@ static int descendants_watch(struct tracker *tracker, struct traceprobe_error *e
 
 		grew = false;
 		ARRAY_EACH(process, tree)
-			if (process->pid != getpid() && targets_find(&tracker->targets, process->parent) &&
+			if (process->pid != getpid() &&
+			    targets_find(&tracker->targets, process->parent) &&
 			    !programs_has_process(programs_of(tracker), process->pid))
 				grew |= process_watch(tracker, process->pid, NULL) == 0;
 		free(tree.items);
 		if (!is_whole)
-			return error_system(error, EIO, "cannot list the processes in /proc: is it mounted?");
+			return error_system(error, EIO,
+					    "cannot list the processes in /proc: is it mounted?");
 	}
 	return 0;
 }
@@ -85,17 +90,20 @@ int tracker_add_running(struct tracker *tracker, pid_t pid, struct traceprobe_er
 
 	catalog_of(tracker)->is_recording = true;
 	if (result == 0)
-		result = target_scan(&tracker->targets, targets_find(&tracker->targets, pid), error);
+		result =
+			target_scan(&tracker->targets, targets_find(&tracker->targets, pid), error);
 	return result == 0 && tracker->targets.follow ? descendants_watch(tracker, error) : result;
 }
 
-int tracker_add_launched(struct tracker *tracker, pid_t pid, const char *path, struct traceprobe_error *error)
+int tracker_add_launched(struct tracker *tracker, pid_t pid, const char *path,
+			 struct traceprobe_error *error)
 {
 	int result = process_watch(tracker, pid, error);
 
 	catalog_of(tracker)->is_recording = true;
 	if (result == 0)
-		result = target_prepare(&tracker->targets, targets_find(&tracker->targets, pid), pid, path, error);
+		result = target_prepare(&tracker->targets, targets_find(&tracker->targets, pid),
+					pid, path, error);
 	/* It has run nothing yet, so it has no batches. */
 	tracker->targets.attacher.batches_known_ns = 0;
 	return result;
@@ -148,7 +156,8 @@ static bool rescan(struct tracker *tracker, struct target *target)
 {
 	struct traceprobe_error error;
 
-	return outcome_note(tracker, target, target_scan(&tracker->targets, target, &error), &error);
+	return outcome_note(tracker, target, target_scan(&tracker->targets, target, &error),
+			    &error);
 }
 
 static bool has_loader_gate(const struct target *target)
@@ -178,8 +187,8 @@ static void executed_serve(struct tracker *tracker, struct target *target, bool 
 		runtime_clear(use);
 	if (was_gated && has_loader_gate(target))
 		return;
-	target->may_have_run_unseen = !rescan(tracker, target) ||
-				      targets_site_count(&tracker->targets) > sites;
+	target->may_have_run_unseen =
+		!rescan(tracker, target) || targets_site_count(&tracker->targets) > sites;
 	target->may_have_run_unseen &= !was_gated;
 }
 
@@ -205,7 +214,8 @@ static void exit_serve(struct tracker *tracker, struct target *target)
 	targets_remove(&tracker->targets, target);
 }
 
-static void gate_serve(struct tracker *tracker, struct target *target, struct request_with_path *asked)
+static void gate_serve(struct tracker *tracker, struct target *target,
+		       struct request_with_path *asked)
 {
 	struct traceprobe_error error;
 
@@ -213,7 +223,8 @@ static void gate_serve(struct tracker *tracker, struct target *target, struct re
 	asked->path[sizeof(asked->path) - 1] = '\0';
 	if (asked->request.type == REQUEST_GATE_EXEC)
 		outcome_note(tracker, target,
-			     target_prepare(&tracker->targets, target, (pid_t)asked->request.tid, asked->path, &error),
+			     target_prepare(&tracker->targets, target, (pid_t)asked->request.tid,
+					    asked->path, &error),
 			     &error);
 	else if (rescan(tracker, target))
 		target->may_have_run_unseen = false;
@@ -223,8 +234,9 @@ static void request_serve(struct tracker *tracker, struct request_with_path *ask
 {
 	const struct request *request = &asked->request;
 	struct control_state *control = programs_of(tracker)->control;
-	struct target *target = targets_add(&tracker->targets, (pid_t)request->pid,
-					    request->type == REQUEST_FORK ? (pid_t)request->other : 0);
+	struct target *target =
+		targets_add(&tracker->targets, (pid_t)request->pid,
+			    request->type == REQUEST_FORK ? (pid_t)request->other : 0);
 
 	if (!target)
 		return;
@@ -240,8 +252,8 @@ static void request_serve(struct tracker *tracker, struct request_with_path *ask
 		gate_serve(tracker, target, asked);
 	catalog_switch(catalog_of(tracker));
 	if (request->ticket > control->answered[request->ticket % CONTROL_GATES])
-		__atomic_store_n(&control->answered[request->ticket % CONTROL_GATES], request->ticket,
-				 __ATOMIC_RELEASE);
+		__atomic_store_n(&control->answered[request->ticket % CONTROL_GATES],
+				 request->ticket, __ATOMIC_RELEASE);
 }
 
 /* Starts again from BPF's table of processes, which is always right. */
@@ -263,8 +275,9 @@ static void filters_check(struct tracker *tracker, uint64_t now)
 	if (!tracker->check_ns || now < tracker->check_ns)
 		return;
 	tracker->check_ns = 0;
-	ARRAY_EACH(subscription, catalog_of(tracker)->selection.subscriptions)
-		catalog_check(catalog_of(tracker), subscription->filter, &tracker->targets.warnings);
+	ARRAY_EACH(subscription, catalog_of(tracker)->selection.list)
+		catalog_check(catalog_of(tracker), subscription->filter,
+			      &tracker->targets.warnings);
 }
 
 static void stop_locked(struct tracker *tracker)
@@ -296,13 +309,15 @@ static void housekeep(struct tracker *tracker)
 		catalog_switch(catalog_of(tracker));
 	}
 	if (control->untracked && !tracker->untracked_seen++)
-		warnings_add(&tracker->targets.warnings,
-			     "a session has room for %d processes, and some descendants are not traced",
-			     CONTROL_MAX_PROCESSES);
+		warnings_add(
+			&tracker->targets.warnings,
+			"a session has room for %d processes, and some descendants are not traced",
+			CONTROL_MAX_PROCESSES);
 	if (programs_of(tracker)->features.has_multi)
 		targets_expire(&tracker->targets, now - LINGER_NS);
 	else
-		targets_expire(&tracker->targets, now - tracker->last_gate_ns > SLOW_LINGER_NS ? now : 0);
+		targets_expire(&tracker->targets,
+			       now - tracker->last_gate_ns > SLOW_LINGER_NS ? now : 0);
 	if (!tracker->targets.table && !programs_next_process(programs_of(tracker), 0))
 		stop_locked(tracker);
 }
@@ -327,7 +342,8 @@ static bool tracker_step(struct tracker *tracker, bool *is_done)
 static void *tracker_run(void *context)
 {
 	struct tracker *tracker = context;
-	struct pollfd fds[] = { { programs_of(tracker)->requests.fd, POLLIN, 0 }, { tracker->wake_fd, POLLIN, 0 } };
+	struct pollfd fds[] = { { programs_of(tracker)->requests.fd, POLLIN, 0 },
+				{ tracker->wake_fd, POLLIN, 0 } };
 	bool is_done = false;
 
 	thread_hurry();
@@ -343,7 +359,8 @@ static void *tracker_run(void *context)
 	return NULL;
 }
 
-int tracker_start(struct tracker *tracker, struct collector *collector, uint64_t loading_ns, struct traceprobe_error *error)
+int tracker_start(struct tracker *tracker, struct collector *collector, uint64_t loading_ns,
+		  struct traceprobe_error *error)
 {
 	LOCKED(&tracker->lock);
 	int result;
@@ -351,7 +368,8 @@ int tracker_start(struct tracker *tracker, struct collector *collector, uint64_t
 	/* Gates hold from here on, so one more look finds all that was loaded before. */
 	programs_of(tracker)->control->recording = 1;
 	for (struct target *target = tracker->targets.table; target; target = target->hh.next)
-		if (!target->is_executing && (result = target_scan(&tracker->targets, target, error)) < 0 &&
+		if (!target->is_executing &&
+		    (result = target_scan(&tracker->targets, target, error)) < 0 &&
 		    result != -ESRCH)
 			return result;
 	result = tracker_apply(tracker, error);

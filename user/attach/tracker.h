@@ -26,12 +26,15 @@ struct tracker {
 int tracker_init(struct tracker *tracker, struct programs *programs, struct spool *spool,
 		 struct warnings warnings, bool follow, struct traceprobe_error *error);
 
-/* Before start: a running process, with its descendants if following; or one about to run `path`. */
+/* Before start: a running process, with its descendants if following; or one about to run `path`.
+ */
 int tracker_add_running(struct tracker *tracker, pid_t pid, struct traceprobe_error *error);
-int tracker_add_launched(struct tracker *tracker, pid_t pid, const char *path, struct traceprobe_error *error);
+int tracker_add_launched(struct tracker *tracker, pid_t pid, const char *path,
+			 struct traceprobe_error *error);
 
 /* Patterns that match nothing are warned of once the targets have had `loading_ns` to load. */
-int tracker_start(struct tracker *tracker, struct collector *collector, uint64_t loading_ns, struct traceprobe_error *error);
+int tracker_start(struct tracker *tracker, struct collector *collector, uint64_t loading_ns,
+		  struct traceprobe_error *error);
 
 /*
  * Puts the catalog's selection in force. The caller holds the lock, and has changed the selection.

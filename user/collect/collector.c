@@ -8,7 +8,7 @@
 #include "support/thread.h"
 
 #define ROUND_NS (40 * NS_PER_MS)
-#define ROUND_BYTES (4U << 20) /* about what a decoder holds to sort */
+#define ROUND_BYTES (4U << 20)	/* about what a decoder holds to sort */
 #define TURN_BYTES (256U << 10) /* from one ring, before the next has its turn */
 #define MOST_IDLE_ROUNDS 5
 #define WRITER_WAIT_NS (20 * NS_PER_MS)
@@ -61,10 +61,12 @@ int collector_init(struct collector *collector, struct programs *programs, struc
 	collector->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	result = epoll_ctl(collector->epoll_fd, EPOLL_CTL_ADD, collector->wake_fd, &wanted);
 	for (size_t i = 0; result == 0 && i < programs->ring_count; i++) {
-		result = ring_open(&collector->rings[i], programs->rings[i].fd, programs->rings[i].size, error);
+		result = ring_open(&collector->rings[i], programs->rings[i].fd,
+				   programs->rings[i].size, error);
 		if (result < 0)
 			return result;
-		result = epoll_ctl(collector->epoll_fd, EPOLL_CTL_ADD, programs->rings[i].fd, &wanted);
+		result = epoll_ctl(collector->epoll_fd, EPOLL_CTL_ADD, programs->rings[i].fd,
+				   &wanted);
 	}
 	return result < 0 ? features_explain("wait on the rings", errno, error) : 0;
 }
@@ -85,7 +87,9 @@ static bool drain(struct collector *collector, uint64_t deadline_ns)
 		for (size_t i = 0; i < count; i++) {
 			struct ring *ring = &collector->rings[i];
 			/* While we wait for one ring, the others must not fill up. */
-			uint64_t from = *ring->consumed, to = ring_drain(ring, ring_end(ring), TURN_BYTES, collector->spool);
+			uint64_t from = *ring->consumed,
+				 to = ring_drain(ring, ring_end(ring), TURN_BYTES,
+						 collector->spool);
 
 			moved += to - from;
 			is_done &= to >= ends[i];
@@ -99,7 +103,8 @@ static bool drain(struct collector *collector, uint64_t deadline_ns)
 		if (!moved)
 			thread_sleep(NS_PER_MS / 20);
 		for (size_t i = 0; i < count && clock_now() >= deadline_ns; i++)
-			if (*collector->rings[i].consumed < ends[i] && ring_is_blocked(&collector->rings[i]))
+			if (*collector->rings[i].consumed < ends[i] &&
+			    ring_is_blocked(&collector->rings[i]))
 				return false;
 	}
 }
@@ -144,7 +149,8 @@ static void round_make(struct collector *collector, bool is_last)
 	/* An idle session writes few CLOCKs, but one more than its last records needed. */
 	collector->idle_rounds = collector->moved ? 0 : collector->idle_rounds + 1;
 	collector->moved = 0;
-	if (collector->idle_rounds > 1 && collector->idle_rounds % MOST_IDLE_ROUNDS && !is_asked && !is_last)
+	if (collector->idle_rounds > 1 && collector->idle_rounds % MOST_IDLE_ROUNDS && !is_asked &&
+	    !is_last)
 		return;
 	clock.lost = __atomic_load_n(&collector->programs->control->lost, __ATOMIC_RELAXED);
 	spool_append(collector->spool, &clock.head);
@@ -171,7 +177,8 @@ static void *collector_run(void *context)
 		}
 		__atomic_store_n(&control->collector_asleep, 1, __ATOMIC_SEQ_CST);
 		if (!collector->is_hurried && (now = clock_now()) < next_round)
-			epoll_wait(collector->epoll_fd, woken, COUNT_OF(woken), (int)((next_round - now) / NS_PER_MS + 1));
+			epoll_wait(collector->epoll_fd, woken, COUNT_OF(woken),
+				   (int)((next_round - now) / NS_PER_MS + 1));
 		control->collector_asleep = 0;
 	}
 	/* A hit that read its time just before the stop is given a moment to reach its ring. */
@@ -192,7 +199,9 @@ int collector_start(struct collector *collector, struct traceprobe_error *error)
 	spool_append(collector->spool, &clock.head);
 	result = thread_start(&collector->thread, "tp-collect", collector_run, collector);
 	collector->is_running = result == 0;
-	return result < 0 ? error_system(error, -result, "cannot start a thread: %s", strerror(-result)) : 0;
+	return result < 0 ? error_system(error, -result, "cannot start a thread: %s",
+					 strerror(-result))
+			  : 0;
 }
 
 void collector_catch_up(struct collector *collector)
@@ -202,7 +211,8 @@ void collector_catch_up(struct collector *collector)
 
 	collector->is_hurried = true;
 	eventfd_write(collector->wake_fd, 1);
-	while (collector->round_ns < now && thread_wait_until(&collector->round_made, &collector->lock, now + LAST_ROUND_NS))
+	while (collector->round_ns < now &&
+	       thread_wait_until(&collector->round_made, &collector->lock, now + LAST_ROUND_NS))
 		continue;
 }
 

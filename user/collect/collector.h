@@ -1,9 +1,9 @@
 /*
  * Empties the rings into the spool, on a thread that does nothing else and so keeps up.
  *
- * Now and then it makes a round: it reads the clock, sweeps the batches that threads have not handed
- * over, and takes all that the rings then hold. Everything from before that reading is now in the
- * stream, and a CLOCK record says so.
+ * Now and then it makes a round: it reads the clock, sweeps the batches that threads have not
+ * handed over, and takes all that the rings then hold. Everything from before that reading is now
+ * in the stream, and a CLOCK record says so.
  */
 #pragma once
 
@@ -24,7 +24,8 @@ struct collector {
 
 	pthread_mutex_t lock; /* over the rest */
 	pthread_cond_t round_made;
-	uint64_t round_ns; /* the time of the latest CLOCK; the largest once there will be no more */
+	uint64_t
+		round_ns; /* the time of the latest CLOCK; the largest once there will be no more */
 };
 
 /* Whatever it returns, the collector needs collector_end. */

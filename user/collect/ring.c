@@ -19,7 +19,8 @@ int ring_open(struct ring *ring, int fd, uint32_t size, struct traceprobe_error 
 	ring->consumed = consumed == MAP_FAILED ? NULL : consumed;
 	ring->produced = produced == MAP_FAILED ? NULL : produced;
 	if (!ring->consumed || !ring->produced)
-		return error_system(error, errno, "cannot map a ring (%s): use a smaller --buffer-size",
+		return error_system(error, errno,
+				    "cannot map a ring (%s): use a smaller --buffer-size",
 				    strerror(errno));
 	ring->data = (const uint8_t *)produced + page;
 	return 0;
@@ -62,7 +63,8 @@ static size_t before_wrap(const struct ring *ring, uint64_t position, size_t siz
 
 bool ring_is_blocked(const struct ring *ring)
 {
-	return *ring->consumed != ring_end(ring) && header_at(ring, *ring->consumed) & BPF_RINGBUF_BUSY_BIT;
+	return *ring->consumed != ring_end(ring) &&
+	       header_at(ring, *ring->consumed) & BPF_RINGBUF_BUSY_BIT;
 }
 
 bool ring_take(struct ring *ring, void *to, size_t size)
@@ -71,7 +73,8 @@ bool ring_take(struct ring *ring, void *to, size_t size)
 	uint32_t header;
 	size_t first;
 
-	if (position == ring_end(ring) || (header = header_at(ring, position)) & BPF_RINGBUF_BUSY_BIT)
+	if (position == ring_end(ring) ||
+	    (header = header_at(ring, position)) & BPF_RINGBUF_BUSY_BIT)
 		return false;
 	size = MIN(size, header & ~FLAG_BITS);
 	first = before_wrap(ring, start, size);
@@ -81,7 +84,8 @@ bool ring_take(struct ring *ring, void *to, size_t size)
 }
 
 /* A record may be smaller than its slot. What pads it is zeroed, so no stale bytes get out. */
-static void record_move(const struct ring *ring, uint64_t start, uint32_t slot_size, struct spool *spool)
+static void record_move(const struct ring *ring, uint64_t start, uint32_t slot_size,
+			struct spool *spool)
 {
 	static const uint64_t zeroes;
 	uint32_t size = ((const struct record *)ring_at(ring, start))->size;

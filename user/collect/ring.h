@@ -29,7 +29,7 @@ bool ring_is_blocked(const struct ring *ring);
 bool ring_take(struct ring *ring, void *to, size_t size);
 
 /*
- * Moves records to the spool, which the caller has begun: those before `end`, and not much more than
- * `most` bytes. Returns how far the ring has been read.
+ * Moves records to the spool, which the caller has begun: those before `end`, and not much more
+ * than `most` bytes. Returns how far the ring has been read.
  */
 uint64_t ring_drain(struct ring *ring, uint64_t end, uint64_t most, struct spool *spool);

@@ -19,7 +19,8 @@
 
 int spool_init(struct spool *spool, int notify_fd, struct traceprobe_error *error)
 {
-	void *memory = mmap(NULL, SPOOL_MEMORY, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *memory = mmap(NULL, SPOOL_MEMORY, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			    -1, 0);
 
 	*spool = (struct spool){
 		.writing = PTHREAD_MUTEX_INITIALIZER,
@@ -75,7 +76,8 @@ static bool spill_has_room(struct spool *spool, uint64_t needed)
 	struct statvfs disk;
 
 	if (spool->file < 0)
-		spool->file = open(folder && *folder ? folder : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+		spool->file = open(folder && *folder ? folder : "/var/tmp",
+				   O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 	return spool->file >= 0 && spool->memory_start - needed < LARGEST_SPILL &&
 	       fstatvfs(spool->file, &disk) == 0 && disk.f_bavail * disk.f_frsize > DISK_RESERVE;
 }
@@ -89,10 +91,11 @@ static bool spill(struct spool *spool, uint64_t needed)
 
 	pthread_mutex_unlock(&spool->lock);
 	is_written = spill_has_room(spool, MIN(needed, spool->memory_start)) &&
-		     pwrite(spool->file, spool->memory + spool->memory_start % SPOOL_MEMORY, SPILL_STEP, offset) ==
-			     SPILL_STEP;
+		     pwrite(spool->file, spool->memory + spool->memory_start % SPOOL_MEMORY,
+			    SPILL_STEP, offset) == SPILL_STEP;
 	if (done_with >= spool->spill_freed + FREE_STEP) {
-		fallocate(spool->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)spool->spill_freed, FREE_STEP);
+		fallocate(spool->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+			  (off_t)spool->spill_freed, FREE_STEP);
 		spool->spill_freed += FREE_STEP;
 	}
 	pthread_mutex_lock(&spool->lock);
@@ -123,7 +126,8 @@ static void make_room(struct spool *spool)
 
 		if (needed >= spool->memory_start + SPILL_STEP) {
 			/* Nobody is reading the file, so it can start again. */
-			if (spool->spill_start < spool->memory_start && ftruncate(spool->file, 0) == 0)
+			if (spool->spill_start < spool->memory_start &&
+			    ftruncate(spool->file, 0) == 0)
 				spool->spill_freed = 0;
 			spool->spill_start = spool->memory_start += SPILL_STEP;
 		} else if (spill(spool, needed)) {
@@ -201,7 +205,8 @@ void spool_leave(struct spool *spool, struct spool_reader *reader)
 }
 
 /* The file keeps these bytes until the reader's position has passed them. */
-static long read_spilled(struct spool *spool, const struct spool_reader *reader, void *to, size_t size)
+static long read_spilled(struct spool *spool, const struct spool_reader *reader, void *to,
+			 size_t size)
 {
 	off_t offset = (off_t)(reader->position - spool->spill_start);
 	ssize_t got;
@@ -213,7 +218,8 @@ static long read_spilled(struct spool *spool, const struct spool_reader *reader,
 	return got > 0 && !reader->is_gone ? got : -EIO;
 }
 
-long spool_read(struct spool *spool, struct spool_reader *reader, void *to, size_t size, uint64_t deadline_ns)
+long spool_read(struct spool *spool, struct spool_reader *reader, void *to, size_t size,
+		uint64_t deadline_ns)
 {
 	LOCKED(&spool->lock);
 	size_t offset = reader->position % SPOOL_MEMORY;
@@ -227,7 +233,8 @@ long spool_read(struct spool *spool, struct spool_reader *reader, void *to, size
 	if (reader->position < spool->memory_start) {
 		got = read_spilled(spool, reader, to, size);
 	} else {
-		got = (long)MIN(size, MIN(spool->published - reader->position, SPOOL_MEMORY - offset));
+		got = (long)MIN(size,
+				MIN(spool->published - reader->position, SPOOL_MEMORY - offset));
 		memcpy(to, spool->memory + offset, (size_t)got);
 	}
 	reader->position += got > 0 ? (uint64_t)got : 0;

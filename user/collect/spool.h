@@ -13,6 +13,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <string.h>
 
 #include <record.h>
@@ -43,7 +44,8 @@ struct spool {
 	bool is_closed;
 	int notify_fd; /* an eventfd that hears of the end */
 	bool notifies_of_data;
-	atomic_bool is_urgent; /* the writer is waiting or done, so stalled outputs should give up */
+	atomic_bool
+		is_urgent; /* the writer is waiting or done, so stalled outputs should give up */
 };
 
 int spool_init(struct spool *spool, int notify_fd, struct traceprobe_error *error);
@@ -75,8 +77,10 @@ void spool_close(struct spool *spool);
 void spool_join(struct spool *spool, struct spool_reader *reader);
 void spool_leave(struct spool *spool, struct spool_reader *reader);
 
-/* Waits until `deadline_ns` for bytes. Returns their number, -EAGAIN, 0 at the end, or a failure. */
-long spool_read(struct spool *spool, struct spool_reader *reader, void *to, size_t size, uint64_t deadline_ns);
+/* Waits until `deadline_ns` for bytes. Returns their number, -EAGAIN, 0 at the end, or a failure.
+ */
+long spool_read(struct spool *spool, struct spool_reader *reader, void *to, size_t size,
+		uint64_t deadline_ns);
 
 uint64_t spool_published(struct spool *spool);
 

@@ -18,7 +18,8 @@ struct capture {
 };
 
 /* Reads until there are `size` bytes or the file ends. */
-static long read_fully(const struct capture *capture, void *to, size_t size, struct traceprobe_error *error)
+static long read_fully(const struct capture *capture, void *to, size_t size,
+		       struct traceprobe_error *error)
 {
 	size_t done = 0;
 
@@ -28,7 +29,8 @@ static long read_fully(const struct capture *capture, void *to, size_t size, str
 		if (got == 0)
 			break;
 		if (got < 0 && errno != EINTR)
-			return error_system(error, errno, "cannot read %s: %s", capture->name, strerror(errno));
+			return error_system(error, errno, "cannot read %s: %s", capture->name,
+					    strerror(errno));
 		done += got > 0 ? (size_t)got : 0;
 	}
 	return (long)done;
@@ -59,10 +61,11 @@ static int header_read(struct capture *capture, struct traceprobe_error *error)
 	if (got < 0)
 		return (int)got;
 	if (header.version != RECORD_VERSION)
-		return error_system(error, ENOTSUP,
-				    "%s is a capture of version %u, and this traceprobe reads version %d: %s",
-				    capture->name, header.version, RECORD_VERSION,
-				    header.version ? "upgrade traceprobe" : "the file is corrupt");
+		return error_system(
+			error, ENOTSUP,
+			"%s is a capture of version %u, and this traceprobe reads version %d: %s",
+			capture->name, header.version, RECORD_VERSION,
+			header.version ? "upgrade traceprobe" : "the file is corrupt");
 	got = piece_decode(capture, sizeof(struct record_session), NULL, error);
 	return got < 0 ? (int)got : 0;
 }
@@ -96,9 +99,10 @@ long capture_read(struct capture *capture, struct sink *sink, struct traceprobe_
 	capture->is_done = true;
 	decoder_finish(capture->decoder, sink);
 	if (!decoder_saw_end(capture->decoder))
-		warnings_add(capture->warnings,
-			     "%s is cut short, or still being written: this is all that comes before the cut",
-			     capture->name);
+		warnings_add(
+			capture->warnings,
+			"%s is cut short, or still being written: this is all that comes before the cut",
+			capture->name);
 	return 0;
 }
 

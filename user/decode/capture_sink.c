@@ -10,7 +10,11 @@
 
 #define FLUSH_SIZE (256U << 10)
 
-enum site_state { SITE_UNSEEN, SITE_DEFINED, SITE_UNFIT };
+enum site_state {
+	SITE_UNSEEN,
+	SITE_DEFINED,
+	SITE_UNFIT
+};
 
 struct capture_sink {
 	struct sink sink;
@@ -70,7 +74,8 @@ static int sink_flush(struct sink *sink, struct traceprobe_error *error)
 	if (!self->failure.errnum && self->bytes.count) {
 		/* The write counts these bytes again. */
 		self->destination->size -= self->bytes.count;
-		if (destination_write(self->destination, self->bytes.items, self->bytes.count, &self->failure) == 0)
+		if (destination_write(self->destination, self->bytes.items, self->bytes.count,
+				      &self->failure) == 0)
 			self->destination->saved_hits += self->buffered_hits;
 	}
 	self->bytes.count = self->buffered_hits = 0;
@@ -81,7 +86,8 @@ static int sink_flush(struct sink *sink, struct traceprobe_error *error)
 
 static enum site_state site_define(struct capture_sink *self, const struct traceprobe_site *shown)
 {
-	struct site_value values[RECORD_MAX_VALUES] = { { "", { .type = TRACEPROBE_VALUE_POINTER } } };
+	struct site_value values[RECORD_MAX_VALUES] = { { "",
+							  { .type = TRACEPROBE_VALUE_POINTER } } };
 	struct site site = {
 		.category = shown->category,
 		.name = shown->name,
@@ -97,8 +103,9 @@ static enum site_state site_define(struct capture_sink *self, const struct trace
 	if (site.value_count + shown->arg_count > RECORD_MAX_VALUES)
 		return SITE_UNFIT;
 	for (size_t i = 0; i < shown->arg_count; i++)
-		values[site.value_count++] = (struct site_value){
-			shown->arg_keys[i], { .type = shape_type_code(shown->arg_types[i]) } };
+		values[site.value_count++] =
+			(struct site_value){ shown->arg_keys[i],
+					     { .type = shape_type_code(shown->arg_types[i]) } };
 	record = site_record(&site, shown->object);
 	if (!record || !shape_is_valid(site.kind, site.flags, record->types, site.value_count))
 		return SITE_UNFIT;
@@ -129,16 +136,19 @@ static void sink_event(struct sink *sink, const struct traceprobe_event *given)
 		return;
 	if (!site_is_defined(self, event.site)) {
 		event.site = NULL;
-	} else if (event.flags & TRACEPROBE_EVENT_REGULAR && event.arg_count == event.site->arg_count) {
+	} else if (event.flags & TRACEPROBE_EVENT_REGULAR &&
+		   event.arg_count == event.site->arg_count) {
 		head.flags = RECORD_EVENT_REGULAR;
 		event.category = event.name = TEXT("");
 		for (uint32_t i = 0; i < event.arg_count; i++)
-			self->args[i] = (struct traceprobe_arg){ TEXT(""), given->args[i].type, given->args[i].value };
+			self->args[i] = (struct traceprobe_arg){ TEXT(""), given->args[i].type,
+								 given->args[i].value };
 		event.args = self->args;
 	}
 	size = sizeof(head) + packed_bound(&event);
 	if (size > RECORD_MAX_SIZE)
-		error_system(&self->failure, E2BIG, "an event is larger than the %u MiB that %s can hold: write JSON",
+		error_system(&self->failure, E2BIG,
+			     "an event is larger than the %u MiB that %s can hold: write JSON",
 			     RECORD_MAX_SIZE >> 20, self->destination->name);
 	if (self->failure.errnum || !(to = room_for(self, size)))
 		return;
@@ -155,8 +165,13 @@ static int sink_close(struct sink *sink, struct traceprobe_error *error)
 	struct capture_sink *self = SINK_OWNER(sink, struct capture_sink);
 	const struct trace_summary *summary = self->summary;
 	struct record_totals totals = {
-		{ sizeof(totals), RECORD_TOTALS, 0 }, summary->events, summary->lost, summary->unmatched_ends,
-		summary->non_finite, summary->uncertain_gaps, summary->unknown_events,
+		{ sizeof(totals), RECORD_TOTALS, 0 },
+		summary->events,
+		summary->lost,
+		summary->unmatched_ends,
+		summary->non_finite,
+		summary->uncertain_gaps,
+		summary->unknown_events,
 	};
 	struct record end = { sizeof(end), RECORD_END, 0 };
 	int result;

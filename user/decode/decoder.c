@@ -209,7 +209,8 @@ int decoder_decode(struct decoder *decoder, size_t size, struct sink *sink,
 	window->bytes.count += size;
 	memset(window->bytes.items + window->bytes.count, 0, READ_MARGIN);
 	while (window->bytes.count - decoder->parsed >= sizeof(struct record)) {
-		const struct record *record = (const struct record *)(window->bytes.items + decoder->parsed);
+		const struct record *record =
+			(const struct record *)(window->bytes.items + decoder->parsed);
 		size_t padded = RECORD_PADDED(record->size);
 		int result = -EBADMSG;
 
@@ -221,7 +222,8 @@ int decoder_decode(struct decoder *decoder, size_t size, struct sink *sink,
 		if (result == -ENOMEM)
 			return error_no_memory(error);
 		if (result < 0 || decoder->dispatch.is_corrupt)
-			return error_system(error, EBADMSG, "a record at or before byte %" PRIu64 " is malformed",
+			return error_system(error, EBADMSG,
+					    "a record at or before byte %" PRIu64 " is malformed",
 					    decoder->position + sizeof(struct capture_header));
 		decoder->parsed += padded;
 		decoder->position += padded;
@@ -237,7 +239,8 @@ static void cut_batch_add(struct decoder *decoder)
 	struct record_batch *batch = (struct record_batch *)(window->bytes.items + decoder->parsed);
 	size_t size = window->bytes.count - decoder->parsed;
 
-	if (size <= sizeof(*batch) || batch->stamp.head.type != RECORD_BATCH || !decoder->window_size)
+	if (size <= sizeof(*batch) || batch->stamp.head.type != RECORD_BATCH ||
+	    !decoder->window_size)
 		return;
 	batch->stamp.head.size = (uint32_t)MIN(size, batch->stamp.head.size);
 	stamped_take(decoder, &batch->stamp.head);

@@ -2,7 +2,8 @@
 
 #include <sys/param.h>
 
-/* Batches hold other sessions' categories too, and BPF sends a little from either side of a switch. */
+/* Batches hold other sessions' categories too, and BPF sends a little from either side of a switch.
+ */
 static inline bool is_recorded(const struct timeline *timeline, const struct known_site *site,
 			       uint64_t time)
 {
@@ -11,18 +12,20 @@ static inline bool is_recorded(const struct timeline *timeline, const struct kno
 	return time >= category->since && time < category->until;
 }
 
-static void gap_report(struct dispatch *dispatch, struct thread *thread, uint32_t lost, uint64_t time)
+static void gap_report(struct dispatch *dispatch, struct thread *thread, uint32_t lost,
+		       uint64_t time)
 {
 	dispatch->lost_reported += lost;
 	timeline_loss(&dispatch->timeline, thread, lost, time);
 }
 
-static bool hit_take(struct dispatch *dispatch, struct thread *thread, const struct record_stamp *record,
-		     uint64_t time)
+static bool hit_take(struct dispatch *dispatch, struct thread *thread,
+		     const struct record_stamp *record, uint64_t time)
 {
 	const struct known_site *site = site_table_get(&dispatch->sites, record->id);
 	struct hit *hit = &dispatch->hit;
-	const uint8_t *after = site ? hit_read_direct(hit, site, record, dispatch->max_string) : NULL;
+	const uint8_t *after =
+		site ? hit_read_direct(hit, site, record, dispatch->max_string) : NULL;
 
 	if (!after || hit->is_timed)
 		return false;
@@ -101,8 +104,8 @@ static void records_take(struct dispatch *dispatch, const uint8_t *bytes, struct
 
 /* Returns where the next event is, or NULL if this one is malformed. */
 static inline const uint8_t *event_take(struct dispatch *dispatch, struct thread *thread,
-					const struct run *run, const uint8_t *at, const uint8_t *end,
-					uint64_t time)
+					const struct run *run, const uint8_t *at,
+					const uint8_t *end, uint64_t time)
 {
 	struct hit *hit = &dispatch->hit;
 	const struct known_site *site;
@@ -111,8 +114,9 @@ static inline const uint8_t *event_take(struct dispatch *dispatch, struct thread
 	if (end - at < (ptrdiff_t)TRACEPROBE_EVENT_HEADER_SIZE)
 		return NULL;
 	memcpy(&key, at + TRACEPROBE_EVENT_TIME_BITS / 8, sizeof(key));
-	site = site_table_find(&dispatch->sites, (struct site_key){ run->stamp.id,
-		key & TRACEPROBE_EVENT_KEY_MASK, run->stamp.pid });
+	site = site_table_find(&dispatch->sites,
+			       (struct site_key){ run->stamp.id, key & TRACEPROBE_EVENT_KEY_MASK,
+						  run->stamp.pid });
 	if (!site)
 		return NULL;
 	at += TRACEPROBE_EVENT_HEADER_SIZE;

@@ -25,8 +25,9 @@ uint64_t flow_follow(struct timeline *timeline, const struct thread *thread, con
 
 	if (!timeline->flows && !(timeline->flows = calloc(TIMELINE_MAX_FLOWS, sizeof(*set))))
 		return 0;
-	set = oldest = timeline->flows +
-		       ((wanted.given + wanted.name) * 0x9e3779b97f4a7c15U >> 40) % FLOW_SETS * FLOW_WAYS;
+	set = oldest =
+		timeline->flows +
+		((wanted.given + wanted.name) * 0x9e3779b97f4a7c15U >> 40) % FLOW_SETS * FLOW_WAYS;
 	for (struct open_flow *flow = set; flow < set + FLOW_WAYS; flow++) {
 		oldest = flow->unique < oldest->unique ? flow : oldest;
 		if (!flow->unique || flow->given != wanted.given || flow->name != wanted.name)

@@ -37,20 +37,23 @@ static inline void number_read(struct traceprobe_arg *arg, unsigned type, uint64
 static const uint8_t *string_read(struct traceprobe_arg *arg, uint32_t size_word, const uint8_t *at,
 				  const uint8_t *end, uint64_t max_string)
 {
-	static const enum traceprobe_type types[] = { TRACEPROBE_TYPE_STRING, TRACEPROBE_TYPE_CUT_STRING,
-						      TRACEPROBE_TYPE_NULL, TRACEPROBE_TYPE_UNREADABLE };
+	static const enum traceprobe_type types[] = { TRACEPROBE_TYPE_STRING,
+						      TRACEPROBE_TYPE_CUT_STRING,
+						      TRACEPROBE_TYPE_NULL,
+						      TRACEPROBE_TYPE_UNREADABLE };
 	size_t size = size_word & TRACEPROBE_STRING_SIZE_MASK;
 
 	if (size > (size_t)(end - at))
 		return NULL;
 	arg->type = size > max_string ? TRACEPROBE_TYPE_CUT_STRING : types[size_word >> 30];
-	arg->value.text = (struct traceprobe_text){ (const char *)at, size > max_string ? max_string : size };
+	arg->value.text =
+		(struct traceprobe_text){ (const char *)at, size > max_string ? max_string : size };
 	return at + size;
 }
 
 /* A value at its own size. The window has eight readable bytes after any record. */
-static inline const uint8_t *value_read(struct traceprobe_arg *arg, unsigned type, const uint8_t *at,
-					const uint8_t *end, uint64_t max_string)
+static inline const uint8_t *value_read(struct traceprobe_arg *arg, unsigned type,
+					const uint8_t *at, const uint8_t *end, uint64_t max_string)
 {
 	bool is_string = TRACEPROBE_VALUE_IS_STRING(type);
 	size_t size = is_string ? sizeof(uint32_t) : TRACEPROBE_VALUE_SIZE(type);
@@ -146,12 +149,14 @@ static bool inline_read(struct hit *hit, struct traceprobe_text bytes, uint64_t 
 static void errno_add(struct hit *hit)
 {
 	int64_t result = hit->arg_count ? hit->args[hit->arg_count - 1].value.i : 0;
-	const char *name = result < 0 && result >= -LARGEST_ERRNO ? strerrorname_np((int)-result) : NULL;
+	const char *name =
+		result < 0 && result >= -LARGEST_ERRNO ? strerrorname_np((int)-result) : NULL;
 
 	if (!name)
 		return;
-	hit->args[hit->arg_count++] = (struct traceprobe_arg){ TEXT("errno"), TRACEPROBE_TYPE_STRING,
-							       .value.text = text_of(name) };
+	hit->args[hit->arg_count++] =
+		(struct traceprobe_arg){ TEXT("errno"), TRACEPROBE_TYPE_STRING,
+					 .value.text = text_of(name) };
 	hit->is_regular = false;
 }
 
@@ -233,7 +238,8 @@ bool held_store(struct held *held, const struct hit *hit, size_t *bytes_held)
 	char *to;
 
 	for (const struct traceprobe_arg *arg = hit->args; arg < hit->args + hit->arg_count; arg++)
-		size += (owns_names ? arg->key.size : 0) + (has_text(arg) ? arg->value.text.size : 0);
+		size += (owns_names ? arg->key.size : 0) +
+			(has_text(arg) ? arg->value.text.size : 0);
 	if (size > held->capacity) {
 		held_free(held, bytes_held);
 		held->args = malloc(size + size / 2);

@@ -30,7 +30,8 @@ static void args_show(struct known_site *site, const char **names)
 		if (site->repeats >> i & 1)
 			continue;
 		names[site->shown.arg_count] = site->keys[i].data;
-		names[site->value_count + site->shown.arg_count++] = shape_type_name(site->types[i]);
+		names[site->value_count + site->shown.arg_count++] =
+			shape_type_name(site->types[i]);
 	}
 	site->is_plain = !site->lead && !site->repeats && !(site->flags & RECORD_SITE_RESULT);
 }

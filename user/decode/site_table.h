@@ -32,7 +32,8 @@ struct site_table {
 	const struct known_site *cache[SITE_CACHE_SIZE];
 };
 
-/* One allocation, for free(). NULL, with errno set, if the record is malformed or memory ran out. */
+/* One allocation, for free(). NULL, with errno set, if the record is malformed or memory ran out.
+ */
 struct known_site *known_site_new(const struct record_site *record);
 
 int site_table_add(struct site_table *table, const struct record_site *record);
@@ -51,7 +52,8 @@ static inline size_t site_cache_index(uint32_t key)
 }
 
 /* The buffered site that wrote an event with this key. */
-static inline const struct known_site *site_table_find(struct site_table *table, struct site_key place)
+static inline const struct known_site *site_table_find(struct site_table *table,
+						       struct site_key place)
 {
 	const struct known_site *site = table->cache[site_cache_index(place.key)];
 

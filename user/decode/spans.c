@@ -14,8 +14,8 @@ static uint64_t *open_count(struct timeline *timeline, const struct open_span *s
 }
 
 /* `end` is NULL if the span is cut. */
-static void span_close(struct timeline *timeline, struct thread *thread, const struct open_span *span,
-		       uint64_t time, const struct hit *end)
+static void span_close(struct timeline *timeline, struct thread *thread,
+		       const struct open_span *span, uint64_t time, const struct hit *end)
 {
 	if (!span->cut_time)
 		--*open_count(timeline, span);
@@ -58,7 +58,8 @@ static void ghosts_gather(struct thread *thread, size_t depth)
 		if (!spans[i].ghosts)
 			continue;
 		if (depth && spans[depth - 1].ghosts && spans[depth - 1].pair == spans[i].pair) {
-			spans[depth - 1].ghosts = MIN(spans[depth - 1].ghosts + spans[i].ghosts, INT32_MAX);
+			spans[depth - 1].ghosts =
+				MIN(spans[depth - 1].ghosts + spans[i].ghosts, INT32_MAX);
 			continue;
 		}
 		spans[i].is_dropped = depth && spans[depth - 1].is_dropped;
@@ -104,7 +105,8 @@ static size_t span_find(const struct thread *thread, const struct hit *hit)
 	for (; depth; depth--) {
 		const struct open_span *span = &thread->spans.items[depth - 1];
 
-		if (span->pair == hit->pair && !span->cut_time && (!by_frame || span->frame == hit->id))
+		if (span->pair == hit->pair && !span->cut_time &&
+		    (!by_frame || span->frame == hit->id))
 			break;
 	}
 	return depth;
@@ -120,7 +122,8 @@ static void cut_abandoned(struct timeline *timeline, struct thread *thread, cons
 
 		keep = found ? found - 1 : keep;
 	}
-	/* A function's frame that is no higher than the new one's was left by longjmp or a throw. */
+	/* A function's frame that is no higher than the new one's was left by longjmp or a throw.
+	 */
 	for (size_t i = keep; hit->site->flags & RECORD_SITE_FRAME && i--;) {
 		uint64_t frame = thread->spans.items[i].frame;
 
@@ -220,7 +223,8 @@ void span_end(struct timeline *timeline, struct thread *thread, const struct hit
 		thread->spans.count--;
 		span_close(timeline, thread, span, hit->time, hit);
 	} else {
-		cut_above(timeline, thread, depth, hit->time - MIN(hit->time, thread->spans.count - depth));
+		cut_above(timeline, thread, depth,
+			  hit->time - MIN(hit->time, thread->spans.count - depth));
 		span_close(timeline, thread, span, hit->time, hit);
 		ghosts_gather(thread, depth - 1);
 	}

@@ -91,7 +91,8 @@ static bool name_set(char name[static 16], const char *to)
 	return true;
 }
 
-void thread_rename(struct timeline *timeline, struct thread *thread, const struct record_names *names)
+void thread_rename(struct timeline *timeline, struct thread *thread,
+		   const struct record_names *names)
 {
 	struct process *process = thread->process;
 	bool changed = name_set(thread->name, names->thread);

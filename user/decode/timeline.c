@@ -58,13 +58,15 @@ static inline void point_deliver(struct timeline *timeline, enum traceprobe_even
 static void counter_deliver(struct timeline *timeline, struct thread *thread, struct hit *hit)
 {
 	const struct traceprobe_arg *value = &hit->args[0];
-	bool is_float = value->type == TRACEPROBE_TYPE_FLOAT || value->type == TRACEPROBE_TYPE_DOUBLE;
+	bool is_float =
+		value->type == TRACEPROBE_TYPE_FLOAT || value->type == TRACEPROBE_TYPE_DOUBLE;
 
 	if (value->type > TRACEPROBE_TYPE_DOUBLE || (is_float && !isfinite(value->value.d))) {
 		timeline->summary.non_finite++;
 		return;
 	}
-	/* One that comes late was still being written when the last was, so this time is as true. */
+	/* One that comes late was still being written when the last was, so this time is as true.
+	 */
 	hit->time = timeline->last_counter_time = MAX(hit->time, timeline->last_counter_time);
 	thread->has_appeared = true;
 	point_deliver(timeline, TRACEPROBE_EVENT_COUNTER, thread, hit, 0);
@@ -181,7 +183,8 @@ void timeline_switch(struct timeline *timeline, uint32_t category, bool on, uint
 		return;
 	}
 	times->until = time;
-	for (struct thread *thread = timeline->threads; thread && times->open_count; thread = thread->hh.next) {
+	for (struct thread *thread = timeline->threads; thread && times->open_count;
+	     thread = thread->hh.next) {
 		spans_cut_category(timeline, thread, category, time);
 		/* BPF may still hold begins that belong around or inside these. */
 		if (!timeline->summary.min_duration_ns)
@@ -216,16 +219,19 @@ void timeline_loss(struct timeline *timeline, struct thread *thread, uint64_t ev
 	notice_deliver(timeline, thread, time, "lost", "events", events);
 }
 
-void timeline_notice(struct timeline *timeline, struct thread *thread, const struct record_stamp *notice)
+void timeline_notice(struct timeline *timeline, struct thread *thread,
+		     const struct record_stamp *notice)
 {
 	if (notice->id == RECORD_NOTICE_CRASHED) {
-		notice_deliver(timeline, thread, notice->time, "crashed", "signal", notice->head.flags);
+		notice_deliver(timeline, thread, notice->time, "crashed", "signal",
+			       notice->head.flags);
 		return;
 	}
 	timeline->summary.uncertain_gaps++;
 	if (notice->id == RECORD_NOTICE_TAIL_MISSING)
 		spans_cut_all(timeline, thread, 0);
 	notice_deliver(timeline, thread, notice->time,
-		       notice->id == RECORD_NOTICE_TAIL_MISSING ? "tail may be missing" : "attached late",
+		       notice->id == RECORD_NOTICE_TAIL_MISSING ? "tail may be missing"
+								: "attached late",
 		       "", 0);
 }

@@ -20,7 +20,8 @@ struct open_span {
 	uint64_t cut_time; /* not 0: its category went off then, so its end will not be seen */
 	uint64_t frame;
 	uint32_t pair;
-	uint32_t ghosts; /* not 0: this stands for so many spans that were cut, whose ends may come */
+	uint32_t ghosts;  /* not 0: this stands for so many spans that were cut, whose ends may come
+			   */
 	bool has_own_end; /* TP_BEGIN: its end is not tied to a block */
 	bool is_dropped;  /* by sampling */
 };
@@ -70,8 +71,10 @@ struct timeline {
 void timeline_hit(struct timeline *timeline, struct thread *thread, struct hit *hit);
 void timeline_late_begin(struct timeline *timeline, struct thread *thread, struct hit *hit);
 void timeline_switch(struct timeline *timeline, uint32_t category, bool on, uint64_t time);
-void timeline_loss(struct timeline *timeline, struct thread *thread, uint64_t events, uint64_t time);
-void timeline_notice(struct timeline *timeline, struct thread *thread, const struct record_stamp *notice);
+void timeline_loss(struct timeline *timeline, struct thread *thread, uint64_t events,
+		   uint64_t time);
+void timeline_notice(struct timeline *timeline, struct thread *thread,
+		     const struct record_stamp *notice);
 
 /* Moves a time, if need be, to just after the thread's last one, which it then becomes. */
 static inline uint64_t thread_tick(struct thread *thread, uint64_t time)
@@ -121,7 +124,8 @@ void event_deliver_span(struct timeline *timeline, uint64_t begin_time, uint64_t
 
 /* threads.c. NULL if there are too many threads. */
 struct thread *thread_search(struct timeline *timeline, uint32_t pid, uint32_t tid);
-void thread_rename(struct timeline *timeline, struct thread *thread, const struct record_names *names);
+void thread_rename(struct timeline *timeline, struct thread *thread,
+		   const struct record_names *names);
 void thread_end(struct timeline *timeline, struct thread *thread, uint64_t time);
 
 static inline struct thread *thread_get(struct timeline *timeline, uint32_t pid, uint32_t tid)

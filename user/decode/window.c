@@ -11,7 +11,8 @@
 
 bool window_add(struct window *window, size_t offset)
 {
-	const struct record_stamp *stamp = (const struct record_stamp *)(window->bytes.items + offset);
+	const struct record_stamp *stamp =
+		(const struct record_stamp *)(window->bytes.items + offset);
 	struct run *last = window->runs.count ? &window->runs.items[window->runs.count - 1] : NULL;
 	struct run run = { .at = offset, .end = offset + RECORD_PADDED(stamp->head.size) };
 	bool continues = last && !last->events && !last->is_old && last->end == offset &&
@@ -54,7 +55,8 @@ static void run_prepare(const struct window *window, struct run *run, uint64_t l
 	}
 	run->rate = ONE_NS_A_TICK;
 	if (!(run->stamp.head.flags & RECORD_BATCH_IN_NS)) {
-		run->rate = ticks < -(2 << TRACEPROBE_EVENT_TIME_BITS) ? window->steady_rate : line_rate;
+		run->rate = ticks < -(2 << TRACEPROBE_EVENT_TIME_BITS) ? window->steady_rate
+								       : line_rate;
 		base = window->clock.time + ((__int128)ticks * run->rate >> 32);
 	}
 	run->base_ns = (uint64_t)MAX(MIN(base, LATEST_TIME), 0);
@@ -81,7 +83,8 @@ static inline void heap_sink(struct run **heap, size_t count, size_t at)
 	heap[at] = run;
 }
 
-static void merge(struct window *window, uint64_t ceiling, bool all, window_take_fn *take, void *context)
+static void merge(struct window *window, uint64_t ceiling, bool all, window_take_fn *take,
+		  void *context)
 {
 	struct run **heap = window->heap.items;
 	size_t count = window->heap.count;
@@ -113,7 +116,8 @@ void window_release(struct window *window, const struct record_clock *clock, win
 		bool is_second_old = clock->time - window->steady_since.time >= NS_PER_S;
 
 		if (is_second_old || !window->is_steady)
-			window->steady_rate = rate_between(&window->steady_since, clock, window->steady_rate);
+			window->steady_rate =
+				rate_between(&window->steady_since, clock, window->steady_rate);
 		window->is_steady |= is_second_old && window->steady_since.time;
 		if (is_second_old || !window->steady_since.time)
 			window->steady_since = *clock;

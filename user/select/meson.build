@@ -1,1 +1,1 @@
-user_sources += files('filter.c', 'quantity.c', 'selection.c')
+user_sources += files('filter.c', 'quantity.c', 'subscriptions.c')

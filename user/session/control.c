@@ -5,7 +5,7 @@
 #include "support/cleanup.h"
 #include "support/table.h"
 
-static struct selection *selection_of(struct traceprobe_session *session)
+static struct subscriptions *selection_of(struct traceprobe_session *session)
 {
 	return &session_catalog(session)->selection;
 }
@@ -28,8 +28,8 @@ static int settle(struct traceprobe_session *session, int result)
 }
 
 /* Puts `filter` in the place, and frees whichever of the two is then left over. */
-static int filter_replace(struct traceprobe_session *session, struct filter **place, struct filter *filter,
-			  struct traceprobe_error *error)
+static int filter_replace(struct traceprobe_session *session, struct filter **place,
+			  struct filter *filter, struct traceprobe_error *error)
 {
 	struct filter *before = *place;
 	int result;
@@ -49,49 +49,55 @@ static int filter_replace(struct traceprobe_session *session, struct filter **pl
 static int subscribe(struct traceprobe_session *session, const char *text, uint64_t *token,
 		     struct traceprobe_error *error)
 {
-	struct selection *selection = selection_of(session);
+	struct subscriptions *selection = selection_of(session);
 	LOCKED(&session->tracker.lock);
 	struct filter *filter;
 	int result;
 
-	if (selection->subscriptions.count > SELECTION_MAX_FILTERS)
-		return error_usage(error, "a session has room for %d subscriptions: remove some", SELECTION_MAX_FILTERS);
-	if (!ARRAY_PUSH(selection->subscriptions, (struct subscription){ session->last_token + 1, NULL }))
+	if (selection->list.count > SUBSCRIPTIONS_MAX)
+		return error_usage(error, "a session has room for %d subscriptions: remove some",
+				   SUBSCRIPTIONS_MAX);
+	if (!ARRAY_PUSH(selection->list, (struct subscription){ session->last_token + 1, NULL }))
 		return error_no_memory(error);
 	filter = filter_parse(text, error);
-	result = filter ? filter_replace(session, &selection->subscriptions.items[selection->subscriptions.count - 1].filter,
+	result = filter ? filter_replace(session,
+					 &selection->list.items[selection->list.count - 1].filter,
 					 filter, error)
 			: -error->errnum;
 	if (result < 0)
-		selection->subscriptions.count--;
+		selection->list.count--;
 	else
 		*token = ++session->last_token;
 	return result;
 }
 
-int traceprobe_session_subscribe(struct traceprobe_session *session, const char *filter, uint64_t *token,
-				 struct traceprobe_error *error)
+int traceprobe_session_subscribe(struct traceprobe_session *session, const char *filter,
+				 uint64_t *token, struct traceprobe_error *error)
 {
 	return subscribe(session, filter, token, ERROR_OR_SCRATCH(error));
 }
 
-static int unsubscribe(struct traceprobe_session *session, uint64_t token, struct traceprobe_error *error)
+static int unsubscribe(struct traceprobe_session *session, uint64_t token,
+		       struct traceprobe_error *error)
 {
-	struct selection *selection = selection_of(session);
+	struct subscriptions *selection = selection_of(session);
 	LOCKED(&session->tracker.lock);
 
-	for (size_t i = 1; i < selection->subscriptions.count; i++) {
-		struct subscription *subscription = &selection->subscriptions.items[i];
+	for (size_t i = 1; i < selection->list.count; i++) {
+		struct subscription *subscription = &selection->list.items[i];
 		int result;
 
 		if (subscription->token != token)
 			continue;
 		result = filter_replace(session, &subscription->filter, NULL, error);
 		if (result == 0)
-			memmove(subscription, subscription + 1, (--selection->subscriptions.count - i) * sizeof(*subscription));
+			memmove(subscription, subscription + 1,
+				(--selection->list.count - i) * sizeof(*subscription));
 		return result;
 	}
-	return error_system(error, ENOENT, "the session has no token %" PRIu64 ": its status lists those it has", token);
+	return error_system(error, ENOENT,
+			    "the session has no token %" PRIu64 ": its status lists those it has",
+			    token);
 }
 
 int traceprobe_session_unsubscribe(struct traceprobe_session *session, uint64_t token,
@@ -100,12 +106,14 @@ int traceprobe_session_unsubscribe(struct traceprobe_session *session, uint64_t 
 	return settle(session, unsubscribe(session, token, ERROR_OR_SCRATCH(error)));
 }
 
-static int set_filter(struct traceprobe_session *session, const char *text, struct traceprobe_error *error)
+static int set_filter(struct traceprobe_session *session, const char *text,
+		      struct traceprobe_error *error)
 {
 	struct filter *filter = filter_parse(text, error);
 	LOCKED(&session->tracker.lock);
 
-	return filter ? filter_replace(session, &selection_of(session)->subscriptions.items[0].filter, filter, error)
+	return filter ? filter_replace(session, &selection_of(session)->list.items[0].filter,
+				       filter, error)
 		      : -error->errnum;
 }
 
@@ -115,9 +123,10 @@ int traceprobe_session_set_filter(struct traceprobe_session *session, const char
 	return settle(session, set_filter(session, filter, ERROR_OR_SCRATCH(error)));
 }
 
-static int set_paused(struct traceprobe_session *session, bool paused, struct traceprobe_error *error)
+static int set_paused(struct traceprobe_session *session, bool paused,
+		      struct traceprobe_error *error)
 {
-	struct selection *selection = selection_of(session);
+	struct subscriptions *selection = selection_of(session);
 	LOCKED(&session->tracker.lock);
 	bool before = selection->is_paused;
 	int result;
@@ -131,13 +140,15 @@ static int set_paused(struct traceprobe_session *session, bool paused, struct tr
 	return result;
 }
 
-int traceprobe_session_set_paused(struct traceprobe_session *session, bool paused, struct traceprobe_error *error)
+int traceprobe_session_set_paused(struct traceprobe_session *session, bool paused,
+				  struct traceprobe_error *error)
 {
 	return settle(session, set_paused(session, paused, ERROR_OR_SCRATCH(error)));
 }
 
 static int outputs_ask(struct traceprobe_session *session, enum pump_request request,
-		       bool (*applies)(const struct output *), const char *otherwise, struct traceprobe_error *error)
+		       bool (*applies)(const struct output *), const char *otherwise,
+		       struct traceprobe_error *error)
 {
 	struct pump *pump;
 	size_t asked = 0;
@@ -156,12 +167,15 @@ static int outputs_ask(struct traceprobe_session *session, enum pump_request req
 
 int traceprobe_session_rotate(struct traceprobe_session *session, struct traceprobe_error *error)
 {
-	return outputs_ask(session, PUMP_ROTATE, output_can_rotate,
-			   "no output of the session can rotate: record to a name with {rotation} in it", error);
+	return outputs_ask(
+		session, PUMP_ROTATE, output_can_rotate,
+		"no output of the session can rotate: record to a name with {rotation} in it",
+		error);
 }
 
 int traceprobe_session_snapshot(struct traceprobe_session *session, struct traceprobe_error *error)
 {
 	return outputs_ask(session, PUMP_SNAPSHOT, output_can_snapshot,
-			   "the session has no flight recorder: record with --flight-recorder SIZE", error);
+			   "the session has no flight recorder: record with --flight-recorder SIZE",
+			   error);
 }

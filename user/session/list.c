@@ -24,8 +24,10 @@ static int site_show(struct listing *listing, const struct site *site, const cha
 	AUTO_FREE struct record_site *record = NULL;
 	AUTO_FREE struct known_site *known = NULL;
 
-	if (site->kind == TRACEPROBE_KIND_ANCHOR || (site->kind == TRACEPROBE_KIND_SCOPE_END && !*site->name) ||
-	    (listing->filter && !filter_selects(listing->filter, text_of(site->category), site->access)))
+	if (site->kind == TRACEPROBE_KIND_ANCHOR ||
+	    (site->kind == TRACEPROBE_KIND_SCOPE_END && !*site->name) ||
+	    (listing->filter &&
+	     !filter_selects(listing->filter, text_of(site->category), site->access)))
 		return 0;
 	record = site_record(site, path);
 	known = record ? known_site_new(record) : NULL;
@@ -46,8 +48,8 @@ static int sites_show(struct listing *listing, const struct object *object)
 	return result;
 }
 
-static int registry_show(struct listing *listing, const struct object *object, const struct mappings *mappings,
-			 const struct mapping *mapping)
+static int registry_show(struct listing *listing, const struct object *object,
+			 const struct mappings *mappings, const struct mapping *mapping)
 {
 	AUTO_FREE struct traceprobe_registry *registry =
 		mapping_registry(mappings, mapping, object->registry.table_from_code);
@@ -69,7 +71,8 @@ static int file_list(struct listing *listing, const char *path)
 	int result;
 
 	if (fd < 0)
-		return error_system(listing->error, errno, "cannot open %s (%s): check the path", path, strerror(errno));
+		return error_system(listing->error, errno, "cannot open %s (%s): check the path",
+				    path, strerror(errno));
 	object = object_read(fd, path, &listing->warnings, listing->error);
 	result = object ? sites_show(listing, object) : -listing->error->errnum;
 	object_free(object);
@@ -81,22 +84,25 @@ static bool is_same_file(const struct mapping *a, const struct mapping *b)
 	return a->device == b->device && a->inode == b->inode;
 }
 
-static int mapping_list(struct listing *listing, const struct mappings *mappings, const struct mapping *mapping)
+static int mapping_list(struct listing *listing, const struct mappings *mappings,
+			const struct mapping *mapping)
 {
 	AUTO_CLOSE int located = mapping_locate(mappings, mapping);
 	AUTO_CLOSE int fd = located < 0 ? located : located_open(located);
 	struct traceprobe_error cause = { 0 };
-	struct object *object = fd < 0 ? NULL : object_read(fd, mapping->path, &listing->warnings, &cause);
+	struct object *object =
+		fd < 0 ? NULL : object_read(fd, mapping->path, &listing->warnings, &cause);
 	int result = object ? sites_show(listing, object) : 0;
 
 	if (fd < 0 && fd != -ENOEXEC)
-		warnings_add(&listing->warnings, "cannot open %s (%s), so its probes are left out: run with sudo",
+		warnings_add(&listing->warnings,
+			     "cannot open %s (%s), so its probes are left out: run with sudo",
 			     mapping->path, strerror(-fd));
 	else if (cause.errnum && cause.errnum != ENOEXEC)
 		warnings_add(&listing->warnings, "%s", cause.message);
 	ARRAY_EACH(part, mappings->list)
-		if (result == 0 && object && object->registry.semaphores && is_same_file(part, mapping) &&
-		    mapping_has(part, object->registry.anchors))
+		if (result == 0 && object && object->registry.semaphores &&
+		    is_same_file(part, mapping) && mapping_has(part, object->registry.anchors))
 			result = registry_show(listing, object, mappings, part);
 	object_free(object);
 	return result;
@@ -111,7 +117,8 @@ static int process_list(struct listing *listing, pid_t id)
 	if (result < 0)
 		return result;
 	for (size_t i = 0; result == 0 && i < mappings.list.count; i++) {
-		const struct mapping *mapping = &mappings.list.items[i], *first = mappings.list.items;
+		const struct mapping *mapping = &mappings.list.items[i],
+				     *first = mappings.list.items;
 
 		while (!is_same_file(first, mapping))
 			first++;
@@ -122,18 +129,21 @@ static int process_list(struct listing *listing, pid_t id)
 	return result;
 }
 
-int traceprobe_list_sites(const struct traceprobe_list_options *given, struct traceprobe_error *error)
+int traceprobe_list_sites(const struct traceprobe_list_options *given,
+			  struct traceprobe_error *error)
 {
 	struct listing listing = { .error = ERROR_OR_SCRATCH(error) };
 	const struct traceprobe_list_options *options = &listing.options;
-	int result = options_import(&listing.options, sizeof(listing.options), given, listing.error);
+	int result =
+		options_import(&listing.options, sizeof(listing.options), given, listing.error);
 
 	if (result < 0)
 		return result;
 	listing.warnings = (struct warnings){ options->on_warning, options->context };
 	if (options->filter && !(listing.filter = filter_parse(options->filter, listing.error)))
 		return -listing.error->errnum;
-	result = options->path ? file_list(&listing, options->path) : process_list(&listing, options->pid);
+	result = options->path ? file_list(&listing, options->path)
+			       : process_list(&listing, options->pid);
 	filter_free(listing.filter);
 	return result < 0 ? result : listing.count;
 }

@@ -11,7 +11,9 @@ int mailbox_open(struct mailbox *mailbox, struct warnings caller, struct tracepr
 {
 	*mailbox = (struct mailbox){ caller, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 				     .lock = PTHREAD_MUTEX_INITIALIZER };
-	return mailbox->fd < 0 ? error_system(error, errno, "cannot make a descriptor: %s", strerror(errno)) : 0;
+	return mailbox->fd < 0
+		       ? error_system(error, errno, "cannot make a descriptor: %s", strerror(errno))
+		       : 0;
 }
 
 static void mailbox_post(void *context, const char *message)

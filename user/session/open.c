@@ -10,7 +10,8 @@
 #define DEFAULT_BUFFER_SIZE (32U << 20)
 #define DEFAULT_MAX_STRING 1024
 
-static int options_check(const struct traceprobe_session_options *options, struct traceprobe_error *error)
+static int options_check(const struct traceprobe_session_options *options,
+			 struct traceprobe_error *error)
 {
 	if (options->command && (options->pid_count || !options->command[0]))
 		return error_usage(error, "give either a command or running processes to trace");
@@ -18,7 +19,8 @@ static int options_check(const struct traceprobe_session_options *options, struc
 		return error_usage(error, "the buffer size is too large: use %" PRIu64 "G at most",
 				   PROGRAMS_LARGEST_RING >> 30);
 	if (options->max_string > CONTROL_MAX_STRING)
-		return error_usage(error, "the longest string is too long: use %uM at most", CONTROL_MAX_STRING >> 20);
+		return error_usage(error, "the longest string is too long: use %uM at most",
+				   CONTROL_MAX_STRING >> 20);
 	return 0;
 }
 
@@ -37,7 +39,8 @@ static int pids_take(struct traceprobe_session *session, const pid_t *pids, size
 }
 
 /* The command's process is made first, so that it has none of our descriptors or mappings. */
-static int target_take(struct traceprobe_session *session, const struct traceprobe_session_options *options,
+static int target_take(struct traceprobe_session *session,
+		       const struct traceprobe_session_options *options,
 		       struct traceprobe_error *error)
 {
 	if (options->user && !(session->account = account_find(options->user, error)))
@@ -50,7 +53,8 @@ static int target_take(struct traceprobe_session *session, const struct tracepro
 	return pids_take(session, &(pid_t){ getpid() }, 1, error);
 }
 
-static int stages_open(struct traceprobe_session *session, const struct traceprobe_session_options *options,
+static int stages_open(struct traceprobe_session *session,
+		       const struct traceprobe_session_options *options,
 		       struct traceprobe_error *error)
 {
 	int result, other;
@@ -58,11 +62,14 @@ static int stages_open(struct traceprobe_session *session, const struct tracepro
 	session->settings = (struct control_settings){
 		.min_duration_ns = options->min_duration_ns,
 		.sample = options->sample,
-		.max_string = options->max_string ? (uint32_t)options->max_string : DEFAULT_MAX_STRING,
-		.follow = options->follow ? options->follow == TRACEPROBE_FOLLOW_ON : options->command != NULL,
+		.max_string =
+			options->max_string ? (uint32_t)options->max_string : DEFAULT_MAX_STRING,
+		.follow = options->follow ? options->follow == TRACEPROBE_FOLLOW_ON
+					  : options->command != NULL,
 	};
 	result = programs_load(&session->programs, session->settings,
-			       options->buffer_size ? options->buffer_size : DEFAULT_BUFFER_SIZE, error);
+			       options->buffer_size ? options->buffer_size : DEFAULT_BUFFER_SIZE,
+			       error);
 	if (result < 0)
 		return result;
 	session->has_stages = true;
@@ -72,20 +79,23 @@ static int stages_open(struct traceprobe_session *session, const struct tracepro
 	return result < 0 ? result : other;
 }
 
-static int session_fill(struct traceprobe_session *session, const struct traceprobe_session_options *options,
+static int session_fill(struct traceprobe_session *session,
+			const struct traceprobe_session_options *options,
 			struct traceprobe_error *error)
 {
-	struct selection *selection = &session_catalog(session)->selection;
-	int result = mailbox_open(&session->mailbox, (struct warnings){ options->on_warning, options->context }, error);
+	struct subscriptions *selection = &session_catalog(session)->selection;
+	int result =
+		mailbox_open(&session->mailbox,
+			     (struct warnings){ options->on_warning, options->context }, error);
 	int other = spool_init(&session->spool, session->mailbox.fd, error);
 
 	if (result < 0 || other < 0)
 		return -error->errnum;
-	if (!ARRAY_PUSH(selection->subscriptions, (struct subscription){ 0 }))
+	if (!ARRAY_PUSH(selection->list, (struct subscription){ 0 }))
 		return error_no_memory(error);
 	selection->is_paused = options->paused;
-	selection->subscriptions.items[0].filter = filter_parse(options->filter, error);
-	if (!selection->subscriptions.items[0].filter)
+	selection->list.items[0].filter = filter_parse(options->filter, error);
+	if (!selection->list.items[0].filter)
 		return -error->errnum;
 	result = target_take(session, options, error);
 	return result < 0 ? result : stages_open(session, options, error);
@@ -98,7 +108,8 @@ struct traceprobe_session *traceprobe_session_open(const struct traceprobe_sessi
 	struct traceprobe_session *session;
 
 	error = ERROR_OR_SCRATCH(error);
-	if (options_import(&options, sizeof(options), given, error) < 0 || options_check(&options, error) < 0)
+	if (options_import(&options, sizeof(options), given, error) < 0 ||
+	    options_check(&options, error) < 0)
 		return NULL;
 	session = calloc(1, sizeof(*session));
 	if (!session) {
@@ -112,7 +123,8 @@ struct traceprobe_session *traceprobe_session_open(const struct traceprobe_sessi
 }
 
 int traceprobe_session_add_output(struct traceprobe_session *session,
-				  const struct traceprobe_output_options *given, struct traceprobe_error *error)
+				  const struct traceprobe_output_options *given,
+				  struct traceprobe_error *error)
 {
 	struct output_host host = {
 		.pid = session->launch.pid ? session->launch.pid : session->pids.items[0],
@@ -139,7 +151,8 @@ int traceprobe_session_add_output(struct traceprobe_session *session,
 }
 
 int traceprobe_session_listen(struct traceprobe_session *session, const char *filter,
-			      traceprobe_event_fn *on_event, void *context, struct traceprobe_error *error)
+			      traceprobe_event_fn *on_event, void *context,
+			      struct traceprobe_error *error)
 {
 	error = ERROR_OR_SCRATCH(error);
 	if (session_expect(session, TRACEPROBE_PHASE_NEW, error) < 0 ||
@@ -176,7 +189,7 @@ void traceprobe_session_close(struct traceprobe_session *session)
 		pump_free(pump);
 	if (session->listening)
 		pump_free(session->listening);
-	selection_free(&session_catalog(session)->selection);
+	subscriptions_free(&session_catalog(session)->selection);
 	listeners_free(&session->listeners);
 	programs_unload(&session->programs);
 	spool_free(&session->spool);

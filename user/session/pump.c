@@ -68,17 +68,20 @@ static void pump_finish(struct pump *pump, const struct traceprobe_error *failur
 }
 
 /* Returns as spool_read does. */
-static long piece_take(struct pump *pump, size_t size, uint64_t deadline_ns, struct traceprobe_error *error)
+static long piece_take(struct pump *pump, size_t size, uint64_t deadline_ns,
+		       struct traceprobe_error *error)
 {
 	void *space = decoder_space(pump->decoder, size);
-	long got = space ? spool_read(pump->spool, &pump->reader, space, size, deadline_ns) : -ENOMEM;
+	long got =
+		space ? spool_read(pump->spool, &pump->reader, space, size, deadline_ns) : -ENOMEM;
 	int result;
 
 	if (got < 0 && got != -EAGAIN)
-		return error_system(error, (int)-got,
-				    "an output fell too far behind (%s) and was given up: write .tpr, or set "
-				    "TMPDIR to a disk with room",
-				    strerror((int)-got));
+		return error_system(
+			error, (int)-got,
+			"an output fell too far behind (%s) and was given up: write .tpr, or set "
+			"TMPDIR to a disk with room",
+			strerror((int)-got));
 	if (got <= 0)
 		return got;
 	if (!pump->sink)
@@ -154,7 +157,9 @@ int pump_start(struct pump *pump, struct traceprobe_error *error)
 	int result = pump->output ? thread_start(&pump->thread, "tp-output", pump_run, pump) : 0;
 
 	pump->has_thread = pump->output && result == 0;
-	return result < 0 ? error_system(error, -result, "cannot start a thread: %s", strerror(-result)) : 0;
+	return result < 0 ? error_system(error, -result, "cannot start a thread: %s",
+					 strerror(-result))
+			  : 0;
 }
 
 void pump_request(struct pump *pump, enum pump_request request)

@@ -8,13 +8,17 @@
 #include "decode/decoder.h"
 #include "route/output.h"
 
-enum pump_request { PUMP_NOTHING, PUMP_ROTATE, PUMP_SNAPSHOT };
+enum pump_request {
+	PUMP_NOTHING,
+	PUMP_ROTATE,
+	PUMP_SNAPSHOT
+};
 
 struct pump {
 	struct spool *spool;
 	struct spool_reader reader;
 	struct decoder *decoder;
-	struct sink *sink; /* NULL for raw records, which are decoded only to be counted */
+	struct sink *sink;     /* NULL for raw records, which are decoded only to be counted */
 	struct output *output; /* NULL for the listeners */
 	struct output_host host;
 	int notify_fd;

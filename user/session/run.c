@@ -20,8 +20,9 @@ int session_expect(const struct traceprobe_session *session, enum traceprobe_pha
 {
 	if (session->phase == phase)
 		return 0;
-	return error_usage(error, phase == TRACEPROBE_PHASE_NEW ? "the session has started: do this before"
-								 : "the session is not recording");
+	return error_usage(error, phase == TRACEPROBE_PHASE_NEW
+					  ? "the session has started: do this before"
+					  : "the session is not recording");
 }
 
 static void stream_begin(struct traceprobe_session *session)
@@ -59,7 +60,8 @@ static int session_begin(struct traceprobe_session *session, struct traceprobe_e
 	for (size_t i = 0; result == 0 && i < session->pids.count; i++)
 		result = tracker_add_running(tracker, session->pids.items[i], error);
 	if (result == 0)
-		result = tracker_start(tracker, &session->collector, launch->pid ? LOADING_NS : 0, error);
+		result = tracker_start(tracker, &session->collector, launch->pid ? LOADING_NS : 0,
+				       error);
 	if (result == 0 && launch->pid)
 		result = launch_release(launch, error);
 	/* Only now is the start sure, and a file truncated. */

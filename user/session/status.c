@@ -15,9 +15,10 @@ static void counts_raise(struct traceprobe_session_status *status, struct pump *
 	status->lost = MAX(status->lost, pump->lost);
 }
 
-static bool tracker_show(struct traceprobe_session *session, struct traceprobe_session_status *status)
+static bool tracker_show(struct traceprobe_session *session,
+			 struct traceprobe_session_status *status)
 {
-	const struct selection *selection = &session_catalog(session)->selection;
+	const struct subscriptions *selection = &session_catalog(session)->selection;
 	const struct targets *targets = &session->tracker.targets;
 	LOCKED(&session->tracker.lock);
 
@@ -25,12 +26,13 @@ static bool tracker_show(struct traceprobe_session *session, struct traceprobe_s
 	for (const struct target *target = targets->table; target; target = target->hh.next)
 		if (!ARRAY_PUSH(session->shown_pids, target->pid))
 			return false;
-	ARRAY_EACH(subscription, selection->subscriptions)
+	ARRAY_EACH(subscription, selection->list)
 		if (!ARRAY_PUSH(session->shown_filters, filter_text(subscription->filter)) ||
 		    !ARRAY_PUSH(session->shown_tokens, subscription->token))
 			return false;
 	status->paused = selection->is_paused;
-	status->sites = targets->table ? targets_site_count(targets) : session->tracker.sites_at_stop;
+	status->sites =
+		targets->table ? targets_site_count(targets) : session->tracker.sites_at_stop;
 	status->pids = session->shown_pids.items;
 	status->pid_count = session->shown_pids.count;
 	status->filters = session->shown_filters.items;
@@ -39,7 +41,8 @@ static bool tracker_show(struct traceprobe_session *session, struct traceprobe_s
 	return true;
 }
 
-int traceprobe_session_status(struct traceprobe_session *session, struct traceprobe_session_status *given)
+int traceprobe_session_status(struct traceprobe_session *session,
+			      struct traceprobe_session_status *given)
 {
 	struct traceprobe_session_status status = {
 		.phase = session->phase,

@@ -7,9 +7,10 @@
 
 static int corrupt(const struct elf_file *file, const char *part, struct traceprobe_error *error)
 {
-	return error_system(error, EBADMSG,
-			    "%s is truncated or corrupt (its %s cannot be read): build or copy it again",
-			    file->path, part);
+	return error_system(
+		error, EBADMSG,
+		"%s is truncated or corrupt (its %s cannot be read): build or copy it again",
+		file->path, part);
 }
 
 static bool within_file(const struct elf_file *file, uint64_t offset, uint64_t size)
@@ -31,9 +32,10 @@ static int read_header(struct elf_file *file, GElf_Ehdr *header, struct tracepro
 		return corrupt(file, "header", error);
 	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB ||
 	    (header->e_machine != EM_X86_64 && header->e_machine != EM_AARCH64))
-		return error_system(error, ENOEXEC,
-				    "%s is not for x86-64 or arm64, the machines that can be traced",
-				    file->path);
+		return error_system(
+			error, ENOEXEC,
+			"%s is not for x86-64 or arm64, the machines that can be traced",
+			file->path);
 	if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
 		return error_system(error, ENOEXEC,
 				    "%s is not linked: name the executable or library made from it",
@@ -71,9 +73,9 @@ int elf_file_open(struct elf_file *file, int fd, const char *path, struct tracep
 
 	*file = (struct elf_file){ .fd = fd, .path = path };
 	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
-		return error_system(error, ENOEXEC,
-				    "%s is not a regular file: name an executable or a shared library",
-				    path);
+		return error_system(
+			error, ENOEXEC,
+			"%s is not a regular file: name an executable or a shared library", path);
 	file->size = (uint64_t)status.st_size;
 	result = read_header(file, &header, error);
 	if (result == 0)
@@ -127,7 +129,8 @@ bool elf_file_string(const struct elf_file *file, uint64_t address, char *to, si
 	const GElf_Phdr *segment = elf_file_segment(file, address, 1, 0);
 	uint64_t into = segment ? address - segment->p_vaddr : 0;
 
-	return segment && read_text(file, segment->p_offset + into, segment->p_filesz - into, to, size);
+	return segment &&
+	       read_text(file, segment->p_offset + into, segment->p_filesz - into, to, size);
 }
 
 bool elf_file_interpreter(const struct elf_file *file, char *to, size_t size)
@@ -152,7 +155,8 @@ static int visit_notes(const struct elf_file *file, Elf_Data *data, elf_note_fn 
 		if (!at)
 			return corrupt(file, "probe notes", error);
 		if (note.n_namesz && !bytes[owner + note.n_namesz - 1])
-			result = visit(context, bytes + owner, note.n_type, bytes + content, note.n_descsz);
+			result = visit(context, bytes + owner, note.n_type, bytes + content,
+				       note.n_descsz);
 		if (result < 0)
 			return result;
 	}

@@ -66,7 +66,8 @@ static bool loader_gates_add(struct object *object, const struct elf_file *file,
 	if (!code || !elf_file_read(file, segment->p_offset, code, segment->p_filesz))
 		return code != NULL;
 	for (int64_t at = 0; at + 5 < (int64_t)segment->p_filesz && found < MOST_CALLS; at++) {
-		int64_t probe = branch_probe(file->machine, code, at, (int64_t)(function - segment->p_vaddr));
+		int64_t probe = branch_probe(file->machine, code, at,
+					     (int64_t)(function - segment->p_vaddr));
 
 		if (probe < 0)
 			continue;
@@ -74,7 +75,8 @@ static bool loader_gates_add(struct object *object, const struct elf_file *file,
 			return false;
 		found++;
 	}
-	return found || gate_add(object, elf_file_offset(file, function, 1, PF_X), REQUEST_GATE_LOADER);
+	return found ||
+	       gate_add(object, elf_file_offset(file, function, 1, PF_X), REQUEST_GATE_LOADER);
 }
 
 int gates_find(struct object *object, const struct elf_file *file, struct traceprobe_error *error)

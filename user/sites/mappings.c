@@ -18,7 +18,8 @@
 
 static int no_such_process(pid_t pid, struct traceprobe_error *error)
 {
-	return error_system(error, ESRCH, "no process has PID %d: look it up with ps or pgrep", pid);
+	return error_system(error, ESRCH, "no process has PID %d: look it up with ps or pgrep",
+			    pid);
 }
 
 static FILE *proc_open(pid_t id, const char *name)
@@ -56,7 +57,8 @@ bool process_tree_read(process_tree *tree)
 		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
 
 		if (pid > 0)
-			is_whole = ARRAY_PUSH(*tree, (struct process_parent){ pid, status_field(pid, "PPid:") });
+			is_whole = ARRAY_PUSH(
+				*tree, (struct process_parent){ pid, status_field(pid, "PPid:") });
 	}
 	if (proc)
 		closedir(proc);
@@ -135,9 +137,10 @@ int mappings_read(struct mappings *mappings, pid_t pid, struct traceprobe_error 
 		return 0;
 	mappings_free(mappings);
 	if (result == 0)
-		return error_system(error, ESRCH,
-				    "process %d has exited, or is a kernel thread: name a running program",
-				    pid);
+		return error_system(
+			error, ESRCH,
+			"process %d has exited, or is a kernel thread: name a running program",
+			pid);
 	return error_system(error, -result,
 			    "cannot read the memory map of process %d (%s): run with sudo, or with "
 			    "CAP_SYS_PTRACE",
@@ -245,7 +248,8 @@ struct traceprobe_registry *mapping_registry(const struct mappings *mappings,
 	uint64_t address = mapping->start - mapping->offset + (uint64_t)table_from_code;
 	AUTO_FREE struct traceprobe_registry *registry = malloc(sizeof(*registry));
 
-	if (!registry || !memory_read(mappings->tid, address, &registry->count, sizeof(registry->count)) ||
+	if (!registry ||
+	    !memory_read(mappings->tid, address, &registry->count, sizeof(registry->count)) ||
 	    registry->count > TRACEPROBE_REGISTRY_CAPACITY ||
 	    !memory_read(mappings->tid, address + sizeof(registry->count), registry->names,
 			 registry->count * sizeof(registry->names[0])))

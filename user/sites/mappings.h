@@ -51,4 +51,5 @@ int located_open(int located);
 
 /* The categories that the process has made at run time. `table_from_code` is the object's. */
 struct traceprobe_registry *mapping_registry(const struct mappings *mappings,
-					     const struct mapping *mapping, int64_t table_from_code);
+					     const struct mapping *mapping,
+					     int64_t table_from_code);

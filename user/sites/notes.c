@@ -123,12 +123,15 @@ static bool category_expand(const struct note *note, char *to)
 	size_t used = 0;
 
 	for (;; member++) {
-		size_t hidden = text_begins(text_of(member), TEXT(HIDDEN_PREFIX)) ? strlen(HIDDEN_PREFIX) : 0;
+		size_t hidden = text_begins(text_of(member), TEXT(HIDDEN_PREFIX))
+					? strlen(HIDDEN_PREFIX)
+					: 0;
 		size_t size = strcspn(member, ",");
 
 		used += (size_t)snprintf(to + used, LONGEST_CATEGORY - used, "%s%.*s%.*s%.*s",
-					 used ? "," : "", (int)hidden, member, note->head.prefix_size,
-					 note->category, (int)(size - hidden), member + hidden);
+					 used ? "," : "", (int)hidden, member,
+					 note->head.prefix_size, note->category,
+					 (int)(size - hidden), member + hidden);
 		member += size;
 		if (used >= LONGEST_CATEGORY || !size)
 			return false;
@@ -159,11 +162,14 @@ static bool values_read(struct reader *reader, const struct note *note, struct s
 static int site_read(struct reader *reader, const struct note *note)
 {
 	const struct note_head *head = &note->head;
-	bool is_probed = head->kind != TRACEPROBE_KIND_ANCHOR && !(head->flags & TRACEPROBE_SITE_BUFFERED);
-	bool is_scope = head->kind == TRACEPROBE_KIND_SCOPE || head->kind == TRACEPROBE_KIND_SCOPE_END;
+	bool is_probed =
+		head->kind != TRACEPROBE_KIND_ANCHOR && !(head->flags & TRACEPROBE_SITE_BUFFERED);
+	bool is_scope =
+		head->kind == TRACEPROBE_KIND_SCOPE || head->kind == TRACEPROBE_KIND_SCOPE_END;
 	char category[LONGEST_CATEGORY];
 	struct site site = {
-		.offset = code_offset(reader->file, head->address, is_probed ? sizeof(x86_probe) : 1),
+		.offset =
+			code_offset(reader->file, head->address, is_probed ? sizeof(x86_probe) : 1),
 		.semaphore = semaphore_offset(reader->file, head->semaphore, 1),
 		.line = head->line,
 		.key = (uint32_t)head->address,
@@ -179,7 +185,8 @@ static int site_read(struct reader *reader, const struct note *note)
 		return 0;
 	}
 	if (!category_expand(note, category)) {
-		snprintf(reader->bad_category, sizeof(reader->bad_category), "\"%.70s\"", note->category);
+		snprintf(reader->bad_category, sizeof(reader->bad_category), "\"%.70s\"",
+			 note->category);
 		return 0;
 	}
 	site.category = object_copy_text(reader->object, category, strlen(category));
@@ -215,7 +222,8 @@ static bool registry_read(struct reader *reader, const struct note_head *head)
 	struct gate gate = { nop_offset(reader->file, head->address), REQUEST_GATE_REGISTRY };
 	__auto_type registry = reader->object->registry;
 
-	registry.semaphores = semaphore_offset(reader->file, head->semaphore, TRACEPROBE_REGISTRY_CAPACITY);
+	registry.semaphores =
+		semaphore_offset(reader->file, head->semaphore, TRACEPROBE_REGISTRY_CAPACITY);
 	registry.anchors = nop_offset(reader->file, head->file);
 	registry.table_from_code = (int64_t)(head->name - head->file + registry.anchors);
 	registry.first_key = (uint32_t)head->file;
@@ -228,7 +236,8 @@ static bool registry_read(struct reader *reader, const struct note_head *head)
 	return true;
 }
 
-static int note_visit(void *context, const char *owner, uint32_t type, const char *content, size_t size)
+static int note_visit(void *context, const char *owner, uint32_t type, const char *content,
+		      size_t size)
 {
 	struct reader *reader = context;
 	struct note note;
@@ -240,7 +249,8 @@ static int note_visit(void *context, const char *owner, uint32_t type, const cha
 	else if (!note_parse(&note, content, size))
 		reader->malformed++;
 	else if (note.head.kind == TRACEPROBE_KIND_POOL)
-		reader->malformed += !reader->object->pool.handover && !pool_read(reader, &note.head);
+		reader->malformed +=
+			!reader->object->pool.handover && !pool_read(reader, &note.head);
 	else if (note.head.kind == TRACEPROBE_KIND_REGISTRY)
 		reader->malformed += !reader->registries++ && !registry_read(reader, &note.head);
 	else

@@ -29,8 +29,8 @@ int object_add_site(struct object *object, const struct site *site, struct trace
 	return ARRAY_PUSH(object->sites, *site) ? 0 : error_no_memory(error);
 }
 
-static int object_fill(struct object *object, struct elf_file *file, const struct warnings *warnings,
-		       struct traceprobe_error *error)
+static int object_fill(struct object *object, struct elf_file *file,
+		       const struct warnings *warnings, struct traceprobe_error *error)
 {
 	char interpreter[OBJECT_MAX_TEXT];
 	int result;

@@ -15,22 +15,14 @@
 
 /* In the order of the kernel's pt_regs. */
 static const char *const x86_registers[][5] = {
-	{ "r15", "r15d", "r15w", "r15b" },
-	{ "r14", "r14d", "r14w", "r14b" },
-	{ "r13", "r13d", "r13w", "r13b" },
-	{ "r12", "r12d", "r12w", "r12b" },
-	{ "rbp", "ebp", "bp", "bpl" },
-	{ "rbx", "ebx", "bx", "bl", "bh" },
-	{ "r11", "r11d", "r11w", "r11b" },
-	{ "r10", "r10d", "r10w", "r10b" },
-	{ "r9", "r9d", "r9w", "r9b" },
-	{ "r8", "r8d", "r8w", "r8b" },
-	{ "rax", "eax", "ax", "al", "ah" },
-	{ "rcx", "ecx", "cx", "cl", "ch" },
-	{ "rdx", "edx", "dx", "dl", "dh" },
-	{ "rsi", "esi", "si", "sil" },
-	{ "rdi", "edi", "di", "dil" },
-	[X86_INSTRUCTION_POINTER] = { "rip" },
+	{ "r15", "r15d", "r15w", "r15b" },    { "r14", "r14d", "r14w", "r14b" },
+	{ "r13", "r13d", "r13w", "r13b" },    { "r12", "r12d", "r12w", "r12b" },
+	{ "rbp", "ebp", "bp", "bpl" },	      { "rbx", "ebx", "bx", "bl", "bh" },
+	{ "r11", "r11d", "r11w", "r11b" },    { "r10", "r10d", "r10w", "r10b" },
+	{ "r9", "r9d", "r9w", "r9b" },	      { "r8", "r8d", "r8w", "r8b" },
+	{ "rax", "eax", "ax", "al", "ah" },   { "rcx", "ecx", "cx", "cl", "ch" },
+	{ "rdx", "edx", "dx", "dl", "dh" },   { "rsi", "esi", "si", "sil" },
+	{ "rdi", "edi", "di", "dil" },	      [X86_INSTRUCTION_POINTER] = { "rip" },
 	[19] = { "rsp", "esp", "sp", "spl" },
 };
 
@@ -158,7 +150,8 @@ static bool take_arm64_register(const char **at, const char *width, __u8 *number
 		*number = ARM64_STACK_POINTER;
 		return true;
 	}
-	if (take(at, width) && take_number(at, &index) && index >= 0 && index < ARM64_STACK_POINTER) {
+	if (take(at, width) && take_number(at, &index) && index >= 0 &&
+	    index < ARM64_STACK_POINTER) {
 		*number = (__u8)index;
 		return true;
 	}
@@ -195,7 +188,8 @@ static enum operand_mode parse_arm64(const char **at, struct operand *operand)
 		return take_arm64_address(at, operand) ? OPERAND_MEMORY : OPERAND_UNREADABLE;
 	if (take(at, "xzr") || take(at, "wzr"))
 		return OPERAND_CONSTANT;
-	if (take_arm64_register(at, "x", &operand->base) || take_arm64_register(at, "w", &operand->base))
+	if (take_arm64_register(at, "x", &operand->base) ||
+	    take_arm64_register(at, "w", &operand->base))
 		return OPERAND_REGISTER;
 	return take_arm64_number(at, &operand->number) ? OPERAND_CONSTANT : OPERAND_UNREADABLE;
 }
@@ -217,7 +211,9 @@ static __u8 parse_type(const char **at)
 		if (size != 1 << log && size != -(1 << log))
 			continue;
 		if (is_float)
-			return log == 2 ? TRACEPROBE_VALUE_FLOAT : log == 3 ? TRACEPROBE_VALUE_DOUBLE : 0;
+			return log == 2	  ? TRACEPROBE_VALUE_FLOAT
+			       : log == 3 ? TRACEPROBE_VALUE_DOUBLE
+					  : 0;
 		return log + (size < 0 ? TRACEPROBE_VALUE_SIGNED : TRACEPROBE_VALUE_UNSIGNED);
 	}
 	return 0;

@@ -46,7 +46,8 @@ struct object {
 	char *interpreter; /* or NULL */
 	ARRAY(struct site) sites;
 	ARRAY(struct gate) gates;
-	/* File offsets, of which `handover` and `semaphores` are 0 if the file has no such thing. */
+	/* File offsets, of which `handover` and `semaphores` are 0 if the file has no such thing.
+	 */
 	struct {
 		uint64_t handover, clock_anchor, clock_semaphore;
 		uint64_t address;

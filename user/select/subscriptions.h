@@ -4,18 +4,19 @@
 #include "select/filter.h"
 #include "support/array.h"
 
-#define SELECTION_MAX_FILTERS 1024
+#define SUBSCRIPTIONS_MAX 1024
 
 struct subscription {
-	uint64_t token; /* 0 for the starting filter */
+	uint64_t token;	       /* 0 for the starting filter */
 	struct filter *filter; /* NULL while it is being added or removed */
 };
 
-struct selection {
-	ARRAY(struct subscription) subscriptions;
+struct subscriptions {
+	ARRAY(struct subscription) list;
 	bool is_paused;
 };
 
 /* Whether any filter selects the category, paused or not. */
-bool selection_covers(const struct selection *selection, const char *category, enum filter_access access);
-void selection_free(struct selection *selection);
+bool subscriptions_cover(const struct subscriptions *selection, const char *category,
+			 enum filter_access access);
+void subscriptions_free(struct subscriptions *selection);
