@@ -65,8 +65,9 @@ compile() {
 
 # The files of the project, in a checkout or in a source tarball.
 sources() {
-	find .ci dev bpf cli docs include tests usdt user \( -name node_modules -o -name __pycache__ -o -name build -type d \) \
-		-prune -o -type f \( "$@" \) -print | sort
+	find .ci dev bpf cli docs include tests usdt user \
+		-type d \( -name node_modules -o -name __pycache__ -o -name build \) -prune \
+		-o -type f \( "$@" \) -print | sort
 }
 
 # node_packages FOLDER: install its locked npm packages, unless they are there.
