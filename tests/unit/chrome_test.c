@@ -76,12 +76,12 @@ Test(chrome, a_partial_overlap_keeps_its_times_and_is_marked)
 
 Test(chrome, async_ids_may_be_numbers_or_strings_and_shared_by_processes)
 {
-	assert_reads("[{'ph':'b','name':'a','pid':1,'ts':1,'id':31},"
+	assert_reads("[{'ph':'b','name':'a','pid':1,'ts':1,'id':31,'args':{'r':1}},"
 		     "{'ph':'S','name':'a','pid':2,'ts':2,'id':'31'},"
 		     "{'ph':'e','name':'a','pid':1,'tid':9,'ts':3,'id':'0x1F','args':{'r':0}},"
 		     "{'ph':'n','name':'mid','pid':2,'ts':4,'id':31},"
 		     "{'ph':'F','name':'a','pid':2,'ts':5,'id':31}]",
-		     "A /a 1:0 1000+2000 #1f to:9,1 r=0\n"
+		     "A /a 1:0 1000+2000 #1f to:9,1 r=1 r=0\n"
 		     "n /mid 2:0 4000 #1f\n"
 		     "A /a 2:0 2000+3000 #1f to:0,0\n");
 }

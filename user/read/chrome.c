@@ -14,7 +14,7 @@ static void warn_of_left_out(struct chrome *chrome)
 		const char kind[] = { 'p', 'h', ' ', '"', (char)phase, '"', 0 };
 		uint64_t count = chrome->left_out[phase];
 
-		chrome->timeline->summary.unknown_events += count;
+		chrome->store->summary.unknown_events += count;
 		if (count && used < sizeof(kinds))
 			used += (size_t)snprintf(
 				kinds + used, sizeof(kinds) - used, "%s%" PRIu64 " %s%s",
@@ -29,45 +29,45 @@ static void warn_of_left_out(struct chrome *chrome)
 
 static int import(struct chrome *chrome, struct input *input)
 {
-	struct timeline *timeline = chrome->timeline;
+	struct store *store = chrome->store;
 	int result = chrome_parse(chrome, input);
-	uint64_t unmatched_ends = timeline->summary.unmatched_ends;
+	uint64_t unmatched_ends = store->summary.unmatched_ends;
 
 	if (result < 0)
 		return result;
 	if (chrome->is_cut) {
-		timeline->summary.uncertain_gaps++;
+		store->summary.uncertain_gaps++;
 		warnings_add(&chrome->job->warnings,
 			     "%s is cut short: events read before the cut: %" PRIu64, chrome->name,
 			     chrome->event_count);
 	}
 	warn_of_left_out(chrome);
 	if (chrome->is_ours)
-		chrome_restore_types(timeline);
-	chrome_pair(timeline, chrome->is_ours);
-	if (timeline->summary.unmatched_ends > unmatched_ends)
+		chrome_restore_types(store);
+	chrome_pair(store, chrome->is_ours);
+	if (store->summary.unmatched_ends > unmatched_ends)
 		warnings_add(&chrome->job->warnings,
 			     "%s: left out ends that have no begin: %" PRIu64, chrome->name,
-			     timeline->summary.unmatched_ends - unmatched_ends);
-	result = timeline_nest(timeline, chrome->name, chrome->job);
+			     store->summary.unmatched_ends - unmatched_ends);
+	result = store_nest(store, chrome->name, chrome->job);
 	if (!result)
 		chrome_finish_summary(chrome);
 	return result;
 }
 
-struct timeline *chrome_read(struct input *input, const char *name, const struct job *job)
+struct store *chrome_read(struct input *input, const char *name, const struct job *job)
 {
-	struct chrome chrome = { .timeline = timeline_new(),
+	struct chrome chrome = { .store = store_new(),
 				 .job = job,
 				 .name = name,
 				 .c_locale = newlocale(LC_NUMERIC_MASK, "C", NULL) };
-	int result = chrome.timeline && chrome.c_locale ? import(&chrome, input)
-							: error_no_memory(job->error);
+	int result = chrome.store && chrome.c_locale ? import(&chrome, input)
+						     : error_no_memory(job->error);
 
 	if (chrome.c_locale)
 		freelocale(chrome.c_locale);
 	if (!result)
-		return chrome.timeline;
-	timeline_free(chrome.timeline);
+		return chrome.store;
+	store_free(chrome.store);
 	return NULL;
 }

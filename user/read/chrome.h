@@ -1,5 +1,5 @@
 /*
- * Reads Chrome JSON, ours or another tool's, into a timeline:
+ * Reads Chrome JSON, ours or another tool's, into a store:
  *
  *	chrome_syntax.c	walks the JSON, and says where each value stands
  *	chrome_event.c	turns an event's fields into entries
@@ -13,7 +13,7 @@
 #include <locale.h>
 
 #include "read/input.h"
-#include "read/timeline.h"
+#include "read/store.h"
 
 #define CHROME_MAX_DEPTH 100
 #define CHROME_MAX_TOKEN_MIB 16
@@ -43,7 +43,7 @@ struct chrome_event {
 };
 
 struct chrome {
-	struct timeline *timeline;
+	struct store *store;
 	const struct job *job;
 	const char *name;
 	locale_t c_locale;
@@ -58,7 +58,7 @@ struct chrome {
 	bool is_cut;
 };
 
-struct timeline *chrome_read(struct input *input, const char *name, const struct job *job);
+struct store *chrome_read(struct input *input, const char *name, const struct job *job);
 
 int chrome_parse(struct chrome *chrome, struct input *input);
 
@@ -78,7 +78,7 @@ bool chrome_read_number(const struct chrome *chrome, struct traceprobe_text text
 void chrome_restore_event(struct chrome *chrome, struct entry *entry);
 
 /* Gives strings back the types that our writer had to spell as strings. */
-void chrome_restore_types(struct timeline *timeline);
+void chrome_restore_types(struct store *store);
 
 /* A member of metadata.traceprobe. */
 void chrome_set_summary(struct chrome *chrome, struct traceprobe_text key,
@@ -91,4 +91,4 @@ bool chrome_take_summary_line(struct chrome *chrome, const struct entry *entry);
 void chrome_finish_summary(struct chrome *chrome);
 
 /* Flows keep their ids if `keep_flow_ids`, and otherwise each gets a new one. */
-void chrome_pair(struct timeline *timeline, bool keep_flow_ids);
+void chrome_pair(struct store *store, bool keep_flow_ids);

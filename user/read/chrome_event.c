@@ -16,12 +16,12 @@ static bool is_true(const struct chrome_value *value)
 
 static bool read_time(const struct chrome_value *value, int64_t *ns)
 {
-	return decimal_to_ns(value->text, ns) && *ns >= -TIMELINE_MAX_NS && *ns <= TIMELINE_MAX_NS;
+	return decimal_to_ns(value->text, ns) && *ns >= -STORE_MAX_NS && *ns <= STORE_MAX_NS;
 }
 
 static uint32_t read_text(struct chrome *chrome, const struct chrome_value *value)
 {
-	return value->type == CHROME_NULL ? 0 : timeline_text(chrome->timeline, value->text);
+	return value->type == CHROME_NULL ? 0 : store_text(chrome->store, value->text);
 }
 
 static int32_t read_task(struct chrome *chrome, const struct chrome_value *value, uint32_t *label)
@@ -115,29 +115,28 @@ void chrome_add_arg(struct chrome *chrome, struct traceprobe_text key,
 							: TRACEPROBE_TYPE_STRING;
 		arg.value.text = value->text;
 	}
-	timeline_add_arg(chrome->timeline, &chrome->event.entry,
-			 timeline_pack_arg(chrome->timeline, &arg));
+	store_set_arg(chrome->store, &chrome->event.entry, store_pack_arg(chrome->store, &arg));
 }
 
 static void add_entry(struct chrome *chrome, uint8_t kind)
 {
 	chrome->event.entry.kind = kind;
 	chrome_restore_event(chrome, &chrome->event.entry);
-	timeline_add(chrome->timeline, &chrome->event.entry);
+	store_add(chrome->store, &chrome->event.entry);
 }
 
 static bool add_metadata(struct chrome *chrome, const struct entry *entry)
 {
-	struct timeline *timeline = chrome->timeline;
-	struct traceprobe_text name = timeline_text_of(timeline, entry->name);
-	struct traceprobe_arg value = timeline_find_arg(timeline, entry, TEXT("name"));
+	struct store *store = chrome->store;
+	struct traceprobe_text name = store_text_of(store, entry->name);
+	struct traceprobe_arg value = store_find_arg(store, entry, TEXT("name"));
 
 	if (value.type != TRACEPROBE_TYPE_STRING)
 		return chrome_take_summary_line(chrome, entry);
 	if (text_equal(name, TEXT("thread_name")))
-		timeline_name_thread(timeline, entry->thread, value.value.text);
+		store_name_thread(store, entry->thread, value.value.text);
 	else if (text_equal(name, TEXT("process_name")))
-		timeline_name_process(timeline, entry->thread, value.value.text);
+		store_name_process(store, entry->thread, value.value.text);
 	else
 		return false;
 	return true;
@@ -147,7 +146,7 @@ static bool add_metadata(struct chrome *chrome, const struct entry *entry)
 static uint32_t name_series(struct chrome *chrome, struct traceprobe_text series)
 {
 	const struct chrome_event *event = &chrome->event;
-	struct traceprobe_text name = timeline_text_of(chrome->timeline, event->entry.name);
+	struct traceprobe_text name = store_text_of(chrome->store, event->entry.name);
 	bool is_plain = text_equal(series, TEXT("value"));
 	AUTO_FREE char *joined = NULL;
 	char id[sizeof("[]") + 20] = "";
@@ -160,21 +159,20 @@ static uint32_t name_series(struct chrome *chrome, struct traceprobe_text series
 	size = asprintf(&joined, "%.*s%s%s%.*s", (int)name.size, name.data, id, is_plain ? "" : ".",
 			is_plain ? 0 : (int)series.size, series.data);
 	if (size >= 0)
-		return timeline_text(chrome->timeline,
-				     (struct traceprobe_text){ joined, (size_t)size });
+		return store_text(chrome->store, (struct traceprobe_text){ joined, (size_t)size });
 	joined = NULL;
-	chrome->timeline->exhausted = true;
+	chrome->store->exhausted = true;
 	return 0;
 }
 
 /* Each argument of a counter is a series of its own. */
 static void add_counters(struct chrome *chrome, const struct entry *entry)
 {
-	struct timeline *timeline = chrome->timeline;
+	struct store *store = chrome->store;
 
 	for (size_t i = 0; i < entry->arg_count; i++) {
 		struct traceprobe_arg value =
-			timeline_unpack_arg(timeline, timeline->args.items[entry->first_arg + i]);
+			store_unpack_arg(store, store->args.items[entry->first_arg + i]);
 		struct entry counter = { .kind = TRACEPROBE_EVENT_COUNTER,
 					 .time_ns = entry->time_ns,
 					 .category = entry->category,
@@ -188,12 +186,12 @@ static void add_counters(struct chrome *chrome, const struct entry *entry)
 		    (value.type == TRACEPROBE_TYPE_STRING &&
 		     !chrome_read_number(chrome, value.value.text, &value)) ||
 		    (value.type == TRACEPROBE_TYPE_DOUBLE && !__builtin_isfinite(value.value.d))) {
-			timeline->summary.non_finite++;
+			store->summary.non_finite++;
 			continue;
 		}
 		value.key = TEXT("value");
-		timeline_add_arg(timeline, &counter, timeline_pack_arg(timeline, &value));
-		timeline_add(timeline, &counter);
+		store_add_arg(store, &counter, store_pack_arg(store, &value));
+		store_add(store, &counter);
 	}
 }
 
@@ -201,8 +199,8 @@ static void add_counters(struct chrome *chrome, const struct entry *entry)
 static void add_flow(struct chrome *chrome, uint8_t kind)
 {
 	const struct entry *point = &chrome->event.entry;
-	size_t count = chrome->timeline->entries.count;
-	struct entry *last = count ? &chrome->timeline->entries.items[count - 1] : NULL;
+	size_t count = chrome->store->entries.count;
+	struct entry *last = count ? &chrome->store->entries.items[count - 1] : NULL;
 
 	if (!last || last->kind != TRACEPROBE_EVENT_INSTANT || last->time_ns != point->time_ns ||
 	    last->thread != point->thread || last->name != point->name || point->arg_count ||
@@ -222,13 +220,13 @@ static void add_bound_flow(struct chrome *chrome, const struct chrome_event *eve
 			       .time_ns = event->entry.time_ns,
 			       .id = event->bind_id,
 			       .category = event->entry.category,
-			       .name = timeline_text(chrome->timeline, TEXT("flow")),
+			       .name = store_text(chrome->store, TEXT("flow")),
 			       .thread = event->entry.thread };
 
 	if (event->flow_in != event->flow_out)
 		point.kind =
 			event->flow_in ? TRACEPROBE_EVENT_FLOW_END : TRACEPROBE_EVENT_FLOW_BEGIN;
-	timeline_add(chrome->timeline, &point);
+	store_add(chrome->store, &point);
 }
 
 /* Chrome writes a span that was still open with no duration. */
@@ -279,15 +277,15 @@ static void add_timed(struct chrome *chrome, struct chrome_event *event, uint8_t
 		add_bound_flow(chrome, event);
 }
 
-static void find_thread(struct timeline *timeline, struct chrome_event *event)
+static void find_thread(struct store *store, struct chrome_event *event)
 {
-	size_t known = timeline->threads.count;
-	uint32_t thread = event->entry.thread = timeline_thread(timeline, event->pid, event->tid);
+	size_t known = store->threads.count;
+	uint32_t thread = event->entry.thread = store_thread(store, event->pid, event->tid);
 
 	if (thread < known)
 		return;
-	timeline_name_thread(timeline, thread, timeline_text_of(timeline, event->tid_label));
-	timeline_name_process(timeline, thread, timeline_text_of(timeline, event->pid_label));
+	store_name_thread(store, thread, store_text_of(store, event->tid_label));
+	store_name_process(store, thread, store_text_of(store, event->pid_label));
 }
 
 void chrome_end_event(struct chrome *chrome)
@@ -301,7 +299,7 @@ void chrome_end_event(struct chrome *chrome)
 		return;
 	}
 	chrome->event_count++;
-	find_thread(chrome->timeline, event);
+	find_thread(chrome->store, event);
 	kind = kind_of(event->phase);
 	if (kind == ENTRY_DROPPED)
 		chrome->left_out[(unsigned char)event->phase] +=

@@ -15,7 +15,7 @@ struct slot {
 };
 
 struct pairing {
-	struct timeline *timeline;
+	struct store *store;
 	struct numbering keys;
 	ARRAY(struct slot) slots; /* the threads', and then the keys' */
 	uint64_t flow_count;
@@ -23,7 +23,7 @@ struct pairing {
 
 static uint32_t process_of(const struct pairing *pairing, const struct entry *entry)
 {
-	return pairing->timeline->threads.items[entry->thread].process;
+	return pairing->store->threads.items[entry->thread].process;
 }
 
 static struct slot *slot_by_id(struct pairing *pairing, const struct entry *entry)
@@ -32,12 +32,12 @@ static struct slot *slot_by_id(struct pairing *pairing, const struct entry *entr
 				 (entry->local_id ? process_of(pairing, entry) + UINT64_C(1) : 0) *
 						 2 +
 					 entry_is_flow(entry) };
-	size_t first = pairing->timeline->threads.count;
+	size_t first = pairing->store->threads.count;
 	uint32_t number;
 
 	if (!numbering_add(&pairing->keys, key, sizeof(key), &number) ||
 	    !ARRAY_RESERVE(pairing->slots, first + number + 1)) {
-		pairing->timeline->exhausted = true;
+		pairing->store->exhausted = true;
 		return pairing->slots.items;
 	}
 	pairing->slots.count = first + pairing->keys.texts.count;
@@ -52,16 +52,17 @@ static void close_span(struct entry *begin, int64_t end_ns)
 	begin->hits = begin->flags & TRACEPROBE_EVENT_UNFINISHED ? 1 : 2;
 }
 
-static void join(struct timeline *timeline, struct entry *begin, const struct entry *end)
+/* An async span keeps the arguments of its two edges apart, so they may share a key. */
+static void join(struct store *store, struct entry *begin, const struct entry *end)
 {
-	size_t own_args = begin->arg_count;
+	bool is_async = begin->kind == ENTRY_ASYNC_BEGIN;
 
 	if (end->arg_count)
-		timeline_reopen_args(timeline, begin);
+		store_reopen_args(store, begin);
 	for (size_t i = 0; i < end->arg_count; i++)
-		timeline_add_arg(timeline, begin, timeline->args.items[end->first_arg + i]);
-	if (begin->kind == ENTRY_ASYNC_BEGIN && begin->arg_count > own_args)
-		begin->end_arg_count = (uint16_t)(begin->arg_count - own_args);
+		(is_async ? store_add_arg : store_set_arg)(store, begin,
+							   store->args.items[end->first_arg + i]);
+	begin->end_arg_count = is_async ? end->arg_count : 0;
 	begin->flags |= end->flags;
 	close_span(begin, end->time_ns);
 }
@@ -87,23 +88,23 @@ static struct entry *take_begin(const struct pairing *pairing, struct slot *slot
 
 static void pair_edge(struct pairing *pairing, struct slot *slot, struct entry *entry)
 {
-	struct timeline *timeline = pairing->timeline;
+	struct store *store = pairing->store;
 	struct entry *begin;
 
 	if (entry->kind == ENTRY_BEGIN || entry->kind == ENTRY_ASYNC_BEGIN) {
 		entry->end_thread = entry->thread;
-		timeline->exhausted |= !ARRAY_PUSH(slot->begins, entry);
+		store->exhausted |= !ARRAY_PUSH(slot->begins, entry);
 		return;
 	}
 	entry->kind = ENTRY_DROPPED;
 	if (!slot->begins.count) {
-		timeline->summary.unmatched_ends++;
+		store->summary.unmatched_ends++;
 		return;
 	}
 	begin = take_begin(pairing, slot, entry);
 	if (process_of(pairing, begin) == process_of(pairing, entry))
 		begin->end_thread = entry->thread;
-	join(timeline, begin, entry);
+	join(store, begin, entry);
 }
 
 /* A point whose flow never began is an arrow from nowhere, so it becomes an instant. */
@@ -152,7 +153,7 @@ static void close_unfinished(struct pairing *pairing, struct slot *slot)
 		struct entry *begin = slot->begins.items[--slot->begins.count];
 		struct slot *thread = &pairing->slots.items[begin->thread];
 		struct entry end = {
-			.time_ns = pairing->timeline->threads.items[begin->thread].latest_end_ns
+			.time_ns = pairing->store->threads.items[begin->thread].latest_end_ns
 		};
 
 		if (begin->kind == ENTRY_BEGIN)
@@ -162,19 +163,19 @@ static void close_unfinished(struct pairing *pairing, struct slot *slot)
 	}
 }
 
-void chrome_pair(struct timeline *timeline, bool keep_flow_ids)
+void chrome_pair(struct store *store, bool keep_flow_ids)
 {
-	struct pairing pairing = { .timeline = timeline };
+	struct pairing pairing = { .store = store };
 
-	if (!timeline_sort(timeline, SORT_POINTS, timeline_compare, NULL) ||
-	    !ARRAY_RESERVE(pairing.slots, timeline->threads.count)) {
-		timeline->exhausted = true;
+	if (!store_sort(store, SORT_POINTS, store_compare, NULL) ||
+	    !ARRAY_RESERVE(pairing.slots, store->threads.count)) {
+		store->exhausted = true;
 		return;
 	}
-	pairing.slots.count = timeline->threads.count;
+	pairing.slots.count = store->threads.count;
 	ARRAY_EACH(slot, pairing.slots)
 		slot->next_edge_ns = INT64_MIN;
-	ARRAY_EACH(place, timeline->order)
+	ARRAY_EACH(place, store->order)
 		pair_entry(&pairing, place->entry, keep_flow_ids);
 	ARRAY_EACH(slot, pairing.slots) {
 		close_unfinished(&pairing, slot);

@@ -11,14 +11,14 @@
 #define EXACT_LIMIT (INT64_C(1) << 53)
 
 struct stack_reader {
-	struct timeline *timeline;
+	struct store *store;
 	struct entry *sample;
 };
 
-static int64_t integer_arg(const struct timeline *timeline, const struct entry *entry,
+static int64_t integer_arg(const struct store *store, const struct entry *entry,
 			   struct traceprobe_text key)
 {
-	struct traceprobe_arg arg = timeline_find_arg(timeline, entry, key);
+	struct traceprobe_arg arg = store_find_arg(store, entry, key);
 
 	if (arg.type == TRACEPROBE_TYPE_DOUBLE && fabs(arg.value.d) <= EXACT_LIMIT)
 		return (int64_t)arg.value.d;
@@ -28,42 +28,42 @@ static int64_t integer_arg(const struct timeline *timeline, const struct entry *
 }
 
 /* The mark is the last argument. */
-static void restore_unfinished(const struct timeline *timeline, struct entry *entry)
+static void restore_unfinished(const struct store *store, struct entry *entry)
 {
 	const struct entry_arg *last;
 
 	if (!entry->arg_count)
 		return;
-	last = &timeline->args.items[entry->first_arg + entry->arg_count - 1];
+	last = &store->args.items[entry->first_arg + entry->arg_count - 1];
 	if (last->type == TRACEPROBE_TYPE_BOOL && last->bits &&
-	    text_equal(timeline_text_of(timeline, last->key), TEXT(UNFINISHED_KEY))) {
+	    text_equal(store_text_of(store, last->key), TEXT(UNFINISHED_KEY))) {
 		entry->flags |= TRACEPROBE_EVENT_UNFINISHED;
 		entry->arg_count--;
 	}
 }
 
 /* Moves an event from a thread's row of states or samples, if it is on one, to the thread. */
-static bool leave_row(struct timeline *timeline, struct entry *entry, int32_t row)
+static bool leave_row(struct store *store, struct entry *entry, int32_t row)
 {
-	struct traceprobe_thread thread = timeline->threads.items[entry->thread].thread;
+	struct traceprobe_thread thread = store->threads.items[entry->thread].thread;
 
-	if (thread.tid <= row || integer_arg(timeline, entry, TEXT("tid")) != thread.tid - row)
+	if (thread.tid <= row || integer_arg(store, entry, TEXT("tid")) != thread.tid - row)
 		return false;
-	entry->thread = timeline_thread(timeline, thread.pid, thread.tid - row);
-	entry->cpu = (int32_t)integer_arg(timeline, entry, TEXT("cpu"));
-	entry->waker_tid = (int32_t)integer_arg(timeline, entry, TEXT("waker_tid"));
+	entry->thread = store_thread(store, thread.pid, thread.tid - row);
+	entry->cpu = (int32_t)integer_arg(store, entry, TEXT("cpu"));
+	entry->waker_tid = (int32_t)integer_arg(store, entry, TEXT("waker_tid"));
 	return true;
 }
 
-static bool restore_state(struct timeline *timeline, struct entry *entry)
+static bool restore_state(struct store *store, struct entry *entry)
 {
-	struct traceprobe_text name = timeline_text_of(timeline, entry->name);
+	struct traceprobe_text name = store_text_of(store, entry->name);
 
-	if (timeline->threads.items[entry->thread].thread.tid <= JSON_STATE_ROW)
+	if (store->threads.items[entry->thread].thread.tid <= JSON_STATE_ROW)
 		return false;
 	for (int state = 0; state <= TRACEPROBE_THREAD_BLOCKED; state++) {
 		if (text_equal(name, content_state_name(state)) &&
-		    leave_row(timeline, entry, JSON_STATE_ROW)) {
+		    leave_row(store, entry, JSON_STATE_ROW)) {
 			entry->kind = TRACEPROBE_EVENT_THREAD_STATE;
 			entry->state = (uint8_t)state;
 			entry->duration_ns++;
@@ -78,21 +78,21 @@ static int on_frame(void *context, const unsigned char *name, size_t size)
 {
 	const struct stack_reader *reader = context;
 
-	timeline_add_frame(reader->timeline, reader->sample,
-			   (struct traceprobe_text){ (const char *)name, size });
+	store_add_frame(reader->store, reader->sample,
+			(struct traceprobe_text){ (const char *)name, size });
 	return 1;
 }
 
-static void restore_sample(struct timeline *timeline, struct entry *entry)
+static void restore_sample(struct store *store, struct entry *entry)
 {
 	static const yajl_callbacks callbacks = { .yajl_string = on_frame };
-	struct traceprobe_arg stack = timeline_find_arg(timeline, entry, TEXT("stack"));
-	struct stack_reader reader = { timeline, entry };
+	struct traceprobe_arg stack = store_find_arg(store, entry, TEXT("stack"));
+	struct stack_reader reader = { store, entry };
 	yajl_handle parser = yajl_alloc(&callbacks, NULL, &reader);
 
 	entry->kind = TRACEPROBE_EVENT_SAMPLE;
 	entry->arg_count = 0;
-	timeline->exhausted |= !parser;
+	store->exhausted |= !parser;
 	if (!parser)
 		return;
 	yajl_config(parser, yajl_dont_validate_strings, 1);
@@ -104,28 +104,27 @@ static void restore_sample(struct timeline *timeline, struct entry *entry)
 
 static void restore_notice(struct chrome *chrome, struct entry *entry)
 {
-	const struct timeline *timeline = chrome->timeline;
+	const struct store *store = chrome->store;
 
 	entry->flags |= TRACEPROBE_EVENT_NOTICE;
 	entry->hits = 0;
-	if (text_equal(timeline_text_of(timeline, entry->name), TEXT("lost")))
-		chrome->noticed_lost += (uint64_t)integer_arg(timeline, entry, TEXT("events"));
+	if (text_equal(store_text_of(store, entry->name), TEXT("lost")))
+		chrome->noticed_lost += (uint64_t)integer_arg(store, entry, TEXT("events"));
 }
 
 void chrome_restore_event(struct chrome *chrome, struct entry *entry)
 {
-	struct timeline *timeline = chrome->timeline;
+	struct store *store = chrome->store;
 
-	if (entry->kind == TRACEPROBE_EVENT_SPAN && !restore_state(timeline, entry)) {
-		restore_unfinished(timeline, entry);
+	if (entry->kind == TRACEPROBE_EVENT_SPAN && !restore_state(store, entry)) {
+		restore_unfinished(store, entry);
 		entry->hits = entry->flags & TRACEPROBE_EVENT_UNFINISHED ? 1 : 2;
 	} else if (entry->kind == ENTRY_ASYNC_END) {
-		restore_unfinished(timeline, entry);
+		restore_unfinished(store, entry);
 	} else if (entry->kind == TRACEPROBE_EVENT_INSTANT) {
-		if (leave_row(timeline, entry, JSON_SAMPLE_ROW))
-			restore_sample(timeline, entry);
-		else if (text_equal(timeline_text_of(timeline, entry->category),
-				    TEXT("traceprobe")))
+		if (leave_row(store, entry, JSON_SAMPLE_ROW))
+			restore_sample(store, entry);
+		else if (text_equal(store_text_of(store, entry->category), TEXT("traceprobe")))
 			restore_notice(chrome, entry);
 	}
 }
@@ -180,9 +179,9 @@ static void restore_type(struct entry_arg *arg, struct traceprobe_text text)
 	arg->bits = typed.value.u;
 }
 
-void chrome_restore_types(struct timeline *timeline)
+void chrome_restore_types(struct store *store)
 {
-	ARRAY_EACH(arg, timeline->args)
+	ARRAY_EACH(arg, store->args)
 		if (arg->type == TRACEPROBE_TYPE_STRING)
-			restore_type(arg, timeline_unpack_arg(timeline, *arg).value.text);
+			restore_type(arg, store_unpack_arg(store, *arg).value.text);
 }

@@ -44,22 +44,21 @@ static void set_member(struct trace_summary *summary, struct traceprobe_arg memb
 		return;
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)
 		if (text_equal(member.key, text_of(numbers[i].key)))
-			*numbers[i].field = MIN(member.value.u, TIMELINE_MAX_NS);
+			*numbers[i].field = MIN(member.value.u, STORE_MAX_NS);
 }
 
 void chrome_set_summary(struct chrome *chrome, struct traceprobe_text key,
 			const struct chrome_value *value)
 {
 	chrome->is_ours = true;
-	set_member(
-		&chrome->timeline->summary,
-		(struct traceprobe_arg){ key, TRACEPROBE_TYPE_STRING, .value.text = value->text });
+	set_member(&chrome->store->summary, (struct traceprobe_arg){ key, TRACEPROBE_TYPE_STRING,
+								     .value.text = value->text });
 }
 
 bool chrome_take_summary_line(struct chrome *chrome, const struct entry *entry)
 {
-	struct timeline *timeline = chrome->timeline;
-	struct traceprobe_text name = timeline_text_of(timeline, entry->name);
+	struct store *store = chrome->store;
+	struct traceprobe_text name = store_text_of(store, entry->name);
 	bool is_start = text_equal(name, TEXT("trace_start"));
 
 	if (!is_start && !text_equal(name, TEXT("trace_end")))
@@ -68,9 +67,8 @@ bool chrome_take_summary_line(struct chrome *chrome, const struct entry *entry)
 	chrome->awaits_end = is_start;
 	chrome->trace_count += is_start;
 	for (size_t i = 0; i < entry->arg_count; i++)
-		set_member(
-			&timeline->summary,
-			timeline_unpack_arg(timeline, timeline->args.items[entry->first_arg + i]));
+		set_member(&store->summary,
+			   store_unpack_arg(store, store->args.items[entry->first_arg + i]));
 	return true;
 }
 
@@ -100,14 +98,14 @@ static int64_t guess_clock(struct trace_summary *summary, int64_t first_ns, int6
 
 void chrome_finish_summary(struct chrome *chrome)
 {
-	struct timeline *timeline = chrome->timeline;
-	struct trace_summary *summary = &timeline->summary;
-	int64_t first_ns = timeline->order.count ? timeline->order.items[0].time_ns : 0;
+	struct store *store = chrome->store;
+	struct trace_summary *summary = &store->summary;
+	int64_t first_ns = store->order.count ? store->order.items[0].time_ns : 0;
 	int64_t shift_ns = chrome->is_ours ? take_own_clock(summary, first_ns)
 					   : guess_clock(summary, first_ns, chrome->beginning_ns);
 	uint64_t hits = summary->unmatched_ends + summary->non_finite;
 
-	ARRAY_EACH(entry, timeline->entries) {
+	ARRAY_EACH(entry, store->entries) {
 		entry->time_ns += shift_ns;
 		hits += entry->kind == ENTRY_DROPPED ? 0 : entry->hits;
 	}

@@ -350,7 +350,7 @@ static int parse_piece(struct syntax *syntax, const char *text, size_t size)
 		size -= used;
 	}
 	syntax->offset += size;
-	if (syntax->chrome->timeline->exhausted)
+	if (syntax->chrome->store->exhausted)
 		return error_no_memory(syntax->chrome->job->error);
 	return check_size(syntax, syntax->token_size) ?: syntax->failure;
 }

@@ -29,19 +29,19 @@ static int compare_fullest_first(const void *left, const void *right, void *reco
 	    ?: ORDER(b->duration_ns, a->duration_ns) ?: ORDER(b->kind, a->kind) ?: ORDER(a, b);
 }
 
-bool timeline_drop_copies(struct timeline *timeline, const size_t *recordings)
+bool store_drop_copies(struct store *store, const size_t *recordings)
 {
 	const struct entry *kept = NULL;
 
-	if (!timeline_sort(timeline, SORT_BY_BEGIN, compare_fullest_first, (void *)recordings))
+	if (!store_sort(store, SORT_BY_BEGIN, compare_fullest_first, (void *)recordings))
 		return false;
-	ARRAY_EACH(place, timeline->order) {
+	ARRAY_EACH(place, store->order) {
 		struct entry *entry = place->entry;
 
 		if (!kept || compare_identity(kept, entry, recordings)) {
 			kept = entry;
 		} else if (entry->part != kept->part) {
-			timeline->summary.events -= MIN(entry->hits, timeline->summary.events);
+			store->summary.events -= MIN(entry->hits, store->summary.events);
 			entry->kind = ENTRY_DROPPED;
 		}
 	}

@@ -27,7 +27,7 @@ struct part {
 
 struct merge {
 	struct sink sink;
-	struct timeline *timeline;
+	struct store *store;
 	const struct job *job;
 	ARRAY(struct part) parts;
 	ARRAY(size_t) recordings; /* for each part, the first of the same recording */
@@ -46,8 +46,8 @@ static int32_t moved_id(const struct merge *merge, int32_t id)
 
 static uint32_t add_thread(struct merge *merge, const struct traceprobe_thread *thread)
 {
-	uint32_t number = timeline_thread(merge->timeline, moved_id(merge, thread->pid),
-					  moved_id(merge, thread->tid));
+	uint32_t number = store_thread(merge->store, moved_id(merge, thread->pid),
+				       moved_id(merge, thread->tid));
 	struct traceprobe_text process = thread->process_name;
 	char name[256];
 
@@ -59,27 +59,27 @@ static uint32_t add_thread(struct merge *merge, const struct traceprobe_thread *
 				 process.data, host);
 		process = text_of(process.size ? name : host);
 	}
-	timeline_name_thread(merge->timeline, number, thread->name);
-	timeline_name_process(merge->timeline, number, process);
+	store_name_thread(merge->store, number, thread->name);
+	store_name_process(merge->store, number, process);
 	return number;
 }
 
 static uint32_t add_site(struct merge *merge, const struct traceprobe_site *site)
 {
-	struct timeline *timeline = merge->timeline;
+	struct store *store = merge->store;
 
 	if (!site)
 		return 0;
 	if (!ARRAY_RESERVE(merge->site_ids, (size_t)site->id + 1) ||
-	    !ARRAY_RESERVE(timeline->sites, timeline->sites.count + 1)) {
-		timeline->exhausted = true;
+	    !ARRAY_RESERVE(store->sites, store->sites.count + 1)) {
+		store->exhausted = true;
 		return 0;
 	}
 	if (!merge->site_ids.items[site->id]) {
-		struct traceprobe_site *copy = &timeline->sites.items[timeline->sites.count++];
+		struct traceprobe_site *copy = &store->sites.items[store->sites.count++];
 
 		*copy = *site;
-		merge->site_ids.items[site->id] = copy->id = (uint32_t)timeline->sites.count;
+		merge->site_ids.items[site->id] = copy->id = (uint32_t)store->sites.count;
 	}
 	return merge->site_ids.items[site->id];
 }
@@ -89,20 +89,20 @@ static uint64_t add_flow_id(struct merge *merge, uint64_t id)
 	const uint64_t key[] = { merge->recordings.items[merge->parts.count - 1], id };
 	uint32_t number = 0;
 
-	merge->timeline->exhausted |= !numbering_add(&merge->flow_ids, key, sizeof(key), &number);
+	merge->store->exhausted |= !numbering_add(&merge->flow_ids, key, sizeof(key), &number);
 	return (uint64_t)number + 1;
 }
 
 static void take_event(struct sink *sink, const struct traceprobe_event *event)
 {
 	struct merge *merge = SINK_OWNER(sink, struct merge);
-	struct timeline *timeline = merge->timeline;
+	struct store *store = merge->store;
 	struct entry entry = {
-		.time_ns = (int64_t)MIN(event->time_ns, TIMELINE_MAX_NS),
-		.duration_ns = (int64_t)MIN(event->duration_ns, TIMELINE_MAX_NS),
+		.time_ns = (int64_t)MIN(event->time_ns, STORE_MAX_NS),
+		.duration_ns = (int64_t)MIN(event->duration_ns, STORE_MAX_NS),
 		.id = event->id,
-		.category = timeline_text(timeline, event->category),
-		.name = timeline_text(timeline, event->name),
+		.category = store_text(store, event->category),
+		.name = store_text(store, event->name),
 		.thread = add_thread(merge, event->thread),
 		.site = add_site(merge, event->site),
 		.part = (uint32_t)merge->parts.count - 1,
@@ -114,7 +114,7 @@ static void take_event(struct sink *sink, const struct traceprobe_event *event)
 	if (event->kind == TRACEPROBE_EVENT_RENAME)
 		return;
 	for (size_t i = 0; i < event->arg_count; i++)
-		timeline_add_arg(timeline, &entry, timeline_pack_arg(timeline, &event->args[i]));
+		store_add_arg(store, &entry, store_pack_arg(store, &event->args[i]));
 	if (event->kind == TRACEPROBE_EVENT_ASYNC_SPAN) {
 		entry.end_thread = add_thread(merge, event->end_thread);
 		entry.end_arg_count = (uint16_t)MIN(event->end_arg_count, entry.arg_count);
@@ -125,14 +125,14 @@ static void take_event(struct sink *sink, const struct traceprobe_event *event)
 		entry.cpu = event->cpu;
 		entry.waker_tid = event->waker_tid ? moved_id(merge, event->waker_tid) : 0;
 		for (size_t i = 0; i < event->frame_count; i++)
-			timeline_add_frame(timeline, &entry, event->frames[i]);
+			store_add_frame(store, &entry, event->frames[i]);
 	}
-	timeline_add(timeline, &entry);
+	store_add(store, &entry);
 }
 
 static int check_memory(struct sink *sink, struct traceprobe_error *error)
 {
-	if (SINK_OWNER(sink, struct merge)->timeline->exhausted)
+	if (SINK_OWNER(sink, struct merge)->store->exhausted)
 		return error_system(
 			error, ENOMEM,
 			"out of memory: cut the inputs with convert before merging them");
@@ -196,7 +196,7 @@ static int add_part(struct merge *merge, const char *path, struct source *source
 	place_part(merge, merge->part);
 	result = source_play(source, &merge->sink, merge->job);
 
-	add_counts(&merge->timeline->summary, source_summary(source));
+	add_counts(&merge->store->summary, source_summary(source));
 	free(merge->site_ids.items);
 	memset(&merge->site_ids, 0, sizeof(merge->site_ids));
 	if (!source->capture)
@@ -238,7 +238,7 @@ static void choose_home(struct merge *merge)
  */
 static __int128 set_origin(struct merge *merge)
 {
-	struct trace_summary *summary = &merge->timeline->summary;
+	struct trace_summary *summary = &merge->store->summary;
 	__int128 origin = UINT64_MAX, bias;
 
 	ARRAY_EACH(part, merge->parts)
@@ -268,18 +268,18 @@ static int align(struct merge *merge)
 				     "with the other inputs",
 				     part->name);
 	}
-	ARRAY_EACH(entry, merge->timeline->entries) {
+	ARRAY_EACH(entry, merge->store->entries) {
 		const struct part *part = &merge->parts.items[entry->part];
 		__int128 time_ns = entry->time_ns + part->shift_ns;
 
-		if (time_ns < 0 || time_ns > TIMELINE_MAX_NS)
+		if (time_ns < 0 || time_ns > STORE_MAX_NS)
 			return error_system(
 				merge->job->error, ERANGE,
 				"the clock of %s is decades from the others': convert it alone",
 				part->name);
 		entry->time_ns = (int64_t)time_ns;
 	}
-	if (merge->has_siblings && !timeline_drop_copies(merge->timeline, merge->recordings.items))
+	if (merge->has_siblings && !store_drop_copies(merge->store, merge->recordings.items))
 		return error_no_memory(merge->job->error);
 	return 0;
 }
@@ -291,7 +291,7 @@ static int rejoin_flows(struct merge *merge)
 
 	if (!begun)
 		return error_no_memory(merge->job->error);
-	ARRAY_EACH(place, merge->timeline->order) {
+	ARRAY_EACH(place, merge->store->order) {
 		struct entry *entry = place->entry;
 
 		if (entry->kind == TRACEPROBE_EVENT_FLOW_BEGIN && TAKE(begun[entry->id], true))
@@ -309,14 +309,14 @@ int merge_inputs(const char *const *paths, struct source *parts, struct source *
 
 	while (paths[count])
 		count++;
-	merge.timeline = merged->timeline = timeline_new();
-	if (!merge.timeline || !ARRAY_RESERVE(merge.parts, count) ||
+	merge.store = merged->store = store_new();
+	if (!merge.store || !ARRAY_RESERVE(merge.parts, count) ||
 	    !ARRAY_RESERVE(merge.recordings, count))
 		result = error_no_memory(job->error);
 	for (size_t i = 0; i < count && !result; i++)
 		result = add_part(&merge, paths[i], &parts[i]);
 	if (!result)
-		result = align(&merge) ?: timeline_nest(merge.timeline, "the merged trace", job) ?: rejoin_flows(&merge);
+		result = align(&merge) ?: store_nest(merge.store, "the merged trace", job) ?: rejoin_flows(&merge);
 	free(merge.parts.items);
 	free(merge.recordings.items);
 	numbering_free(&merge.flow_ids);

@@ -28,8 +28,8 @@ struct track {
 static int compare_outer_first(const void *left, const void *right, void *context)
 {
 	const struct place *a = left, *b = right;
-	const struct timeline *timeline = context;
-	int order = timeline_compare(a, b, context);
+	const struct store *store = context;
+	int order = store_compare(a, b, context);
 
 	if (a->time_ns != b->time_ns)
 		return order;
@@ -37,9 +37,8 @@ static int compare_outer_first(const void *left, const void *right, void *contex
 		return a->entry->thread < b->entry->thread ? -1 : 1;
 	if (a->entry->duration_ns != b->entry->duration_ns)
 		return a->entry->duration_ns > b->entry->duration_ns ? -1 : 1;
-	return a->entry->duration_ns && timeline->threads.items[a->entry->thread].inner_first
-		       ? -order
-		       : order;
+	return a->entry->duration_ns && store->threads.items[a->entry->thread].inner_first ? -order
+											   : order;
 }
 
 static int64_t take_edge(struct track *track, int64_t time_ns)
@@ -68,7 +67,7 @@ static bool comes_after(const struct entry *entry, const struct open_span *span)
 	return inside <= 0 || (inside < ROUNDING_NS && inside < outside);
 }
 
-static void make_async(struct timeline *timeline, struct entry *entry, uint64_t id)
+static void make_async(struct store *store, struct entry *entry, uint64_t id)
 {
 	const struct traceprobe_arg mark = { TEXT("overlapping"), TRACEPROBE_TYPE_BOOL,
 					     .value.u = 1 };
@@ -77,11 +76,11 @@ static void make_async(struct timeline *timeline, struct entry *entry, uint64_t 
 	entry->flags &= ~TRACEPROBE_EVENT_REGULAR;
 	entry->id = id;
 	entry->end_thread = entry->thread;
-	timeline_reopen_args(timeline, entry);
-	timeline_add_arg(timeline, entry, timeline_pack_arg(timeline, &mark));
+	store_reopen_args(store, entry);
+	store_set_arg(store, entry, store_pack_arg(store, &mark));
 }
 
-static void place_entry(struct timeline *timeline, struct track *track, struct entry *entry,
+static void place_entry(struct store *store, struct track *track, struct entry *entry,
 			uint64_t *overlaps)
 {
 	const struct open_span *outer;
@@ -91,33 +90,33 @@ static void place_entry(struct timeline *timeline, struct track *track, struct e
 	if (entry->kind != TRACEPROBE_EVENT_SPAN) {
 		entry->time_ns = take_edge(track, entry->time_ns);
 	} else if (outer && entry_end(entry) - outer->end_ns >= ROUNDING_NS) {
-		make_async(timeline, entry, UINT64_MAX - (*overlaps)++);
+		make_async(store, entry, UINT64_MAX - (*overlaps)++);
 
 	} else {
 		struct open_span span = { entry, entry_end(entry) };
 
 		entry->time_ns = take_edge(track, entry->time_ns);
-		timeline->exhausted |= !ARRAY_PUSH(track->open, span);
+		store->exhausted |= !ARRAY_PUSH(track->open, span);
 	}
 }
 
-int timeline_nest(struct timeline *timeline, const char *name, const struct job *job)
+int store_nest(struct store *store, const char *name, const struct job *job)
 {
-	AUTO_FREE struct track *tracks = calloc(timeline->threads.count, sizeof(*tracks));
+	AUTO_FREE struct track *tracks = calloc(store->threads.count, sizeof(*tracks));
 	uint64_t overlaps = 0;
 
-	if (!tracks || !timeline_sort(timeline, SORT_BY_BEGIN, compare_outer_first, timeline))
+	if (!tracks || !store_sort(store, SORT_BY_BEGIN, compare_outer_first, store))
 		return error_no_memory(job->error);
-	for (size_t i = 0; i < timeline->threads.count; i++)
+	for (size_t i = 0; i < store->threads.count; i++)
 		tracks[i].next_edge_ns = INT64_MIN;
-	ARRAY_EACH(place, timeline->order) {
+	ARRAY_EACH(place, store->order) {
 		struct entry *entry = place->entry;
 
 		if (entry->kind == TRACEPROBE_EVENT_SPAN ||
 		    entry->kind == TRACEPROBE_EVENT_INSTANT || entry_is_flow(entry))
-			place_entry(timeline, &tracks[entry->thread], entry, &overlaps);
+			place_entry(store, &tracks[entry->thread], entry, &overlaps);
 	}
-	for (struct track *track = tracks; track < tracks + timeline->threads.count; track++) {
+	for (struct track *track = tracks; track < tracks + store->threads.count; track++) {
 		while (track->open.count)
 			close_innermost(track);
 		free(track->open.items);
@@ -127,5 +126,5 @@ int timeline_nest(struct timeline *timeline, const char *name, const struct job 
 			     "%s: spans that partly overlap another on their thread became async "
 			     "spans marked \"overlapping\": %" PRIu64,
 			     name, overlaps);
-	return timeline->exhausted ? error_no_memory(job->error) : 0;
+	return store->exhausted ? error_no_memory(job->error) : 0;
 }

@@ -16,15 +16,15 @@ int source_open(struct source *source, const char *path, const struct job *job)
 			return fd;
 		source->capture = capture_open(fd, input_name(path), &job->warnings, job->error);
 	} else {
-		source->timeline = chrome_read(source->input, input_name(path), job);
+		source->store = chrome_read(source->input, input_name(path), job);
 		input_close(TAKE(source->input, NULL));
 	}
-	return source->capture || source->timeline ? 0 : -job->error->errnum;
+	return source->capture || source->store ? 0 : -job->error->errnum;
 }
 
 const struct trace_summary *source_summary(const struct source *source)
 {
-	return source->capture ? capture_summary(source->capture) : &source->timeline->summary;
+	return source->capture ? capture_summary(source->capture) : &source->store->summary;
 }
 
 int source_play(struct source *source, struct sink *sink, const struct job *job)
@@ -32,7 +32,7 @@ int source_play(struct source *source, struct sink *sink, const struct job *job)
 	long size;
 
 	if (!source->capture)
-		return timeline_play(source->timeline, sink, job);
+		return store_play(source->store, sink, job);
 	while ((size = capture_read(source->capture, sink, job->error)) > 0) {
 		/* Flushing is how a full disk or a closed pipe shows before the end. */
 		int result = sink->flush(sink, job->error) ?: input_progress(source->input);
@@ -49,6 +49,6 @@ void source_close(struct source *source)
 	if (source->capture)
 		capture_close(source->capture);
 	input_close(source->input);
-	timeline_free(source->timeline);
+	store_free(source->store);
 	*source = (struct source){ 0 };
 }

@@ -1,14 +1,14 @@
-/* Where events come from: a capture, which streams, or a timeline, which is in memory. */
+/* Where events come from: a capture, which streams, or a store, which is in memory. */
 #pragma once
 
 #include "read/input.h"
-#include "read/timeline.h"
+#include "read/store.h"
 
 /* A zeroed one is closed. */
 struct source {
 	struct input *input;
 	struct capture *capture;
-	struct timeline *timeline;
+	struct store *store;
 };
 
 /* After a failure the source must still be closed. */

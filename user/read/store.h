@@ -11,7 +11,7 @@
 #include "write/sink.h"
 
 /* The year 2065 as a wall-clock time. Three such times can be added without overflow. */
-#define TIMELINE_MAX_NS INT64_C(3000000000000000000)
+#define STORE_MAX_NS INT64_C(3000000000000000000)
 
 /* Kinds that an entry has before pairing or instead of being removed. They are never delivered. */
 enum {
@@ -48,7 +48,7 @@ struct entry_arg {
 	uint64_t bits; /* the value, or where in `bytes` its text is */
 };
 
-struct timeline_thread {
+struct store_thread {
 	struct traceprobe_thread thread;
 	uint32_t process;
 	/* Its spans came in order of completion, so the later of two equal ones is the outer. */
@@ -56,12 +56,12 @@ struct timeline_thread {
 	int64_t latest_begin_ns, latest_end_ns;
 };
 
-struct timeline {
+struct store {
 	struct trace_summary summary;
 	ARRAY(struct entry) entries;
 	ARRAY(struct entry_arg) args;
 	ARRAY(char) bytes;
-	ARRAY(struct timeline_thread) threads;
+	ARRAY(struct store_thread) threads;
 	ARRAY(struct traceprobe_text) process_names;
 	ARRAY(struct traceprobe_site) sites; /* site N is at N - 1; the strings are borrowed */
 	struct numbering texts, thread_ids, pids;
@@ -76,35 +76,35 @@ struct place {
 	struct entry *entry;
 };
 
-struct timeline *timeline_new(void);
-void timeline_free(struct timeline *timeline);
+struct store *store_new(void);
+void store_free(struct store *store);
 
-uint32_t timeline_text(struct timeline *timeline, struct traceprobe_text text);
-uint32_t timeline_thread(struct timeline *timeline, int32_t pid, int32_t tid);
+uint32_t store_text(struct store *store, struct traceprobe_text text);
+uint32_t store_thread(struct store *store, int32_t pid, int32_t tid);
 
 /* An empty name changes nothing. */
-void timeline_name_thread(struct timeline *timeline, uint32_t thread, struct traceprobe_text name);
-void timeline_name_process(struct timeline *timeline, uint32_t thread, struct traceprobe_text name);
+void store_name_thread(struct store *store, uint32_t thread, struct traceprobe_text name);
+void store_name_process(struct store *store, uint32_t thread, struct traceprobe_text name);
 
 /*
- * Gives the entry one more argument, in place of any with the same key. An entry's arguments are
- * added one after another, and a sample's frames after them.
+ * Give the entry one more argument; `set` puts it in place of any with the same key. An entry's
+ * arguments are added one after another, and a sample's frames after them.
  */
-void timeline_add_arg(struct timeline *timeline, struct entry *entry, struct entry_arg arg);
-void timeline_add_frame(struct timeline *timeline, struct entry *entry,
-			struct traceprobe_text name);
-void timeline_add(struct timeline *timeline, const struct entry *entry);
+void store_add_arg(struct store *store, struct entry *entry, struct entry_arg arg);
+void store_set_arg(struct store *store, struct entry *entry, struct entry_arg arg);
+void store_add_frame(struct store *store, struct entry *entry, struct traceprobe_text name);
+void store_add(struct store *store, const struct entry *entry);
 
 /* Copies an argument in, and gives one back whose text is valid until the next is copied in. */
-struct entry_arg timeline_pack_arg(struct timeline *timeline, const struct traceprobe_arg *arg);
-struct traceprobe_arg timeline_unpack_arg(const struct timeline *timeline, struct entry_arg arg);
+struct entry_arg store_pack_arg(struct store *store, const struct traceprobe_arg *arg);
+struct traceprobe_arg store_unpack_arg(const struct store *store, struct entry_arg arg);
 
 /* Its type is NULL if the entry has none with that key. */
-struct traceprobe_arg timeline_find_arg(const struct timeline *timeline, const struct entry *entry,
-					struct traceprobe_text key);
+struct traceprobe_arg store_find_arg(const struct store *store, const struct entry *entry,
+				     struct traceprobe_text key);
 
 /* Moves the entry's arguments to the end of the store, so that more can be added. */
-void timeline_reopen_args(struct timeline *timeline, struct entry *entry);
+void store_reopen_args(struct store *store, struct entry *entry);
 
 enum sorting {
 	SORT_BY_BEGIN,
@@ -113,19 +113,18 @@ enum sorting {
 };
 
 /* Fills `order` with the entries. `compare` takes two struct place. */
-bool timeline_sort(struct timeline *timeline, enum sorting sorting,
-		   int (*compare)(const void *, const void *, void *), void *context);
+bool store_sort(struct store *store, enum sorting sorting,
+		int (*compare)(const void *, const void *, void *), void *context);
 
 /* A `compare`: by time, and then in the order of adding. */
-int timeline_compare(const void *left, const void *right, void *unused);
+int store_compare(const void *left, const void *right, void *unused);
 
 /* Delivers the events in order of completion. */
-int timeline_play(struct timeline *timeline, struct sink *sink, const struct job *job);
+int store_play(struct store *store, struct sink *sink, const struct job *job);
 
-static inline struct traceprobe_text timeline_text_of(const struct timeline *timeline,
-						      uint32_t number)
+static inline struct traceprobe_text store_text_of(const struct store *store, uint32_t number)
 {
-	return timeline->texts.texts.items[number];
+	return store->texts.texts.items[number];
 }
 
 static inline int64_t entry_end(const struct entry *entry)
