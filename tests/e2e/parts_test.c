@@ -37,6 +37,19 @@ TEST(parts, counts_sum_to_the_sessions_whatever_the_size)
 	}
 }
 
+TEST(parts, the_size_of_a_gzipped_part_is_that_on_disk)
+{
+	struct rig rig = { 0 };
+	struct stat file;
+
+	RIG_START(&rig, SERIES ".gz", .rotate_size = 50000);
+	rig_tick(&rig, 20000);
+	rig_finish(&rig);
+	cr_assert_eq(stat("p1.json.gz", &file), 0);
+	cr_assert(file.st_size >= 50000 && file.st_size < 51000, "%ld", file.st_size);
+	cr_assert_gt(trace_load("p1.json.gz")->hits, 2000);
+}
+
 TEST(parts, a_span_is_counted_where_it_ends_and_quiet_periods_make_no_files)
 {
 	struct rig rig = { 0 };

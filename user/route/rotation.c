@@ -51,6 +51,15 @@ static void pass_deadline(struct rotation *rotation, uint64_t now_ns)
 		end_part(rotation);
 }
 
+/* Bytes count at their full size until a flush has compressed them. */
+static void end_if_full(struct rotation *rotation)
+{
+	if (rotation->parts->destination.gzip)
+		parts_flush(rotation->parts);
+	if (rotation->parts->destination.size >= rotation->size_limit)
+		end_part(rotation);
+}
+
 static void take_event(struct sink *sink, const struct traceprobe_event *event)
 {
 	struct rotation *rotation = SINK_OWNER(sink, struct rotation);
@@ -63,7 +72,7 @@ static void take_event(struct sink *sink, const struct traceprobe_event *event)
 		return;
 	parts_event(parts, event);
 	if (parts->destination.size >= rotation->size_limit)
-		end_part(rotation);
+		end_if_full(rotation);
 }
 
 void rotation_init(struct rotation *rotation, struct parts *parts,
