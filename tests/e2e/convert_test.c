@@ -166,12 +166,12 @@ TEST(convert, clangs_time_trace_keeps_every_span)
 
 static void run_node(void)
 {
+	const char *script = "console.time('timer');"
+			     "for (let i = 0; i < 50; i++) setImmediate(() => fs.statSync('.'));"
+			     "setTimeout(() => console.timeEnd('timer'), 5)";
+
 	require_program("node");
-	process_expect(RUN("node", "--trace-events-enabled", "-e",
-			   "console.time('timer');"
-			   "for (let i = 0; i < 50; i++) setImmediate(() => fs.statSync('.'));"
-			   "setTimeout(() => console.timeEnd('timer'), 5)"),
-		       0);
+	process_expect(RUN("node", "--trace-events-enabled", "-e", script), 0);
 }
 
 TEST(convert, nodes_trace_keeps_every_span)
