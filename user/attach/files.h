@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "attach/catalog.h"
+#include "sites/sources.h"
 
 /* The sites of one category in one file. */
 struct file_group {
@@ -29,6 +30,7 @@ struct file {
 struct files {
 	struct catalog *catalog;
 	const struct warnings *warnings;
+	struct site_sources *sources;
 	struct file *table;
 	uint32_t pools;
 };

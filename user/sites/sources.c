@@ -1,0 +1,39 @@
+#include "sites/sources.h"
+
+static int sources_fill(struct site_sources *sources, const char *const *functions,
+			const char *const *descriptions, struct traceprobe_error *error)
+{
+	int result = 0;
+
+	(void)descriptions;
+	for (; result == 0 && functions && *functions; functions++)
+		result = wishes_add(&sources->wishes, *functions, error);
+	return result;
+}
+
+struct site_sources *sources_parse(const char *const *functions, const char *const *descriptions,
+				   struct traceprobe_error *error)
+{
+	struct site_sources *sources = calloc(1, sizeof(*sources));
+
+	if (!sources)
+		error_no_memory(error);
+	else if (sources_fill(sources, functions, descriptions, error) == 0)
+		return sources;
+	sources_free(sources);
+	return NULL;
+}
+
+void sources_check(const struct site_sources *sources, const struct warnings *warnings)
+{
+	ARRAY_EACH(wish, sources->wishes)
+		wish_check(wish, warnings);
+}
+
+void sources_free(struct site_sources *sources)
+{
+	if (!sources)
+		return;
+	wishes_free(&sources->wishes);
+	free(sources);
+}

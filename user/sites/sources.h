@@ -1,0 +1,17 @@
+/* What the user has said about sites that are not ours: functions, and descriptions of probes. */
+#pragma once
+
+#include "sites/wishes.h"
+
+struct site_sources {
+	wish_list wishes;
+};
+
+/* Both lists end with NULL, and may be NULL. */
+struct site_sources *sources_parse(const char *const *functions, const char *const *descriptions,
+				   struct traceprobe_error *error);
+
+/* Warns of each function pattern that has matched nothing in the files read so far. */
+void sources_check(const struct site_sources *sources, const struct warnings *warnings);
+
+void sources_free(struct site_sources *sources);
