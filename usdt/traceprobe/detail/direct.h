@@ -83,14 +83,14 @@ TRACEPROBE_INLINE_ void traceprobe_direct_end_(const struct traceprobe_scope_ *s
 }
 
 /* The stub's statement is not volatile, so it goes when nothing calls the stub. */
-#define TRACEPROBE_SCOPE_(kind, cat, flags, name, ...) \
+#define TRACEPROBE_SCOPE_FROM_(cat, begin) \
 	const struct traceprobe_scope_ TRACEPROBE_JOIN_(traceprobe_scope_, __COUNTER__) \
 	__attribute__((cleanup(traceprobe_direct_end_), unused)) = { \
 		TRACEPROBE_PREFIX_ cat TRACEPROBE_CATEGORY_WORDS_(TRACEPROBE_PADDING_), \
 		__LINE__, sizeof(TRACEPROBE_PREFIX_) - 1, \
 		__extension__({ \
 			void (*traceprobe_stub_)(void); \
-			TRACEPROBE_FIRE_(kind, cat, flags, name, __VA_ARGS__); \
+			TRACEPROBE_OPEN_ begin; \
 			TRACEPROBE_ASM_( \
 				".pushsection .text.traceprobe_end,\"ax?\",%%progbits\n" \
 				".balign 4\n978:" TRACEPROBE_ENTRY_ \
@@ -101,6 +101,8 @@ TRACEPROBE_INLINE_ void traceprobe_direct_end_(const struct traceprobe_scope_ *s
 			traceprobe_stub_; \
 		}) \
 	}
+#define TRACEPROBE_SCOPE_(kind, cat, ...) \
+	TRACEPROBE_SCOPE_FROM_(cat, (TRACEPROBE_FIRE_(kind, cat, __VA_ARGS__)))
 /* clang-format on */
 
 #endif

@@ -65,23 +65,7 @@
 	TRACEPROBE_WHEN_ON_(cat, TRACEPROBE_ANY_NAME_(kind, cat, __VA_ARGS__))
 /* The end has no values and stays a bare nop, as the end of a TP_SCOPE is. */
 #define TRACEPROBE_LAZY_SCOPE_(cat, ...) \
-	const struct traceprobe_scope_ TRACEPROBE_JOIN_(traceprobe_scope_, __COUNTER__) \
-	__attribute__((cleanup(traceprobe_direct_end_), unused)) = { \
-		TRACEPROBE_PREFIX_ cat TRACEPROBE_CATEGORY_WORDS_(TRACEPROBE_PADDING_), \
-		__LINE__, sizeof(TRACEPROBE_PREFIX_) - 1, \
-		__extension__({ \
-			void (*traceprobe_stub_)(void); \
-			TRACEPROBE_LAZY_(SCOPE, cat, __VA_ARGS__); \
-			TRACEPROBE_ASM_( \
-				".pushsection .text.traceprobe_end,\"ax?\",%%progbits\n" \
-				".balign 4\n978:" TRACEPROBE_ENTRY_ \
-				TRACEPROBE_END_TEXT_(TRACEPROBE_CATEGORY_TEXT_(cat), \
-						     TRACEPROBE_TEXT_(__LINE__)) \
-				"ret\n.popsection\n" TRACEPROBE_ADDRESS_OF_("978b") \
-				: [out] "=r"(traceprobe_stub_) : TRACEPROBE_PREFIX_SIZE_); \
-			traceprobe_stub_; \
-		}) \
-	}
+	TRACEPROBE_SCOPE_FROM_(cat, (TRACEPROBE_LAZY_(SCOPE, cat, __VA_ARGS__)))
 
 #endif
 
