@@ -54,10 +54,17 @@ test('values keep their types, and long ones are marked as cut', privileged, asy
     low: '-9223372036854775808', vast: `1${'0'.repeat(30)}`, yes: true, none: null,
     é: 'ü\0😀\ufffd', empty: '', list: '[1]', long: `${'€'.repeat(341)}…`,
   });
-  assert.equal(largest.name, `${'n'.repeat(1024)}…`);
+  assert.equal(largest.name, `${'n'.repeat(1021)}…`);
   assert.equal(Object.keys(largest.args).length, 32);
-  assert.equal(largest.args[`${'0'.padEnd(128, 'k')}…`], `${'v'.repeat(1024)}…`);
+  assert.equal(largest.args[`${'0'.padEnd(125, 'k')}…`], `${'v'.repeat(1024)}…`);
   assert.equal(largest.args['…'], true);
+});
+
+test('--max-string lets up to 8K of text through', privileged, async (t) => {
+  const { events } = await new Sandbox(t).record((tp) =>
+    tp.category('db').instant('a', { fits: 'x'.repeat(8192), cut: 'x'.repeat(8193) }),
+  ['--max-string', '16K']);
+  assert.deepEqual(events[0].args, { fits: 'x'.repeat(8192), cut: `${'x'.repeat(8192)}…` });
 });
 
 test('events that share a frame get their own names, keys and values', privileged, async (t) => {

@@ -49,7 +49,8 @@ static void append_quickly(uint32_t category, const char *event, uint32_t size)
 	const uint64_t age = traceprobe_cycles_() - batch->base, cursor = batch->cursor;
 
 	if (fresh || age >= batch->window ||
-	    (uint16_t)cursor + TRACEPROBE_EVENT_HEADER_SIZE + total > TRACEPROBE_BATCH_CAPACITY) {
+	    TRACEPROBE_CURSOR_BYTES(cursor) + TRACEPROBE_EVENT_HEADER_SIZE + total >
+		    TRACEPROBE_BATCH_CAPACITY) {
 		const struct traceprobe_pieces_ pieces = { .data = { &size, event },
 							   .sizes = { sizeof(size), size },
 							   .count = 2,

@@ -9,5 +9,4 @@ function record(options) {
   return require('./lib/record.js').record(options);
 }
 
-/** @satisfies {typeof import('./index.js')} */
 module.exports = { category, debuglog, list, on, record };

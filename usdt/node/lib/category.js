@@ -11,13 +11,16 @@ const { toCount } = require('./value.js');
 
 /** @import { Outlet } from './outlet.js' */
 
-/** @typedef {(outlet: Outlet, name: unknown, args: unknown, fn: Function) => any} Runner */
+/** @typedef {(outlet: Outlet, name: unknown, args: unknown, fn: unknown) => any} Runner */
+
+/** @param {unknown} fn */
+const call = (fn) => (typeof fn === 'function' ? fn() : undefined);
 
 /** @type {Runner} */
 function runSpan(outlet, name, args, fn) {
   outlet.emit(SCOPE, name, 0, args);
   try {
-    return fn();
+    return call(fn);
   } finally {
     outlet.emit(SCOPE_END, name, 0);
   }
@@ -70,7 +73,7 @@ function runAsyncSpan(outlet, name, args, fn) {
   let result;
   outlet.emit(ASYNC_BEGIN, name, id, args);
   try {
-    result = fn();
+    result = call(fn);
   } catch (error) {
     outlet.emit(ASYNC_END, name, id);
     throw error;
@@ -99,18 +102,16 @@ class Category {
 
   /** @type {(name: unknown, args: unknown, fn?: unknown) => any} */
   span(name, args, fn) {
-    const body = fn ?? args;
-    if (typeof body !== 'function')
-      return undefined;
-    return this.enabled ? runSpan(this.#outlet, name, fn && args, body) : body();
+    if (this.enabled)
+      return runSpan(this.#outlet, name, fn === undefined ? fn : args, fn ?? args);
+    return fn === undefined ? call(args) : call(fn);
   }
 
   /** @type {(name: unknown, args: unknown, fn?: unknown) => any} */
   asyncSpan(name, args, fn) {
-    const body = fn ?? args;
-    if (typeof body !== 'function')
-      return undefined;
-    return this.enabled ? runAsyncSpan(this.#outlet, name, fn && args, body) : body();
+    if (this.enabled)
+      return runAsyncSpan(this.#outlet, name, fn === undefined ? fn : args, fn ?? args);
+    return fn === undefined ? call(args) : call(fn);
   }
 
   /** @type {(name: unknown, args?: unknown) => void} */

@@ -6,14 +6,17 @@
 
 const { performance } = require('node:perf_hooks');
 const { ASYNC_BEGIN } = require('./kind.js');
-const { put16, put64, putNumber, putOther, putString, submit } = require('./scratch.js');
-const { MAX_STRING, UNREADABLE, toValue } = require('./value.js');
+const { put16, put64, putLabel, putNumber, putOther, submit } = require('./scratch.js');
+const { UNREADABLE, toValue } = require('./value.js');
 
 /** @typedef {{startTime: number, duration: number}} Timing as in a PerformanceEntry */
 
 const TIMED = 1 << 8;
 const MAX_ARGS = 32;
 const MAX_KEY = 128;
+const MAX_NAME = 1024;
+/** Each session cuts text further, at its --max-string. */
+const MAX_STRING = 8192;
 /** These three describe `struct scratch` of addon.c. */
 const HEADER_SIZE = 12, FRAME_COUNT = 64, FRAME_SIZE = 32960;
 /** Text values stop here, which leaves a batch room for the keys and numbers that may follow. */
@@ -40,7 +43,7 @@ class Frame {
   /** @type {(head: number, name: string) => void} */
   reset(head, name) {
     this.head = this.keyCount = 0;
-    this.nameEnd = putString(put16(this.start, head), name, MAX_STRING);
+    this.nameEnd = putLabel(put16(this.start, head), name, MAX_NAME);
     this.name = name;
     this.head = head;
   }
@@ -48,7 +51,7 @@ class Frame {
   /** @type {(at: number, index: number, text: string) => number} */
   putKey(at, index, text) {
     const key = this.keys[index] ??= { text, start: 0, end: 0 };
-    key.end = putString(at, text, MAX_KEY);
+    key.end = putLabel(at, text, MAX_KEY);
     key.start = at;
     key.text = text;
     return key.end;

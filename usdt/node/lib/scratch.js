@@ -56,6 +56,18 @@ function putString(at, text, limit) {
   return at + 4 + length;
 }
 
+/**
+ * A name or key. A trace has no flag for one that is cut, so the mark goes in its text.
+ * @type {(at: number, text: string, limit: number) => number}
+ */
+function putLabel(at, text, limit) {
+  const end = putString(at, text, limit);
+  if ((view.getUint32(at, true) & STRING_CUT) === 0)
+    return end;
+  const { read } = encoder.encodeInto(text, bytes.subarray(at, at + limit - 3));
+  return putUtf8(at, `${text.slice(0, read)}…`, limit);
+}
+
 /** @type {(at: number, value: number) => number} */
 function putWideNumber(at, value) {
   if (Number.isSafeInteger(value) && value !== 0) {
@@ -102,4 +114,4 @@ function submit(category, start, end) {
   append();
 }
 
-module.exports = { put16, put64, putNumber, putOther, putString, submit };
+module.exports = { put16, put64, putLabel, putNumber, putOther, submit };

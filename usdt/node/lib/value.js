@@ -5,7 +5,7 @@ const { boundedJson } = require('./json.js');
 
 /** @import { Value } from '../index.js' */
 
-const MAX_STRING = 1024;
+const MAX_JSON = 1024;
 const UNREADABLE = '<unreadable>';
 
 /**
@@ -14,7 +14,7 @@ const UNREADABLE = '<unreadable>';
  */
 function toValue(value) {
   if (typeof value === 'object')
-    return value === null ? null : boundedJson(value, MAX_STRING);
+    return value === null ? null : boundedJson(value, MAX_JSON);
   if (typeof value === 'function')
     return '<function>';
   if (typeof value === 'symbol')
@@ -83,4 +83,4 @@ function copyArgs(args = {}) {
   }
 }
 
-module.exports = { MAX_STRING, UNREADABLE, copyArgs, resolveArgs, toCount, toValue };
+module.exports = { UNREADABLE, copyArgs, resolveArgs, toCount, toValue };
