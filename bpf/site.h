@@ -26,6 +26,7 @@ static __always_inline bool hit_send(struct hit *hit, const struct site_spec *sp
 	__u64 size = hit->record.stamp.head.size, wake_flag;
 	struct bpf_dynptr slot;
 
+	barrier_var(size);
 	if (!spec->has_strings)
 		return size <= sizeof(hit->record) && shard_write(&hit->record, size);
 	if (!shard_reserve(&slot, size + COPY_STEP, &wake_flag)) {

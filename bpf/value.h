@@ -35,6 +35,7 @@ static __always_inline bool operand_read(void *registers, const struct operand *
 					 __u64 *value)
 {
 	__u64 base = register_read(registers, operand->base);
+__u64 size = TRACEPROBE_VALUE_SIZE(operand->type);
 
 	*value = 0;
 	if (operand->mode == OPERAND_REGISTER) {
@@ -44,10 +45,8 @@ static __always_inline bool operand_read(void *registers, const struct operand *
 	} else {
 		base += operand->number +
 			(register_read(registers, operand->index) << (operand->shift & 63));
-		return operand->mode == OPERAND_MEMORY &&
-		       !bpf_copy_from_user(value,
-					   ((TRACEPROBE_VALUE_SIZE(operand->type) - 1) & 7) + 1,
-					   (void *)base);
+		barrier_var(size);
+		return operand->mode == OPERAND_MEMORY && size <= sizeof(*value) && !bpf_copy_from_user(value, size, (void *)base);
 	}
 	return true;
 }
@@ -171,6 +170,7 @@ static __always_inline void hit_write(struct hit *hit, __u32 count, struct bpf_d
 		hit->record.stamp.head.flags |= ((__u64)copy.failure >> 63) << i;
 		copy.offset += copy.size;
 	}
+	barrier_var(fixed);
 	if (fixed <= sizeof(hit->record))
 		bpf_dynptr_write(slot, 0, &hit->record, fixed, 0);
 }

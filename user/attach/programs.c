@@ -109,8 +109,8 @@ int programs_load(struct programs *programs, struct control_settings settings, u
 	features_probe(&programs->features);
 	result = load_and_hook(programs, &settings, buffer_size);
 	libbpf_set_print(printer);
-	if (result < 0)
-		return features_explain("load the BPF programs", -result, error);
+/* EACCES is the verifier's refusal, and says nothing of privileges. */
+if (result < 0) return features_explain("load the BPF programs", result == -EACCES ? EINVAL : -result, error);
 	programs->control = &programs->skeleton->bss->control;
 	for (size_t i = 0; i + 1 < programs->ring_count; i++)
 		programs->rings[i] = ring_of(shard_map(programs->skeleton, i));

@@ -150,8 +150,10 @@ static int outputs_ask(struct traceprobe_session *session, enum pump_request req
 		       bool (*applies)(const struct output *), const char *otherwise,
 		       struct traceprobe_error *error)
 {
+	struct traceprobe_output_status status = { .size = sizeof(status) };
 	struct pump *pump;
 	size_t asked = 0;
+	int result = 0;
 
 	if (session_expect(session, TRACEPROBE_PHASE_RECORDING, error) < 0)
 		return -EINVAL;
@@ -161,8 +163,11 @@ static int outputs_ask(struct traceprobe_session *session, enum pump_request req
 		if (!asked++)
 			collector_catch_up(&session->collector);
 		pump_request(pump, request);
+		output_status(pump->output, &status);
+		if (status.error)
+			result = error_system(error, status.error->errnum, "%s", status.error->message);
 	}
-	return asked ? 0 : error_system(error, ENOTSUP, "%s", otherwise);
+	return asked ? result : error_system(error, ENOTSUP, "%s", otherwise);
 }
 
 int traceprobe_session_rotate(struct traceprobe_session *session, struct traceprobe_error *error)
