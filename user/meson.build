@@ -31,8 +31,20 @@ sealed = custom_target(input: joined, output: 'traceprobe.o',
             '@OUTPUT@'])
 libtraceprobe_static = static_library('traceprobe', sealed, install: true)
 
+# Flags in place of Requires.private, which would make the shared library's users install the -dev
+# package of each of our dependencies.
+static_libraries = []
+foreach each : user_deps
+  if each.type_name() == 'pkgconfig'
+    static_libraries += run_command('pkg-config', '--static', '--libs-only-l', each.name(),
+      check: true).stdout().split()
+  else
+    static_libraries += each
+  endif
+endforeach
 import('pkgconfig').generate(libtraceprobe_shared, name: 'libtraceprobe',
-  filebase: 'libtraceprobe', description: 'Record and read traceprobe traces')
+  filebase: 'libtraceprobe', description: 'Record and read traceprobe traces',
+  libraries_private: static_libraries)
 
 # The CLI and the examples see the public names alone; tests see the inside too.
 libtraceprobe_dep = declare_dependency(link_with: libtraceprobe_static,

@@ -32,7 +32,7 @@ TEST(installed, both_libraries_export_exactly_what_the_headers_declare)
 	const char *declared =
 		shell("cat \"$SOURCE\"/include/traceprobe/*.h >all.c\n"
 		      "gcc -I\"$TREE/include\" -fsyntax-only -aux-info declarations all.c\n"
-		      "grep -oP '\\btraceprobe_\\w+(?= \\()' declarations | sort -u");
+		      "grep -oP '^[^(]*\\b\\Ktraceprobe_\\w+(?= \\()' declarations | sort -u");
 
 	assert_contains(declared, "traceprobe_session_open\n");
 	cr_assert_str_eq(shell("nm -jD --defined-only \"$LIBDIR/libtraceprobe.so\" |"
@@ -58,8 +58,7 @@ TEST(installed, each_public_header_compiles_alone_as_pedantic_c_and_cpp)
 	install_this_build();
 	const char *checked = shell(
 		"cd \"$SOURCE\"\n"
-		"for header in usdt/traceprobe.h usdt/traceprobe/trace_even[t].h include/traceprobe/*.h; do\n"
-		"  [ -e $header ] || continue\n"
+		"for header in usdt/traceprobe.h usdt/traceprobe/trace_event.h include/traceprobe/*.h; do\n"
 		"  for compiler in {gcc,clang}' -xc -std=c11' {g++,clang++}' -xc++ -std=c++14'; do\n"
 		"    printf '#include <%s>\\n' ${header#*/}{,} | cat - <(echo 'extern int a;') |\n"
 		"      $compiler -I\"$TREE/include\" -Wall -Wextra -Wpedantic -Wshadow -Wconversion \\\n"

@@ -45,10 +45,10 @@ TEST(manual, the_man_page_has_each_commands_options)
 
 static void assert_page_tables(const char *page, const char *its_commands)
 {
-	const char *listed =
-		shell(format("sed -nE 's/^\\| (`(-[a-z]|--|\\w+ \\[--)[^|]*)\\|.*/\\1/p' "
-			     "\"$SOURCE/docs/%s\"" OPTIONS,
-			     page));
+	const char *listed = shell(
+		format("sed -nE '/--help/d; s/^\\| (`(-[a-z]|--|\\w+ \\[--)[^|]*)\\|.*/\\1/p' "
+		       "\"$SOURCE/docs/%s\"" OPTIONS,
+		       page));
 	const char *helped = options_in_help(its_commands);
 
 	cr_expect_str_eq(listed, helped, "%s has:\n%s\n--help has:\n%s", page, listed, helped);
