@@ -9,6 +9,7 @@
 
 /* Recorders that are killed together, as a dead one's probes take a while to go. */
 #define WAVE 5
+#define OUTPUT "{rotation}.tpr"
 
 static const char *build_worker(enum lane lane)
 {
@@ -45,7 +46,7 @@ static uint64_t time_start(const char *const *argv)
 LANE_TEST(kill, a_running_target_goes_on_with_right_results_and_is_disabled)
 {
 	struct process *target = puppet_start(build_worker(lane));
-	const char *const *argv = ARGV(cli_path(), "record", "-p", target->id, "-o", "t.tpr");
+	const char *const *argv = ARGV(cli_path(), "record", "-p", target->id, "-o", OUTPUT);
 	struct random random = { 1 + lane };
 	uint64_t start_ns = time_start(argv);
 
@@ -64,7 +65,7 @@ LANE_TEST(kill, a_running_target_goes_on_with_right_results_and_is_disabled)
 
 LANE_TEST(kill, a_command_either_never_starts_or_runs_to_its_end)
 {
-	const char *const *argv = ARGV(cli_path(), "record", "-o", "t.tpr", "--", "sh", "-c",
+	const char *const *argv = ARGV(cli_path(), "record", "-o", OUTPUT, "--", "sh", "-c",
 				       "echo started; \"$0\" once", build_worker(lane));
 	struct random random = { 3 + lane };
 	uint64_t start_ns = time_start(argv);
@@ -74,9 +75,12 @@ LANE_TEST(kill, a_command_either_never_starts_or_runs_to_its_end)
 
 		for (int i = 0; i < WAVE; i++)
 			kill_at_random(recorders[i] = process_start(argv), start_ns, &random);
-		for (int i = 0; i < WAVE; i++)
-			if (process_drain(recorders[i])->out.size)
-				assert_text(recorders[i]->out.text, "started\nright\n");
+		for (int i = 0; i < WAVE; i++) {
+			const struct process *recorder = process_drain(recorders[i]);
+
+			if (recorder->out.size || recorder->status != 128 + SIGKILL)
+				assert_text(recorder->out.text, "started\nright\n");
+		}
 	}
 }
 
