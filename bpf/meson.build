@@ -1,4 +1,4 @@
-# Compile, strip, and embed in a skeleton. The object needs no headers of the running kernel.
+# Compile, strip, and embed in a skeleton. The objects need no headers of the running kernel.
 clang = find_program('clang', native: true)
 bpftool = find_program('bpftool', '/usr/sbin/bpftool', native: true)
 libbpf = dependency('libbpf', version: '>= 1.1')
@@ -7,16 +7,19 @@ bpf_arch = {'x86_64': 'x86', 'aarch64': 'arm64'}[host_machine.cpu_family()]
 # Debian keeps <asm/types.h> here. It is the same on every 64-bit machine.
 bpf_asm_headers = '/usr/include/@0@-linux-gnu'.format(build_machine.cpu_family())
 
-bpf_unstripped = custom_target(input: 'traceprobe.bpf.c', output: 'traceprobe.debug.o',
-  depfile: 'traceprobe.bpf.d',
-  command: [clang, '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-ffreestanding',
-            '-Wall', '-Wextra', '-Wno-unused-parameter', get_option('werror') ? ['-Werror'] : [],
-            '-D__TARGET_ARCH_' + bpf_arch, '-idirafter', bpf_asm_headers,
-            '-I', meson.project_source_root() / 'include',
-            '-I', meson.project_source_root() / 'usdt',
-            '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
-bpf_object = custom_target(input: bpf_unstripped, output: 'traceprobe.bpf.o',
-  command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'])
-bpf_skeleton = custom_target(input: bpf_object, output: 'traceprobe.skel.h', capture: true,
-  command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'skeleton'])
+bpf_skeletons = []
+foreach name : ['core', 'buffered']
+  unstripped = custom_target(input: name + '.bpf.c', output: name + '.debug.o',
+    depfile: name + '.bpf.d',
+    command: [clang, '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-ffreestanding',
+              '-Wall', '-Wextra', '-Wno-unused-parameter', get_option('werror') ? ['-Werror'] : [],
+              '-D__TARGET_ARCH_' + bpf_arch, '-idirafter', bpf_asm_headers,
+              '-I', meson.project_source_root() / 'include',
+              '-I', meson.project_source_root() / 'usdt',
+              '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+  stripped = custom_target(input: unstripped, output: name + '.bpf.o',
+    command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'])
+  bpf_skeletons += custom_target(input: stripped, output: name + '.skel.h', capture: true,
+    command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', name + '_bpf'])
+endforeach
 bpf_include = include_directories('.', is_system: true)

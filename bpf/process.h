@@ -2,7 +2,7 @@
 /* Follows traced tasks through fork, exec, renaming and exit. */
 #pragma once
 
-#include "tail.h"
+#include "end.h"
 
 /* Run once by the collector, in its own context. */
 SEC("raw_tp")
@@ -24,7 +24,7 @@ SEC("tp_btf/task_newtask")
 int on_new_task(__u64 *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
-	struct thread *parent, *child;
+	struct thread *parent;
 	__u64 flags = arguments[1];
 	__u32 pid, present = 1;
 
@@ -39,30 +39,7 @@ int on_new_task(__u64 *arguments)
 		return 0;
 	}
 	request_send(REQUEST_FORK, pid, parent->pid);
-
-	/* A child that shares the memory and runs beside its parent cannot be told from it. */
-	if ((flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM || !(child = thread_get(task)))
-		return 0;
-	child->borrowing = flags & CLONE_VM;
-	child->memory = (__u64)BPF_CORE_READ(task, mm);
-	if (parent->batch_count) {
-		tails_bequeath(parent, child);
-		thread_introduce(child, task);
-	}
 	return 0;
-}
-
-static __always_inline void thread_end(struct thread *thread, struct task_struct *task)
-{
-	struct record_stamp stamp;
-
-	stash_flush(task, thread);
-	tails_drop(thread, task);
-	loss_report(thread, &thread->lost, thread->lost_time);
-	stamp_fill(&stamp, thread, RECORD_THREAD_END, sizeof(stamp), bpf_ktime_get_ns());
-	if (thread->named)
-		side_write(&stamp, sizeof(stamp));
-	thread->named = false;
 }
 
 SEC("tp_btf/sched_process_exec")
@@ -73,12 +50,10 @@ int on_exec(__u64 *arguments)
 
 	if (!thread)
 		return 0;
-	thread_end(thread, task);
+	if (!thread->batch_count)
+		thread_restart(thread, task);
 	request_send(REQUEST_EXECUTED, thread->pid, thread->exec_gated);
-	thread->tid = thread->pid;
-	thread->born = bpf_ktime_get_ns();
 	thread->exec_gated = false;
-	thread->outermost_depth = 0;
 	return 0;
 }
 
@@ -95,15 +70,13 @@ int on_task_exit(__u64 *arguments)
 		return 0;
 	if (!thread && signal)
 		thread = thread_get(task);
-	if (thread && task->mm)
-		tails_take(thread);
 	/* Several threads may see that none is left, and one of them gets to delete. */
 	is_last = !task->signal->live.counter && !bpf_map_delete_elem(&processes, &pid);
 	if (thread && is_last && signal) {
 		thread_introduce(thread, task);
 		thread_notice(thread, RECORD_NOTICE_CRASHED, signal);
 	}
-	if (thread)
+	if (thread && !thread->batch_count)
 		thread_end(thread, task);
 	if (is_last)
 		request_send(REQUEST_EXIT, pid, 0);
@@ -128,5 +101,20 @@ int on_rename(__u64 *arguments)
 	if (is_leader)
 		__builtin_memcpy(names.process, names.thread, sizeof(names.process));
 	thread->named = side_write(&names, sizeof(names));
+	return 0;
+}
+
+/* Tells of what a thread has had no later record to tell with. */
+SEC("iter/task")
+int sweep_threads(struct task_iterator *iterator)
+{
+	struct task_struct *task = iterator->task;
+	struct thread *thread = task ? thread_find(task) : 0;
+
+	if (!task || !thread)
+		return 0;
+	if (!control.recording)
+		stash_flush(task, thread);
+	loss_report(thread, &thread->lost, thread->lost_time);
 	return 0;
 }

@@ -55,7 +55,7 @@ int on_site(void *registers)
 	spec = bpf_map_lookup_elem(&specs, &id);
 	if (!thread || !spec)
 		return 0;
-	sampled = sample_applies(thread);
+	sampled = sample_applies(thread, spec);
 	if (sampled && !sample_keeps(thread, spec))
 		return 0;
 	if (!thread->named)
@@ -64,7 +64,9 @@ int on_site(void *registers)
 	stamp_fill(stamp, thread, RECORD_HIT, sizeof(*stamp), thread_time(thread));
 	stamp->head.flags = sampled ? RECORD_HIT_SAMPLED : 0;
 	stamp->id = id;
-	hit_read(&hit, registers, spec);
+	/* Through memory the pointer becomes a number, which a global function can take. */
+	thread->registers = (__u64)registers;
+	hit_read(&hit, READ_ONCE(thread->registers), spec);
 	if (settings.min_duration_ns && (kind_begins(spec->kind) || kind_ends(spec->kind)) &&
 	    stash_takes(thread, &hit, spec))
 		return 0;

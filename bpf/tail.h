@@ -7,7 +7,7 @@
 #pragma once
 
 #include "batch.h"
-#include "thin.h"
+#include "end.h"
 
 struct tail_walk {
 	struct task_struct *task;
@@ -45,16 +45,13 @@ static long sweep_step(__u32 index, struct tail_walk *walk)
 }
 
 SEC("iter.s/task")
-int sweep(struct task_iterator *iterator)
+int sweep_batches(struct task_iterator *iterator)
 {
 	struct tail_walk walk = { .task = iterator->task };
 
 	if (!walk.task || !(walk.thread = thread_find(walk.task)))
 		return 0;
 	bpf_loop(batch_list_size(walk.thread), sweep_step, &walk, 0);
-	if (!control.recording)
-		stash_flush(walk.task, walk.thread);
-	loss_report(walk.thread, &walk.thread->lost, walk.thread->lost_time);
 	return 0;
 }
 
@@ -146,6 +143,61 @@ static __always_inline int tails_take_current(void)
 
 	if (thread)
 		tails_take(thread);
+	return 0;
+}
+
+/* The next three run after those of process.h, which were hooked first. */
+SEC("tp_btf/task_newtask")
+int tail_at_fork(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	__u64 flags = arguments[1];
+	struct thread *parent, *child;
+
+	/* A child that shares the memory and runs beside its parent cannot be told from it. */
+	if (!settings.follow || (flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM ||
+	    flags & CLONE_THREAD)
+		return 0;
+	parent = thread_find(bpf_get_current_task_btf());
+	child = parent ? thread_get(task) : 0;
+	if (!parent || !child)
+		return 0;
+	child->borrowing = flags & CLONE_VM;
+	child->memory = (__u64)task->mm;
+	if (parent->batch_count) {
+		tails_bequeath(parent, child);
+		thread_introduce(child, task);
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int tail_after_exec(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	struct thread *thread = thread_find(task);
+
+	if (thread && thread->batch_count) {
+		tails_drop(thread, task);
+		thread_restart(thread, task);
+	} else if (thread) {
+		thread->borrowing = false;
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int tail_at_exit(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	struct thread *thread = thread_find(task);
+
+	if (!thread || !thread->batch_count)
+		return 0;
+	if (task->mm)
+		tails_take(thread);
+	tails_drop(thread, task);
+	thread_end(thread, task);
 	return 0;
 }
 

@@ -18,10 +18,16 @@ static __always_inline bool kind_ends(__u8 kind)
 	return kind == TRACEPROBE_KIND_SCOPE_END || kind == TRACEPROBE_KIND_END;
 }
 
-/* We cannot see the spans in a thread's batches, so for such a thread the decoder samples. */
-static __always_inline bool sample_applies(const struct thread *thread)
+/*
+ * We cannot see the spans in a thread's batches, or that a function was left by longjmp. Once a
+ * thread has had either outside a span of ours, the decoder samples it.
+ */
+static __always_inline bool sample_applies(struct thread *thread, const struct site_spec *spec)
 {
-	return settings.sample > 1 && (!thread->batch_count || thread->outermost_depth);
+	if (settings.sample <= 1 || thread->outermost_depth)
+		return settings.sample > 1;
+	thread->has_frames |= spec->flags & RECORD_SITE_FRAME;
+	return !thread->batch_count && !thread->has_frames;
 }
 
 /* Only the outermost span's own pair is counted, so an inner end that never comes does no harm. */
@@ -108,6 +114,8 @@ static __always_inline bool stash_takes(struct thread *thread, struct hit *hit,
 	struct stash *stash = bpf_task_storage_get(&stashes, bpf_get_current_task_btf(), 0,
 						   BPF_LOCAL_STORAGE_GET_F_CREATE);
 	__u64 now = hit->record.stamp.time, depth;
+	__u64 pair =
+		spec->pair + (spec->flags & RECORD_SITE_FRAME ? hit->record.values[0] << 32 : 0);
 	struct bpf_dynptr slot;
 
 	if (!stash)
@@ -120,7 +128,7 @@ static __always_inline bool stash_takes(struct thread *thread, struct hit *hit,
 	if (kind_ends(spec->kind)) {
 		depth--;
 		barrier_var(depth);
-		if (depth < STASH_DEPTH && stash->held[depth].pair == spec->pair &&
+		if (depth < STASH_DEPTH && stash->held[depth].pair == pair &&
 		    now - stash->held[depth].stamp.time < settings.min_duration_ns) {
 			stash->depth = depth;
 			return true;
@@ -128,7 +136,7 @@ static __always_inline bool stash_takes(struct thread *thread, struct hit *hit,
 	} else if (depth < STASH_DEPTH && hit->record.stamp.head.size <= STASH_ROOM) {
 		struct held *held = &stash->held[depth];
 
-		held->pair = spec->pair;
+		held->pair = pair;
 		bpf_dynptr_from_mem(&held->stamp, STASH_ROOM + COPY_STEP, 0, &slot);
 		hit_write(hit, spec->count, &slot);
 		stash->depth = depth + 1;

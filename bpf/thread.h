@@ -14,11 +14,14 @@ struct thread {
 	__u64 lost;	 /* hits dropped since the last one that was sent */
 	__u64 lost_time; /* of the first of them */
 
+	__u64 registers; /* of the hit that is being read */
+
 	__u64 outermost_seen; /* sampling */
 	__u32 outermost_pair;
 	__u32 outermost_depth;
 	__u32 sample_epoch;
 	bool skipping;
+	bool has_frames;
 
 	bool named;	   /* the collector has its names */
 	bool exec_gated;   /* the collector has seen the program that it is about to run */

@@ -22,20 +22,27 @@ struct hit {
 	__u64 strings[RECORD_MAX_VALUES];
 };
 
-static __always_inline __u64 register_read(void *registers, __u8 number)
+struct value {
+	__u64 word;
+	__u64 string;
+	__u64 string_size;
+};
+
+static __always_inline __u64 register_read(__u64 registers, __u8 number)
 {
 	__u64 value = 0;
 
 	if (number != OPERAND_NO_REGISTER)
-		bpf_probe_read_kernel(&value, sizeof(value), registers + (__u64)number * 8);
+		bpf_probe_read_kernel(&value, sizeof(value),
+				      (void *)(registers + (__u64)number * 8));
 	return value;
 }
 
-static __always_inline bool operand_read(void *registers, const struct operand *operand,
+static __always_inline bool operand_read(__u64 registers, const struct operand *operand,
 					 __u64 *value)
 {
 	__u64 base = register_read(registers, operand->base);
-__u64 size = TRACEPROBE_VALUE_SIZE(operand->type);
+	__u64 size = TRACEPROBE_VALUE_SIZE(operand->type);
 
 	*value = 0;
 	if (operand->mode == OPERAND_REGISTER) {
@@ -46,7 +53,8 @@ __u64 size = TRACEPROBE_VALUE_SIZE(operand->type);
 		base += operand->number +
 			(register_read(registers, operand->index) << (operand->shift & 63));
 		barrier_var(size);
-		return operand->mode == OPERAND_MEMORY && size <= sizeof(*value) && !bpf_copy_from_user(value, size, (void *)base);
+		return operand->mode == OPERAND_MEMORY && size <= sizeof(*value) &&
+		       !bpf_copy_from_user(value, size, (void *)base);
 	}
 	return true;
 }
@@ -79,8 +87,8 @@ static long measure_step(__u32 round, struct measure *measure)
 	return copied <= (long)size || measure->size > measure->limit;
 }
 
-/* Returns the string's size word. Global, so that the verifier checks it once. */
-__noinline __u32 string_measure(__u64 address, __u64 given_size, __u32 is_sized)
+/* Returns the string's size word. */
+static __always_inline __u32 string_measure(__u64 address, __u64 given_size, __u32 is_sized)
 {
 	struct measure measure = { address, given_size, settings.max_string };
 	char byte;
@@ -98,37 +106,58 @@ __noinline __u32 string_measure(__u64 address, __u64 given_size, __u32 is_sized)
 						  : measure.size;
 }
 
-/* Replaces a string's address by its size word, and returns where its bytes are. */
-static __always_inline __u64 string_prepare(__u64 *value, __u8 type)
+/* Replaces a string's address by its size word. `size` is negative if it ends with a NUL. */
+static __always_inline void string_prepare(struct value *value, __u8 type, __s64 size)
 {
-	__u64 sized[2] = { *value, 0 };
+	__u64 sized[2] = { value->word, size };
 	bool is_sized = type == TRACEPROBE_VALUE_SIZED_STRING;
 
-	if (is_sized && bpf_copy_from_user(sized, sizeof(sized), (void *)*value))
-		*value = TRACEPROBE_STRING_UNREADABLE;
+	if (is_sized && bpf_copy_from_user(sized, sizeof(sized), (void *)value->word))
+		value->word = TRACEPROBE_STRING_UNREADABLE;
 	else
-		*value = string_measure(sized[0], sized[1], is_sized);
-	return sized[0];
+		value->word = string_measure(sized[0], sized[1], is_sized || size >= 0);
+	value->string = sized[0];
+	value->string_size = value->word & TRACEPROBE_STRING_SIZE_MASK;
+}
+
+/* Returns 1 if it is unreadable. Global, so that the verifier checks it once, not for each value.
+ */
+__noinline __u32 value_read(__u64 registers, const struct site_spec *spec, __u64 index,
+			    struct value *value)
+{
+	const struct operand *operand;
+	__u64 size = -1, size_at;
+	bool is_read;
+
+	if (!spec || !value || index >= RECORD_MAX_VALUES)
+		return 1;
+	operand = &spec->operands[index];
+	is_read = operand_read(registers, operand, &value->word);
+	value->string = value->string_size = 0;
+	if (!TRACEPROBE_VALUE_IS_STRING(operand->type))
+		return !is_read;
+	size_at = (__u64)operand->length - 1;
+	barrier_var(size_at);
+	if (size_at < RECORD_MAX_VALUES) {
+		is_read &= operand_read(registers, &spec->operands[size_at], &size);
+		size = (__u32)size;
+	}
+	string_prepare(value, operand->type, size);
+	return !is_read;
 }
 
 /* Fills in the values and the record's size. */
-static __always_inline void hit_read(struct hit *hit, void *registers, const struct site_spec *spec)
+static __always_inline void hit_read(struct hit *hit, __u64 registers, const struct site_spec *spec)
 {
 	struct record *head = &hit->record.stamp.head;
 
 	for (__u32 i = 0; i < RECORD_MAX_VALUES && i < spec->count; i++) {
-		const struct operand *operand = &spec->operands[i];
-		__u64 value;
+		struct value value = {};
 
-		if (!operand_read(registers, operand, &value))
-			head->flags |= 1 << i;
-		hit->strings[i] = 0;
-		if (TRACEPROBE_VALUE_IS_STRING(operand->type)) {
-			hit->strings[i] = string_prepare(&value, operand->type);
-			head->size += value & TRACEPROBE_STRING_SIZE_MASK;
-		}
-		hit->record.values[i] = value;
-		head->size += sizeof(value);
+		head->flags |= value_read(registers, spec, i, &value) << i;
+		head->size += sizeof(value.word) + value.string_size;
+		hit->record.values[i] = value.word;
+		hit->strings[i] = value.string;
 	}
 }
 

@@ -11,7 +11,7 @@
 #define CONTROL_MAX_PROCESSES 65536
 #define CONTROL_MAX_LINKS 16384
 #define CONTROL_ANY_PID 0xffffffffU
-#define CONTROL_MAX_SPECS (1U << 18)
+#define CONTROL_MAX_SPECS (1U << 17)
 
 /* Fixed before the programs are loaded, so that the verifier drops what is not used. */
 struct control_settings {
@@ -66,7 +66,8 @@ struct operand {
 	__u8 base;
 	__u8 index;
 	__u8 shift;
-	__u8 unused[3];
+	__u8 length; /* for a string with no NUL: 1 + the index of the operand that has its size */
+	__u8 unused[2];
 };
 
 /* What BPF needs to know of a direct site. */

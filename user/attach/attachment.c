@@ -41,6 +41,13 @@ static int link_set(struct attacher *attacher, const struct attachment *attachme
 	return *link ? 0 : -error->errnum;
 }
 
+/* The kernel refuses a long nop that crosses a page. `offset` is that of the short one before it.
+ */
+static bool long_nop_serves(const struct attacher *attacher, uint64_t offset)
+{
+	return attacher->programs->features.has_long_nop && (offset + 1) % 4096 + 10 <= 4096;
+}
+
 static int gates_attach(struct attacher *attacher, struct attachment *attachment,
 			struct traceprobe_error *error)
 {
@@ -59,7 +66,8 @@ int attachment_open_pool(struct attacher *attacher, struct attachment *attachmen
 	const struct features *features = &attacher->programs->features;
 	struct file *file = attachment->file;
 	const struct object *object = file->object;
-	struct probe handover = { object->pool.handover + features->has_long_nop,
+	struct probe handover = { object->pool.handover +
+					  long_nop_serves(attacher, object->pool.handover),
 				  .id = file->pool };
 	struct probe clock = { object->pool.clock_anchor,
 			       .semaphore = object->pool.clock_semaphore };
@@ -72,7 +80,7 @@ int attachment_open_pool(struct attacher *attacher, struct attachment *attachmen
 		if (object->sites.items[i].flags & TRACEPROBE_SITE_BUFFERED &&
 		    !file_site_id(&attacher->files, file, i, error))
 			return -error->errnum;
-	result = programs_watch_tails(attacher->programs, error);
+	result = programs_load_buffered(attacher->programs, error);
 	if (result == 0)
 		result = link_set(attacher, attachment, &attachment->clock, PROBE_SITE, &clock,
 				  !features->trusts_cycles, error);
@@ -93,7 +101,7 @@ static int group_probes(struct attacher *attacher, struct file *file,
 {
 	for (size_t i = group->first; i < group->first + group->count; i++) {
 		const struct site *site = &file->object->sites.items[i];
-		bool at_long_nop = site->has_long_nop && attacher->programs->features.has_long_nop;
+		bool at_long_nop = site->has_long_nop && long_nop_serves(attacher, site->offset);
 		struct probe probe = { site->offset + at_long_nop,
 				       at_long_nop ? 0 : site->semaphore,
 				       .category = group->category->id };

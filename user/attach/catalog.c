@@ -47,6 +47,9 @@ static struct site_spec spec_of(const struct site *site)
 
 	for (size_t i = 0; i < site->value_count; i++) {
 		spec.operands[i] = site->values[i].operand;
+		if (spec.operands[i].length)
+			spec.operands[spec.operands[i].length - 1] =
+				site->values[spec.operands[i].length - 1].operand;
 		spec.has_strings |= TRACEPROBE_VALUE_IS_STRING(spec.operands[i].type);
 	}
 	return spec;

@@ -6,14 +6,15 @@
 
 #include "attach/links.h"
 #include "support/cleanup.h"
-#include <traceprobe.skel.h>
+#include <buffered.skel.h>
+#include <core.skel.h>
 
 #define SIDE_RING_SIZE (1U << 20)
 #define REQUEST_RING_SIZE (1U << 20)
 #define COMFORTABLE_SHARD (4U << 20)
 #define LARGEST_WAKE (1U << 20)
 
-static struct bpf_map *shard_map(const struct skeleton *skeleton, size_t index)
+static struct bpf_map *shard_map(const struct core_bpf *skeleton, size_t index)
 {
 	char name[16];
 
@@ -24,7 +25,7 @@ static struct bpf_map *shard_map(const struct skeleton *skeleton, size_t index)
 /* A shard for each CPU, while that leaves each enough room for a burst. Sizes are powers of two. */
 static void rings_size(struct programs *programs, struct control_settings *settings, uint64_t total)
 {
-	struct skeleton *skeleton = programs->skeleton;
+	struct core_bpf *skeleton = programs->core;
 	uint32_t shards = 1, size = PROGRAMS_SMALLEST_RING;
 
 	while (shards < CONTROL_MAX_SHARDS && (int)shards < get_nprocs() &&
@@ -47,14 +48,10 @@ static struct ring_map ring_of(const struct bpf_map *map)
 	return (struct ring_map){ bpf_map__fd(map), bpf_map__max_entries(map) };
 }
 
-static struct bpf_program *probe_program(const struct programs *programs,
-					 enum probe_program program)
+static void probe_program_prepare(const struct programs *programs, struct bpf_program *program)
 {
-	struct bpf_program *all[] = { programs->skeleton->progs.on_site,
-				      programs->skeleton->progs.on_handover,
-				      programs->skeleton->progs.on_gate };
-
-	return all[program];
+	if (programs->features.has_multi)
+		bpf_program__set_expected_attach_type(program, LINK_UPROBE_MULTI);
 }
 
 /* libbpf prints through one global function, which is silenced only while we call it. */
@@ -67,37 +64,26 @@ static libbpf_print_fn_t libbpf_silence(void)
 	return before;
 }
 
-static int hook(struct bpf_program *program, struct bpf_link **link)
-{
-	*link = bpf_program__attach(program);
-	return *link ? 0 : -errno;
-}
-
-#define HOOK(skeleton, name) hook((skeleton)->progs.name, &(skeleton)->links.name)
-
 static int load_and_hook(struct programs *programs, struct control_settings *settings,
 			 uint64_t buffer_size)
 {
-	struct skeleton *skeleton = programs->skeleton = skeleton__open();
+	struct core_bpf *skeleton = programs->core = core_bpf__open();
 	int result;
 
 	if (!skeleton)
 		return -errno;
 	rings_size(programs, settings, buffer_size);
 	memcpy((void *)&skeleton->rodata->settings, settings, sizeof(*settings));
-	for (int i = PROBE_SITE; i <= PROBE_GATE && programs->features.has_multi; i++)
-		bpf_program__set_expected_attach_type(probe_program(programs, i),
-						      LINK_UPROBE_MULTI);
-	result = skeleton__load(skeleton);
+	programs->settings = *settings;
+	probe_program_prepare(programs, skeleton->progs.on_site);
+	probe_program_prepare(programs, skeleton->progs.on_gate);
+	bpf_program__set_autoload(skeleton->progs.on_new_task, settings->follow);
+	result = core_bpf__load(skeleton);
 	if (result == 0)
 		result = bpf_prog_test_run_opts(
 			bpf_program__fd(skeleton->progs.look_around),
 			&(struct bpf_test_run_opts){ .sz = sizeof(struct bpf_test_run_opts) });
-	result = result ? result : HOOK(skeleton, on_task_exit);
-	result = result ? result : HOOK(skeleton, on_exec);
-	result = result ? result : HOOK(skeleton, on_rename);
-	result = result || !settings->follow ? result : HOOK(skeleton, on_new_task);
-	return result ? result : HOOK(skeleton, sweep);
+	return result ? result : core_bpf__attach(skeleton);
 }
 
 int programs_load(struct programs *programs, struct control_settings settings, uint64_t buffer_size,
@@ -109,50 +95,91 @@ int programs_load(struct programs *programs, struct control_settings settings, u
 	features_probe(&programs->features);
 	result = load_and_hook(programs, &settings, buffer_size);
 	libbpf_set_print(printer);
-/* EACCES is the verifier's refusal, and says nothing of privileges. */
-if (result < 0) return features_explain("load the BPF programs", result == -EACCES ? EINVAL : -result, error);
-	programs->control = &programs->skeleton->bss->control;
+	/* EACCES is the verifier's refusal, and says nothing of privileges. */
+	if (result < 0)
+		return features_explain("load the BPF programs",
+					result == -EACCES ? EINVAL : -result, error);
+	programs->control = &programs->core->bss->control;
 	for (size_t i = 0; i + 1 < programs->ring_count; i++)
-		programs->rings[i] = ring_of(shard_map(programs->skeleton, i));
-	programs->rings[programs->ring_count - 1] = ring_of(programs->skeleton->maps.side_ring);
-	programs->requests = ring_of(programs->skeleton->maps.requests);
+		programs->rings[i] = ring_of(shard_map(programs->core, i));
+	programs->rings[programs->ring_count - 1] = ring_of(programs->core->maps.side_ring);
+	programs->requests = ring_of(programs->core->maps.requests);
 	return 0;
 }
 
 void programs_unload(struct programs *programs)
 {
-	skeleton__destroy(programs->skeleton);
+	buffered_bpf__destroy(programs->buffered);
+	core_bpf__destroy(programs->core);
 	*programs = (struct programs){ 0 };
 }
 
 int programs_probe_fd(const struct programs *programs, enum probe_program program)
 {
-	return bpf_program__fd(probe_program(programs, program));
+	if (program == PROBE_HANDOVER)
+		return bpf_program__fd(programs->buffered->progs.on_handover);
+	return bpf_program__fd(program == PROBE_SITE ? programs->core->progs.on_site
+						     : programs->core->progs.on_gate);
 }
 
-int programs_watch_tails(struct programs *programs, struct traceprobe_error *error)
+int programs_load_part(const struct programs *programs, struct bpf_object *part)
 {
-	struct skeleton *skeleton = programs->skeleton;
-	libbpf_print_fn_t printer;
+	libbpf_print_fn_t printer = libbpf_silence();
+	struct bpf_map *map = NULL;
 	int result = 0;
 
-	if (programs->watches_tails)
+	while (result == 0 && (map = bpf_object__next_map(part, map))) {
+		const char *name = bpf_map__name(map);
+		const struct bpf_map *shared =
+			strstr(name, ".bss")
+				? programs->core->maps.bss
+				: bpf_object__find_map_by_name(programs->core->obj, name);
+
+		result = shared ? bpf_map__reuse_fd(map, bpf_map__fd(shared)) : 0;
+	}
+	result = result ? result : bpf_object__load(part);
+	libbpf_set_print(printer);
+	return result == -EACCES ? -EINVAL : result;
+}
+
+static int buffered_load_and_hook(const struct programs *programs, struct buffered_bpf *lane)
+{
+	bool is_old = !programs->control->exit_has_memory;
+	int result;
+
+	memcpy((void *)&lane->rodata->settings, &programs->settings, sizeof(programs->settings));
+	probe_program_prepare(programs, lane->progs.on_handover);
+	bpf_program__set_autoload(lane->progs.tail_at_fork, programs->settings.follow);
+	bpf_program__set_autoload(lane->progs.tail_at_exec, !is_old);
+	bpf_program__set_autoload(lane->progs.tail_at_signal, is_old);
+	bpf_program__set_autoload(lane->progs.tail_at_syscall, is_old);
+	result = programs_load_part(programs, lane->obj);
+	return result ? result : buffered_bpf__attach(lane);
+}
+
+int programs_load_buffered(struct programs *programs, struct traceprobe_error *error)
+{
+	libbpf_print_fn_t printer;
+	struct buffered_bpf *lane;
+	int result;
+
+	if (programs->buffered)
 		return 0;
 	printer = libbpf_silence();
-	if (!programs->control->exit_has_memory || HOOK(skeleton, tail_at_exec) < 0) {
-		result = skeleton->links.tail_at_signal ? 0 : HOOK(skeleton, tail_at_signal);
-		result = result ? result : HOOK(skeleton, tail_at_syscall);
-	}
+	lane = buffered_bpf__open();
+	result = lane ? buffered_load_and_hook(programs, lane) : -errno;
 	libbpf_set_print(printer);
-	if (result < 0)
-		return features_explain("watch for exiting threads", -result, error);
-	__atomic_store_n(&programs->watches_tails, true, __ATOMIC_RELEASE);
+	if (result < 0) {
+		buffered_bpf__destroy(lane);
+		return features_explain("load the buffered lane's BPF programs", -result, error);
+	}
+	programs->buffered = lane;
 	return 0;
 }
 
-void programs_sweep(const struct programs *programs)
+static void sweep(const struct programs *programs, const struct bpf_link *link)
 {
-	AUTO_CLOSE int iterator = bpf_iter_create(bpf_link__fd(programs->skeleton->links.sweep));
+	AUTO_CLOSE int iterator = bpf_iter_create(bpf_link__fd(link));
 	char nothing;
 
 	if (iterator < 0)
@@ -161,15 +188,25 @@ void programs_sweep(const struct programs *programs)
 		continue;
 }
 
+void programs_sweep_batches(const struct programs *programs)
+{
+	if (programs->buffered)
+		sweep(programs, programs->buffered->links.sweep_batches);
+}
+
+void programs_sweep_threads(const struct programs *programs)
+{
+	sweep(programs, programs->core->links.sweep_threads);
+}
+
 int programs_add_spec(struct programs *programs, uint32_t site, const struct site_spec *spec)
 {
-	return bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.specs), &site, spec,
-				   BPF_ANY);
+	return bpf_map_update_elem(bpf_map__fd(programs->core->maps.specs), &site, spec, BPF_ANY);
 }
 
 static int processes_fd(const struct programs *programs)
 {
-	return bpf_map__fd(programs->skeleton->maps.processes);
+	return bpf_map__fd(programs->core->maps.processes);
 }
 
 int programs_add_process(struct programs *programs, pid_t pid)

@@ -35,13 +35,14 @@ struct ring_map {
 };
 
 struct programs {
-	struct skeleton *skeleton;
+	struct core_bpf *core;
+	struct buffered_bpf *_Atomic buffered; /* NULL until it is needed */
+	struct control_settings settings;
 	struct control_state *control; /* shared with BPF */
 	struct features features;
 	struct ring_map rings[CONTROL_MAX_SHARDS + 1]; /* the shards, and then the side ring */
 	size_t ring_count;
 	struct ring_map requests;
-	bool watches_tails;
 };
 
 /* `settings` gets its ring fields from `buffer_size`. */
@@ -51,11 +52,17 @@ void programs_unload(struct programs *programs);
 
 int programs_probe_fd(const struct programs *programs, enum probe_program program);
 
-/* Hooks the ways in which a thread can leave a batch behind. Older kernels need costly ones. */
-int programs_watch_tails(struct programs *programs, struct traceprobe_error *error);
+struct bpf_object;
 
-/* Runs the sweep over every task. May be called from any thread. */
-void programs_sweep(const struct programs *programs);
+/* Loads another object, which gets the core's maps wherever it has one of the same name. */
+int programs_load_part(const struct programs *programs, struct bpf_object *part);
+
+/* Loads the buffered lane, and hooks each way in which a thread can leave a batch behind. */
+int programs_load_buffered(struct programs *programs, struct traceprobe_error *error);
+
+/* These visit every task, for its batches and for its untold losses. Any thread may call them. */
+void programs_sweep_batches(const struct programs *programs);
+void programs_sweep_threads(const struct programs *programs);
 
 int programs_add_spec(struct programs *programs, uint32_t site, const struct site_spec *spec);
 

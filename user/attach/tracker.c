@@ -6,6 +6,7 @@
 
 #include "attach/runtime.h"
 #include "collect/collector.h"
+#include "sites/sources.h"
 #include "support/cleanup.h"
 #include "support/clock.h"
 #include "support/thread.h"
@@ -278,6 +279,7 @@ static void filters_check(struct tracker *tracker, uint64_t now)
 	ARRAY_EACH(subscription, catalog_of(tracker)->selection.list)
 		catalog_check(catalog_of(tracker), subscription->filter,
 			      &tracker->targets.warnings);
+	sources_check(tracker->targets.attacher.files.sources, &tracker->targets.warnings);
 }
 
 static void stop_locked(struct tracker *tracker)

@@ -116,9 +116,9 @@ static bool sweep(struct collector *collector, bool is_last)
 	uint64_t retries = __atomic_load_n(&control->sweep_retries, __ATOMIC_RELAXED);
 	uint64_t lost = __atomic_load_n(&control->lost, __ATOMIC_RELAXED);
 
-	if (is_last || lost != collector->lost_seen ||
-	    __atomic_load_n(&collector->programs->watches_tails, __ATOMIC_ACQUIRE))
-		programs_sweep(collector->programs);
+	programs_sweep_batches(collector->programs);
+	if (is_last || lost != collector->lost_seen)
+		programs_sweep_threads(collector->programs);
 	collector->lost_seen = lost;
 	return retries == __atomic_load_n(&control->sweep_retries, __ATOMIC_RELAXED);
 }

@@ -175,7 +175,8 @@ static bool pattern_matches(const struct pattern *pattern, struct traceprobe_tex
 static bool selects_one(const struct filter *filter, struct traceprobe_text category,
 			enum filter_access access)
 {
-	bool selected = !filter->has_inclusion && may_select(TEXT("*"), category, access);
+	bool selected = access == FILTER_UNLESS_EXCLUDED ||
+			(!filter->has_inclusion && may_select(TEXT("*"), category, access));
 	size_t best = 0;
 
 	/* The more literal characters the higher the rank, and an exclusion wins a tie. */

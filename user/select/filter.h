@@ -10,10 +10,11 @@
 
 /* Which patterns may select a category that is not off by its own name. */
 enum filter_access {
-	FILTER_OPEN,	    /* any */
-	FILTER_BY_PROVIDER, /* those that begin with its first component: stock probes */
-	FILTER_BY_NAME,	    /* only its exact name: stock probes that are broken or very hot */
-	FILTER_RECORDED,    /* any, whatever its name: events that are already in a trace */
+	FILTER_OPEN,		/* any */
+	FILTER_BY_PROVIDER,	/* those that begin with its first component: stock probes */
+	FILTER_BY_NAME,		/* only its exact name: stock probes that are broken or very hot */
+	FILTER_UNLESS_EXCLUDED, /* none is needed: functions, which an option has asked for */
+	FILTER_RECORDED,	/* any, whatever its name: events that are already in a trace */
 };
 
 struct filter;

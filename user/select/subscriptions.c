@@ -7,7 +7,10 @@ bool subscriptions_cover(const struct subscriptions *selection, const char *cate
 {
 	ARRAY_EACH(subscription, selection->list)
 		if (subscription->filter &&
-		    filter_selects(subscription->filter, text_of(category), access))
+		    filter_selects(subscription->filter, text_of(category),
+				   subscription->token && access == FILTER_UNLESS_EXCLUDED
+					   ? FILTER_OPEN
+					   : access))
 			return true;
 	return false;
 }

@@ -165,7 +165,8 @@ static int outputs_ask(struct traceprobe_session *session, enum pump_request req
 		pump_request(pump, request);
 		output_status(pump->output, &status);
 		if (status.error)
-			result = error_system(error, status.error->errnum, "%s", status.error->message);
+			result = error_system(error, status.error->errnum, "%s",
+					      status.error->message);
 	}
 	return asked ? result : error_system(error, ENOTSUP, "%s", otherwise);
 }

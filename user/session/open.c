@@ -76,6 +76,7 @@ static int stages_open(struct traceprobe_session *session,
 	result = collector_init(&session->collector, &session->programs, &session->spool, error);
 	other = tracker_init(&session->tracker, &session->programs, &session->spool,
 			     mailbox_warnings(&session->mailbox), session->settings.follow, error);
+	session->tracker.targets.attacher.files.sources = session->sources;
 	return result < 0 ? result : other;
 }
 
@@ -96,6 +97,9 @@ static int session_fill(struct traceprobe_session *session,
 	selection->is_paused = options->paused;
 	selection->list.items[0].filter = filter_parse(options->filter, error);
 	if (!selection->list.items[0].filter)
+		return -error->errnum;
+	session->sources = sources_parse(options->functions, options->descriptions, error);
+	if (!session->sources)
 		return -error->errnum;
 	result = target_take(session, options, error);
 	return result < 0 ? result : stages_open(session, options, error);
@@ -195,6 +199,7 @@ void traceprobe_session_close(struct traceprobe_session *session)
 	spool_free(&session->spool);
 	mailbox_close(&session->mailbox);
 	account_free(session->account);
+	sources_free(session->sources);
 	free(session->pids.items);
 	free(session->shown_pids.items);
 	free(session->shown_filters.items);

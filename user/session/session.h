@@ -15,11 +15,13 @@
 #include "session/listeners.h"
 #include "session/mailbox.h"
 #include "session/pump.h"
+#include "sites/sources.h"
 
 struct traceprobe_session {
 	enum traceprobe_phase phase;
 	struct control_settings settings;
 	struct account *account; /* or NULL */
+	struct site_sources *sources;
 	struct launch launch;
 	ARRAY(pid_t) pids;
 	struct mailbox mailbox;

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* The kernel side, as one object. Each header is one job. */
-#include "gate.h"
+/* The buffered lane, which is loaded when a target first has one. It shares the core's maps. */
 #include "handover.h"
-#include "process.h"
-#include "site.h"
+#include "tail.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
