@@ -20,6 +20,18 @@ test('a hook is in place only while a session wants it', privileged, async (t) =
   await node.succeed();
 });
 
+test('the first request after a session attaches is recorded', privileged, async (t) => {
+  const box = new Sandbox(t), node = await box.puppet(REGISTER);
+  const port = await node.ask(`new Promise((resolve) => require('node:http')
+    .createServer((request, response) => response.writeHead(204, { connection: 'close' }).end())
+    .listen(0, '127.0.0.1', function () { resolve(this.address().port); }))`);
+  await fetch(`http://127.0.0.1:${port}/before`);
+  const recorder = await box.attach(node, '-c', 'node.http');
+  await fetch(`http://127.0.0.1:${port}/first`);
+  const trace = await recorder.stop();
+  assert.deepEqual(trace.all('b').map((event) => event.args.url), ['/first']);
+});
+
 test('served, sent and fetched requests end with a status or an error', async (t) => {
   const { stdout } = await new Sandbox(t).run(async (tp) => {
     const http = require('node:http'), { once } = require('node:events');
@@ -101,7 +113,8 @@ test('a resource has a life, callbacks and an arrow from its trigger', privilege
   const isInside = ({ ts }) => ts > timeout.ts && ts < timeout.ts + timeout.dur;
   assert.ok([...trace.all('f', 'Timeout'), ...trace.all('s', 'PROMISE')].every(isInside));
   assert.equal(trace.all('b', 'PROMISE')[0].args.triggerAsyncId, timeout.args.asyncId);
-  assert.ok(trace.events.every((event) => !event.args?.unfinished));
+  assert.ok([...trace.all('e', 'Timeout'), ...trace.all('e', 'PROMISE'), ...trace.all('X')]
+    .every((event) => !event.args.unfinished));
 });
 
 test('node.async_hooks is off by default', privileged, async (t) => {

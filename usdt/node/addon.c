@@ -9,7 +9,6 @@
 #include <node_api.h>
 #include <pthread.h>
 #include <stdbool.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -19,54 +18,21 @@
 /* A frame holds the largest event. Its odd size spreads the frames over the cache's sets. */
 #define FRAME_COUNT 64
 #define FRAME_SIZE 32960
-#define COPY_STEP 32
 
 /* Each JavaScript thread has one. The first three fields describe the event to append. */
 struct scratch {
-	uint32_t category;
-	uint32_t start; /* counted from the start of this struct */
-	uint32_t size;
+	uint32_t category : 10;
+	uint32_t frame : 6;
+	uint32_t size : 16;
 	char frames[FRAME_COUNT][FRAME_SIZE];
 };
 
+_Static_assert(TRACEPROBE_REGISTRY_CAPACITY == 1 << 10 &&
+		       FRAME_SIZE >= TRACEPROBE_INLINE_MAX_SIZE_ + TRACEPROBE_INLINE_MARGIN_,
+	       "struct scratch does not fit the registry");
+
 /* Workers share the registry. */
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
-
-/* The same as traceprobe_registry_append_, in a quarter of its time while the batch has room. */
-static void append_quickly(uint32_t category, const char *event, uint32_t size)
-{
-	const uint32_t key =
-		traceprobe_key_(TRACEPROBE_REGISTRY_PART_(uintptr_t, "traceprobe_v1_anchors") +
-				category * TRACEPROBE_REGISTRY_ANCHOR_SIZE);
-	const uint32_t total = sizeof(size) + size;
-	int fresh = 0;
-	struct traceprobe_batch *batch = traceprobe_batch_claim_(&fresh);
-
-	if (!batch) {
-		traceprobe_registry_append_(category, event, size);
-		return;
-	}
-	const uint64_t age = traceprobe_cycles_() - batch->base, cursor = batch->cursor;
-
-	if (fresh || age >= batch->window ||
-	    TRACEPROBE_CURSOR_BYTES(cursor) + TRACEPROBE_EVENT_HEADER_SIZE + total >
-		    TRACEPROBE_BATCH_CAPACITY) {
-		const struct traceprobe_pieces_ pieces = { .data = { &size, event },
-							   .sizes = { sizeof(size), size },
-							   .count = 2,
-							   .total = total };
-
-		traceprobe_v1_append_pieces(batch, fresh, key, &pieces);
-		return;
-	}
-	char *at = traceprobe_event_open_(batch, cursor, age, key);
-
-	memcpy(at, &size, sizeof(size));
-	/* Both a frame and a batch have a margin for the last step. */
-	for (uint32_t i = 0; i < size; i += COPY_STEP)
-		memcpy(at + sizeof(size) + i, event + i, COPY_STEP);
-	traceprobe_event_commit_(batch, cursor, total);
-}
 
 static napi_value append(napi_env env, napi_callback_info info)
 {
@@ -76,10 +42,9 @@ static napi_value append(napi_env env, napi_callback_info info)
 		return NULL;
 	const struct scratch *scratch = data;
 
-	if (scratch->category < TRACEPROBE_REGISTRY_CAPACITY &&
-	    scratch->start <= sizeof(*scratch) - FRAME_SIZE &&
-	    scratch->size <= TRACEPROBE_INLINE_MAX_SIZE_)
-		append_quickly(scratch->category, (char *)data + scratch->start, scratch->size);
+	if (scratch->size <= TRACEPROBE_INLINE_MAX_SIZE_)
+		traceprobe_registry_append_(scratch->category, scratch->frames[scratch->frame],
+					    scratch->size);
 	return NULL;
 }
 

@@ -3,7 +3,7 @@
 const { debuglog } = require('./lib/debuglog.js');
 const { category, list, on } = require('./lib/registry.js');
 
-/** @param {import('./index.js').RecordOptions} [options] */
+/** @type {typeof import('./index.js').record} */
 function record(options) {
   // Few programs get here, and child_process takes milliseconds to load.
   return require('./lib/record.js').record(options);

@@ -1,6 +1,7 @@
 // node -r traceprobe/register app.js: adds Node's own events.
 'use strict';
 
+const { subscribe } = require('node:diagnostics_channel');
 const { addHook, flushHooks, refreshHooks } = require('./lib/hooks.js');
 const { traceAsyncResources } = require('./lib/node/async_hooks.js');
 const { traceEventLoop } = require('./lib/node/eventloop.js');
@@ -19,5 +20,7 @@ addHook(lookUp('node.http').outlet, traceHttp);
 addHook(lookUp('node.perf.usertiming').outlet, traceUserTiming);
 
 startTimer(refreshHooks, POLL_MS);
+// Also at each new connection, so that a client started after the session misses no request.
+subscribe('net.server.socket', refreshHooks);
 refreshHooks();
 process.on('exit', flushHooks);

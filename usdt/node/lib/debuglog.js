@@ -6,10 +6,7 @@ const { category } = require('./registry.js');
 
 /** @import { DebugLogger } from '../index.js' */
 
-/**
- * @param {string} section
- * @param {(log: DebugLogger) => void} [onFirstCall]
- */
+/** @type {typeof import('../index.js').debuglog} */
 function debuglog(section, onFirstCall) {
   if (typeof section !== 'string')
     throw new TypeError(`traceprobe: a debuglog's section is a string, not ${typeof section}`);

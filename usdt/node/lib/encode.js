@@ -18,7 +18,7 @@ const MAX_NAME = 1024;
 /** Each session cuts text further, at its --max-string. */
 const MAX_STRING = 8192;
 /** These three describe `struct scratch` of addon.c. */
-const HEADER_SIZE = 12, FRAME_COUNT = 64, FRAME_SIZE = 32960;
+const HEADER_SIZE = 4, FRAME_COUNT = 64, FRAME_SIZE = 32960;
 /** Text values stop here, which leaves a batch room for the keys and numbers that may follow. */
 const TEXT_ROOM = 27000;
 
@@ -37,7 +37,13 @@ class Frame {
 
   /** @param {number} index */
   constructor(index) {
+    this.index = index;
     this.start = HEADER_SIZE + index * FRAME_SIZE;
+  }
+
+  /** @type {(head: number, name: string) => boolean} */
+  isReadyFor(head, name) {
+    return this.name === name && this.head === head && this.busy === false;
   }
 
   /** @type {(head: number, name: string) => void} */
@@ -79,8 +85,8 @@ class Frame {
       } catch {
         value = UNREADABLE;
       }
-      const isInPlace = index < keyCount && keys[index].text === text && keys[index].start === at;
-      at = isInPlace ? keys[index].end : this.putKey(at, index, text);
+      const key = index < keyCount ? keys[index] : undefined;
+      at = key?.start === at && key.text === text ? key.end : this.putKey(at, index, text);
       at = typeof value === 'number' ? putNumber(at, value) : this.putValue(at, value);
       index++;
     }
@@ -91,13 +97,16 @@ class Frame {
 
 const frames = Array.from({ length: FRAME_COUNT }, (_, index) => new Frame(index));
 
+/** By kind. A loop tends to repeat its event, which then needs no hashing. */
+const latest = frames.slice(0, 16);
+
 /** @type {(head: number, name: string) => Frame | undefined} */
-function takeFrame(head, name) {
+function findFrame(head, name) {
   const { length } = name;
   const hash = length && name.charCodeAt(0) * 3 + name.charCodeAt(length - 1) + length * 11;
   const home = frames[(hash + head * 5) & (FRAME_COUNT - 1)];
-  if (home.head === head && home.name === name && !home.busy)
-    return home;
+  if (home.isReadyFor(head, name))
+    return latest[head & ~TIMED] = home;
   const frame = home.busy ? frames.find((other) => !other.busy) : home;
   frame?.reset(head, name);
   return frame;
@@ -130,7 +139,8 @@ function putTiming(at, { startTime, duration }) {
  * @param {Timing | undefined} timing
  */
 function appendEvent(category, kind, name, id, args, timing) {
-  const frame = takeFrame(timing === undefined ? kind : kind | TIMED, name);
+  const head = timing === undefined ? kind : kind | TIMED;
+  const frame = latest[kind].isReadyFor(head, name) ? latest[kind] : findFrame(head, name);
   // Every frame is busy only if getters emit events that run getters, without end.
   if (frame === undefined)
     return;
@@ -149,7 +159,7 @@ function appendEvent(category, kind, name, id, args, timing) {
       frame.busy = false;
     }
   }
-  submit(category, frame.start, at);
+  submit(category, frame.index, at - frame.start);
 }
 
 module.exports = { appendEvent };

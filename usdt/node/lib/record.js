@@ -8,7 +8,7 @@ const { patternsOf } = require('./filter.js');
 const { flushHooks, refreshHooks } = require('./hooks.js');
 
 /** @import { Socket } from 'node:net' */
-/** @import { Filter, Recording, RecordOptions, RecordResult } from '../index.js' */
+/** @import { Recording, RecordOptions, RecordResult } from '../index.js' */
 
 /** A long recording may warn without end. */
 const KEPT_OUTPUT = 16384;

@@ -40,11 +40,12 @@ function lookUp(name) {
   return entry;
 }
 
-/** @param {string} name */
+/** @type {typeof import('../index.js').category} */
 function category(name) {
   return lookUp(name).category;
 }
 
+/** @type {typeof import('../index.js').list} */
 function list() {
   return [...entries.keys()].sort();
 }
@@ -58,10 +59,7 @@ function changeListeners(change) {
   refreshHooks();
 }
 
-/**
- * @param {unknown} filter
- * @param {Listener['callback']} callback
- */
+/** @type {typeof import('../index.js').on} */
 function on(filter, callback) {
   const listener = { selects: compileFilter(filter), callback, hasFailed: false };
   if (typeof callback !== 'function')

@@ -12,7 +12,6 @@ const STRING_NULL = 0x80000000;
 /** Up to this length, a loop beats a call into Node. */
 const SHORT_STRING = 32;
 
-const header = new Int32Array(scratch);
 const bytes = new Uint8Array(scratch);
 const view = new DataView(scratch);
 const encoder = new TextEncoder();
@@ -106,11 +105,9 @@ function putOther(at, value, limit) {
   return at + 5;
 }
 
-/** @type {(category: number, start: number, end: number) => void} */
-function submit(category, start, end) {
-  header[0] = category;
-  header[1] = start;
-  header[2] = end - start;
+/** @type {(category: number, frame: number, size: number) => void} */
+function submit(category, frame, size) {
+  view.setInt32(0, category | frame << 10 | size << 16, true);
   append();
 }
 

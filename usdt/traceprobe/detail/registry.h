@@ -68,15 +68,51 @@ static inline int traceprobe_registry_add_(const char *category)
 /* The largest event that is sure to fit a batch. */
 #define TRACEPROBE_INLINE_MAX_SIZE_ (TRACEPROBE_BATCH_CAPACITY - 16)
 
-static inline void traceprobe_registry_append_(unsigned index, const void *event, size_t size)
+/* An event is copied in steps of this size, so as many bytes after it must be readable. */
+#define TRACEPROBE_INLINE_MARGIN_ 32
+
+static __attribute__((noinline, cold)) void
+traceprobe_registry_append_slowly_(struct traceprobe_batch *batch, int fresh, uintptr_t site,
+				   const char *event, uint32_t size)
 {
 	const struct traceprobe_sized_ text = traceprobe_str_(event, size);
 	const uint64_t word = (uintptr_t)&text;
+	struct traceprobe_pieces_ pieces;
 
-	traceprobe_v1_append_any(TRACEPROBE_REGISTRY_PART_(uintptr_t, "traceprobe_v1_anchors") +
-					 (uintptr_t)index * TRACEPROBE_REGISTRY_ANCHOR_SIZE,
-				 TRACEPROBE_VALUE_SIZED_STRING, 1, &word,
-				 TRACEPROBE_INLINE_MAX_SIZE_);
+	/* With no batch, the event may have to be cut to fit the stack's. */
+	if (!batch) {
+		traceprobe_v1_append_any(site, TRACEPROBE_VALUE_SIZED_STRING, 1, &word, size);
+		return;
+	}
+	pieces.count = pieces.total = 0;
+	traceprobe_piece_add_(&pieces, &size, sizeof(size));
+	traceprobe_piece_add_(&pieces, event, size);
+	traceprobe_v1_append_pieces(batch, fresh, traceprobe_key_(site), &pieces);
+}
+
+/* `size` is at most TRACEPROBE_INLINE_MAX_SIZE_. */
+static inline void traceprobe_registry_append_(unsigned index, const char *event, uint32_t size)
+{
+	const uintptr_t site = TRACEPROBE_REGISTRY_PART_(uintptr_t, "traceprobe_v1_anchors") +
+			       (uintptr_t)index * TRACEPROBE_REGISTRY_ANCHOR_SIZE;
+	const uint32_t total = (uint32_t)sizeof(size) + size;
+	int fresh = 0;
+	struct traceprobe_batch *batch = traceprobe_batch_claim_(&fresh);
+	const uint64_t age = batch ? traceprobe_cycles_() - batch->base : 0;
+
+	if (!batch || fresh || age >= batch->window ||
+	    TRACEPROBE_CURSOR_BYTES(batch->cursor) + TRACEPROBE_EVENT_HEADER_SIZE + total >
+		    TRACEPROBE_BATCH_CAPACITY) {
+		traceprobe_registry_append_slowly_(batch, fresh, site, event, size);
+		return;
+	}
+	const uint64_t cursor = batch->cursor;
+	char *at = traceprobe_event_open_(batch, cursor, age, traceprobe_key_(site));
+
+	__builtin_memcpy(at, &size, sizeof(size));
+	for (uint32_t i = 0; i < size; i += TRACEPROBE_INLINE_MARGIN_)
+		__builtin_memcpy(at + sizeof(size) + i, event + i, TRACEPROBE_INLINE_MARGIN_);
+	traceprobe_event_commit_(batch, cursor, total);
 }
 
 #endif
