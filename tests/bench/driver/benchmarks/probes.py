@@ -56,20 +56,20 @@ def direct(bench: Bench) -> Figures:
 
 def buffered(bench: Bench) -> Figures:
     """An event of two integers in the buffered lane"""
-    count = bench.count(2_000_000)
+    count = bench.count(300_000)
     lttng = None
     with traced(bench, "buffered", "event") as (workload, recorder):
-        # The floor runs between the two, which gives the collector time to catch up.
+        # Rounds are short and many: a thread that does nothing else outruns a disk.
         sides = {}
         with bench.optional():
             lttng = peers.Lttng(bench)
             lttng.start()
         for n in THREADS:
-            sides[f"ours {n}"] = workload.timer("event", count // n, n)
+            sides[f"ours {n}"] = workload.timer("event", count, n)
             sides[f"floor {n}"] = workload.timer("cycles", count, n)
             if lttng:
-                sides[f"lttng {n}"] = lttng.workload.timer("event", count // 4, n)
-        ns = bench.medians(11, sides)
+                sides[f"lttng {n}"] = lttng.workload.timer("event", count, n)
+        ns = bench.medians(21, sides)
         recorder.stop_whole()
     if lttng:
         lttng.stop_whole()
@@ -85,12 +85,12 @@ def buffered(bench: Bench) -> Figures:
 
 def scope(bench: Bench) -> Figures:
     """A scope in the buffered lane"""
-    count = bench.count(1_000_000)
+    count = bench.count(300_000)
     with traced(bench, "buffered", "scope") as (workload, recorder):
         sides = {"ours": workload.timer("scope", count)}
         with bench.optional():
             sides["tracy"] = peers.tracy(bench).timer("scope", count)
-        ns = bench.medians(9, sides)
+        ns = bench.medians(21, sides)
         recorder.stop_whole()
     target = Target("advantage", at_least=1.5)
     yield Figure("`TP_SCOPE`, both ends", "ns", ns["ours"], "Tracy zone", ns.get("tracy"), target)
