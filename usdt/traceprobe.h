@@ -21,28 +21,34 @@
 #include "traceprobe/detail/site.h"
 
 /* (cat, name, args…): a span to the end of the enclosing block. */
-#define TP_SCOPE(cat, ...) TRACEPROBE_NAMED_(TRACEPROBE_SCOPE_, SCOPE, cat, __VA_ARGS__, ~)
+#define TP_SCOPE(cat, ...) \
+	TRACEPROBE_NAMED_(TRACEPROBE_SCOPE_, TRACEPROBE_KIND_SCOPE, cat, __VA_ARGS__, ~)
 
 /* (cat, name, args…) and (cat, args…): TP_END closes the innermost TP_BEGIN of its category. */
-#define TP_BEGIN(cat, ...) TRACEPROBE_NAMED_(TRACEPROBE_SITE_, BEGIN, cat, __VA_ARGS__, ~)
-#define TP_END(...) TRACEPROBE_UNNAMED_(END, __VA_ARGS__, ~)
+#define TP_BEGIN(cat, ...) \
+	TRACEPROBE_NAMED_(TRACEPROBE_SITE_, TRACEPROBE_KIND_BEGIN, cat, __VA_ARGS__, ~)
+#define TP_END(...) TRACEPROBE_UNNAMED_(TRACEPROBE_KIND_END, __VA_ARGS__, ~)
 
 /* (cat, name, args…): a point in time. */
-#define TP_INSTANT(cat, ...) TRACEPROBE_NAMED_(TRACEPROBE_SITE_, INSTANT, cat, __VA_ARGS__, ~)
+#define TP_INSTANT(cat, ...) \
+	TRACEPROBE_NAMED_(TRACEPROBE_SITE_, TRACEPROBE_KIND_INSTANT, cat, __VA_ARGS__, ~)
 
 /* An integer or floating-point value over time. */
 #define TP_COUNTER(cat, name, value) \
-	TRACEPROBE_NAMED_(TRACEPROBE_SITE_, COUNTER, cat, name, "value", value, ~)
+	TRACEPROBE_NAMED_(TRACEPROBE_SITE_, TRACEPROBE_KIND_COUNTER, cat, name, "value", value, ~)
 
 /* (cat, name, id, args…): a span that may overlap others and cross threads. */
-#define TP_ASYNC_BEGIN(cat, name, ...) TRACEPROBE_WITH_ID_(ASYNC_BEGIN, cat, name, __VA_ARGS__)
-#define TP_ASYNC_INSTANT(cat, name, ...) TRACEPROBE_WITH_ID_(ASYNC_INSTANT, cat, name, __VA_ARGS__)
-#define TP_ASYNC_END(cat, name, ...) TRACEPROBE_WITH_ID_(ASYNC_END, cat, name, __VA_ARGS__)
+#define TP_ASYNC_BEGIN(cat, name, ...) \
+	TRACEPROBE_WITH_ID_(TRACEPROBE_KIND_ASYNC_BEGIN, cat, name, __VA_ARGS__)
+#define TP_ASYNC_INSTANT(cat, name, ...) \
+	TRACEPROBE_WITH_ID_(TRACEPROBE_KIND_ASYNC_INSTANT, cat, name, __VA_ARGS__)
+#define TP_ASYNC_END(cat, name, ...) \
+	TRACEPROBE_WITH_ID_(TRACEPROBE_KIND_ASYNC_END, cat, name, __VA_ARGS__)
 
 /* An arrow through the points that share a category, a name and an id. */
-#define TP_FLOW_BEGIN(cat, name, id) TRACEPROBE_WITH_ID_(FLOW_BEGIN, cat, name, id)
-#define TP_FLOW_STEP(cat, name, id) TRACEPROBE_WITH_ID_(FLOW_STEP, cat, name, id)
-#define TP_FLOW_END(cat, name, id) TRACEPROBE_WITH_ID_(FLOW_END, cat, name, id)
+#define TP_FLOW_BEGIN(cat, name, id) TRACEPROBE_WITH_ID_(TRACEPROBE_KIND_FLOW_BEGIN, cat, name, id)
+#define TP_FLOW_STEP(cat, name, id) TRACEPROBE_WITH_ID_(TRACEPROBE_KIND_FLOW_STEP, cat, name, id)
+#define TP_FLOW_END(cat, name, id) TRACEPROBE_WITH_ID_(TRACEPROBE_KIND_FLOW_END, cat, name, id)
 
 /* True while a session records the category in this process. */
 #define TP_ENABLED(cat) TRACEPROBE_ENABLED_(cat)

@@ -16,19 +16,21 @@
 
 /* Perfetto: (cat, name, args…), but (cat, args…) for the end. */
 #define TRACE_EVENT(cat, ...) TRACEPROBE_LAZY_SCOPE_(cat, __VA_ARGS__, ~)
-#define TRACE_EVENT_BEGIN(cat, ...) TRACEPROBE_LAZY_(BEGIN, cat, __VA_ARGS__, ~)
+#define TRACE_EVENT_BEGIN(cat, ...) TRACEPROBE_LAZY_(TRACEPROBE_KIND_BEGIN, cat, __VA_ARGS__, ~)
 #define TRACE_EVENT_END(...) TRACEPROBE_LAZY_END_(__VA_ARGS__, ~)
-#define TRACE_EVENT_INSTANT(cat, ...) TRACEPROBE_LAZY_(INSTANT, cat, __VA_ARGS__, ~)
-#define TRACE_COUNTER(cat, name, value) TRACEPROBE_LAZY_(COUNTER, cat, name, "value", value, ~)
+#define TRACE_EVENT_INSTANT(cat, ...) TRACEPROBE_LAZY_(TRACEPROBE_KIND_INSTANT, cat, __VA_ARGS__, ~)
+#define TRACE_COUNTER(cat, name, value) \
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_COUNTER, cat, name, "value", value, ~)
 
 /* Chromium and V8: spans. An END closes the innermost BEGIN of its category, whatever the name. */
 #define TRACE_EVENT0(cat, name) TRACEPROBE_LAZY_SCOPE_(cat, name, ~)
 #define TRACE_EVENT1(cat, name, k1, v1) TRACEPROBE_LAZY_SCOPE_(cat, name, k1, v1, ~)
 #define TRACE_EVENT2(cat, name, k1, v1, k2, v2) TRACEPROBE_LAZY_SCOPE_(cat, name, k1, v1, k2, v2, ~)
-#define TRACE_EVENT_BEGIN0(cat, name) TRACEPROBE_LAZY_(BEGIN, cat, name, ~)
-#define TRACE_EVENT_BEGIN1(cat, name, k1, v1) TRACEPROBE_LAZY_(BEGIN, cat, name, k1, v1, ~)
+#define TRACE_EVENT_BEGIN0(cat, name) TRACEPROBE_LAZY_(TRACEPROBE_KIND_BEGIN, cat, name, ~)
+#define TRACE_EVENT_BEGIN1(cat, name, k1, v1) \
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_BEGIN, cat, name, k1, v1, ~)
 #define TRACE_EVENT_BEGIN2(cat, name, k1, v1, k2, v2) \
-	TRACEPROBE_LAZY_(BEGIN, cat, name, k1, v1, k2, v2, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_BEGIN, cat, name, k1, v1, k2, v2, ~)
 #define TRACE_EVENT_END0(cat, name) TRACEPROBE_LAZY_NAMED_END_(cat, name, ~)
 #define TRACE_EVENT_END1(cat, name, k1, v1) TRACEPROBE_LAZY_NAMED_END_(cat, name, k1, v1, ~)
 #define TRACE_EVENT_END2(cat, name, k1, v1, k2, v2) \
@@ -54,23 +56,23 @@
 
 /* Async spans. A step is an instant in its span, with the argument "step". */
 #define TRACE_EVENT_NESTABLE_ASYNC_BEGIN0(cat, name, id) \
-	TRACEPROBE_LAZY_(ASYNC_BEGIN, cat, name, "", id, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_ASYNC_BEGIN, cat, name, "", id, ~)
 #define TRACE_EVENT_NESTABLE_ASYNC_BEGIN1(cat, name, id, k1, v1) \
-	TRACEPROBE_LAZY_(ASYNC_BEGIN, cat, name, "", id, k1, v1, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_ASYNC_BEGIN, cat, name, "", id, k1, v1, ~)
 #define TRACE_EVENT_NESTABLE_ASYNC_BEGIN2(cat, name, id, k1, v1, k2, v2) \
-	TRACEPROBE_LAZY_(ASYNC_BEGIN, cat, name, "", id, k1, v1, k2, v2, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_ASYNC_BEGIN, cat, name, "", id, k1, v1, k2, v2, ~)
 #define TRACE_EVENT_NESTABLE_ASYNC_INSTANT0(cat, name, id) \
-	TRACEPROBE_LAZY_(ASYNC_INSTANT, cat, name, "", id, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_ASYNC_INSTANT, cat, name, "", id, ~)
 #define TRACE_EVENT_NESTABLE_ASYNC_INSTANT1(cat, name, id, k1, v1) \
-	TRACEPROBE_LAZY_(ASYNC_INSTANT, cat, name, "", id, k1, v1, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_ASYNC_INSTANT, cat, name, "", id, k1, v1, ~)
 #define TRACE_EVENT_NESTABLE_ASYNC_INSTANT2(cat, name, id, k1, v1, k2, v2) \
-	TRACEPROBE_LAZY_(ASYNC_INSTANT, cat, name, "", id, k1, v1, k2, v2, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_ASYNC_INSTANT, cat, name, "", id, k1, v1, k2, v2, ~)
 #define TRACE_EVENT_NESTABLE_ASYNC_END0(cat, name, id) \
-	TRACEPROBE_LAZY_(ASYNC_END, cat, name, "", id, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_ASYNC_END, cat, name, "", id, ~)
 #define TRACE_EVENT_NESTABLE_ASYNC_END1(cat, name, id, k1, v1) \
-	TRACEPROBE_LAZY_(ASYNC_END, cat, name, "", id, k1, v1, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_ASYNC_END, cat, name, "", id, k1, v1, ~)
 #define TRACE_EVENT_NESTABLE_ASYNC_END2(cat, name, id, k1, v1, k2, v2) \
-	TRACEPROBE_LAZY_(ASYNC_END, cat, name, "", id, k1, v1, k2, v2, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_ASYNC_END, cat, name, "", id, k1, v1, k2, v2, ~)
 #define TRACE_EVENT_ASYNC_BEGIN0 TRACE_EVENT_NESTABLE_ASYNC_BEGIN0
 #define TRACE_EVENT_ASYNC_BEGIN1 TRACE_EVENT_NESTABLE_ASYNC_BEGIN1
 #define TRACE_EVENT_ASYNC_BEGIN2 TRACE_EVENT_NESTABLE_ASYNC_BEGIN2
@@ -78,29 +80,31 @@
 #define TRACE_EVENT_ASYNC_END1 TRACE_EVENT_NESTABLE_ASYNC_END1
 #define TRACE_EVENT_ASYNC_END2 TRACE_EVENT_NESTABLE_ASYNC_END2
 #define TRACE_EVENT_ASYNC_STEP_INTO0(cat, name, id, step) \
-	TRACEPROBE_LAZY_(ASYNC_INSTANT, cat, name, "", id, "step", step, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_ASYNC_INSTANT, cat, name, "", id, "step", step, ~)
 #define TRACE_EVENT_ASYNC_STEP_INTO1(cat, name, id, step, k1, v1) \
-	TRACEPROBE_LAZY_(ASYNC_INSTANT, cat, name, "", id, "step", step, k1, v1, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_ASYNC_INSTANT, cat, name, "", id, "step", step, k1, v1, ~)
 #define TRACE_EVENT_ASYNC_STEP_PAST0 TRACE_EVENT_ASYNC_STEP_INTO0
 #define TRACE_EVENT_ASYNC_STEP_PAST1 TRACE_EVENT_ASYNC_STEP_INTO1
 #define TRACE_ID_LOCAL(id) (id)
 #define TRACE_ID_MANGLE(id) (id)
 
 /* Flows */
-#define TRACE_EVENT_FLOW_BEGIN0(cat, name, id) TRACEPROBE_LAZY_(FLOW_BEGIN, cat, name, "", id, ~)
+#define TRACE_EVENT_FLOW_BEGIN0(cat, name, id) \
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_FLOW_BEGIN, cat, name, "", id, ~)
 #define TRACE_EVENT_FLOW_BEGIN1(cat, name, id, k1, v1) \
-	TRACEPROBE_LAZY_(FLOW_BEGIN, cat, name, "", id, k1, v1, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_FLOW_BEGIN, cat, name, "", id, k1, v1, ~)
 #define TRACE_EVENT_FLOW_BEGIN2(cat, name, id, k1, v1, k2, v2) \
-	TRACEPROBE_LAZY_(FLOW_BEGIN, cat, name, "", id, k1, v1, k2, v2, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_FLOW_BEGIN, cat, name, "", id, k1, v1, k2, v2, ~)
 #define TRACE_EVENT_FLOW_STEP0(cat, name, id, step) \
-	TRACEPROBE_LAZY_(FLOW_STEP, cat, name, "", id, "step", step, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_FLOW_STEP, cat, name, "", id, "step", step, ~)
 #define TRACE_EVENT_FLOW_STEP1(cat, name, id, step, k1, v1) \
-	TRACEPROBE_LAZY_(FLOW_STEP, cat, name, "", id, "step", step, k1, v1, ~)
-#define TRACE_EVENT_FLOW_END0(cat, name, id) TRACEPROBE_LAZY_(FLOW_END, cat, name, "", id, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_FLOW_STEP, cat, name, "", id, "step", step, k1, v1, ~)
+#define TRACE_EVENT_FLOW_END0(cat, name, id) \
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_FLOW_END, cat, name, "", id, ~)
 #define TRACE_EVENT_FLOW_END1(cat, name, id, k1, v1) \
-	TRACEPROBE_LAZY_(FLOW_END, cat, name, "", id, k1, v1, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_FLOW_END, cat, name, "", id, k1, v1, ~)
 #define TRACE_EVENT_FLOW_END2(cat, name, id, k1, v1, k2, v2) \
-	TRACEPROBE_LAZY_(FLOW_END, cat, name, "", id, k1, v1, k2, v2, ~)
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_FLOW_END, cat, name, "", id, k1, v1, k2, v2, ~)
 #define TRACE_EVENT_FLOW_END_BIND_TO_ENCLOSING0 TRACE_EVENT_FLOW_END0
 #define TRACE_EVENT_FLAG_NONE 0U
 #define TRACE_EVENT_FLAG_FLOW_IN 0x100U

@@ -42,7 +42,7 @@ TRACEPROBE_INLINE_ void traceprobe_buffered_end_(const uintptr_t *site)
 #define TRACEPROBE_FIRE_(kind, cat, flags, name, ...) __extension__({ \
 	uintptr_t traceprobe_site_ = 0; \
 	if (TRACEPROBE_ENABLED_(cat)) \
-		TRACEPROBE_WITH_VALUES_(TRACEPROBE_KIND_##kind, flags, name, ( \
+		TRACEPROBE_WITH_VALUES_(kind, flags, name, ( \
 			const uint64_t traceprobe_words_[] = { \
 				TRACEPROBE_EACH_(TRACEPROBE_LIST_WORD_, __VA_ARGS__) 0 }; \
 			TRACEPROBE_ASM_ __volatile__( \

@@ -15,7 +15,7 @@
 
 /* clang-format off */
 #define TRACEPROBE_FIRE_(kind, cat, flags, name, ...) \
-	TRACEPROBE_WITH_VALUES_(TRACEPROBE_KIND_##kind, flags, name, ( \
+	TRACEPROBE_WITH_VALUES_(kind, flags, name, ( \
 		TRACEPROBE_EACH_(TRACEPROBE_EXPOSE_STRING_, __VA_ARGS__) \
 		TRACEPROBE_ASM_ __volatile__( \
 			TRACEPROBE_SITE_TEXT_(kind, cat, flags, TRACEPROBE_PROBE_, __VA_ARGS__) \

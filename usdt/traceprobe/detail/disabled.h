@@ -5,7 +5,7 @@
 
 #ifdef __GNUC__
 #define TRACEPROBE_UNUSED_(kind, flags, name, ...) \
-	TRACEPROBE_WITH_VALUES_(TRACEPROBE_KIND_##kind, flags, name, ((void)0), __VA_ARGS__)
+	TRACEPROBE_WITH_VALUES_(kind, flags, name, ((void)0), __VA_ARGS__)
 #else
 #define TRACEPROBE_MENTION_(i, key, value) (void)("" key), (void)(value),
 #define TRACEPROBE_UNUSED_(kind, flags, name, ...) \

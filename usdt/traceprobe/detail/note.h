@@ -106,17 +106,18 @@
 	".pushsection " TRACEPROBE_ROOT_ ",\"a?\",%%progbits\n" TRACEPROBE_ROOT_TEXT_("980b") \
 	".pushsection .note.traceprobe,\"?\",%%note\n" TRACEPROBE_OUR_NOTE_(content)
 
-#define TRACEPROBE_PROBE_NAME_SCOPE "scope"
-#define TRACEPROBE_PROBE_NAME_BEGIN "begin"
-#define TRACEPROBE_PROBE_NAME_END "end"
-#define TRACEPROBE_PROBE_NAME_INSTANT "instant"
-#define TRACEPROBE_PROBE_NAME_COUNTER "counter"
-#define TRACEPROBE_PROBE_NAME_ASYNC_BEGIN "async_begin"
-#define TRACEPROBE_PROBE_NAME_ASYNC_INSTANT "async_instant"
-#define TRACEPROBE_PROBE_NAME_ASYNC_END "async_end"
-#define TRACEPROBE_PROBE_NAME_FLOW_BEGIN "flow_begin"
-#define TRACEPROBE_PROBE_NAME_FLOW_STEP "flow_step"
-#define TRACEPROBE_PROBE_NAME_FLOW_END "flow_end"
+/* By the number of the kind, since a word such as BEGIN may be a macro of the application. */
+#define TRACEPROBE_PROBE_NAME_1 "scope"
+#define TRACEPROBE_PROBE_NAME_3 "begin"
+#define TRACEPROBE_PROBE_NAME_4 "end"
+#define TRACEPROBE_PROBE_NAME_5 "instant"
+#define TRACEPROBE_PROBE_NAME_6 "counter"
+#define TRACEPROBE_PROBE_NAME_7 "async_begin"
+#define TRACEPROBE_PROBE_NAME_8 "async_instant"
+#define TRACEPROBE_PROBE_NAME_9 "async_end"
+#define TRACEPROBE_PROBE_NAME_10 "flow_begin"
+#define TRACEPROBE_PROBE_NAME_11 "flow_step"
+#define TRACEPROBE_PROBE_NAME_12 "flow_end"
 
 /* The types come in two operands, because a constant may have 31 bits and there may be 30 operands. */
 #define TRACEPROBE_TYPE_TEXT_(i) "((((%c[high]<<30)+%c[low])>>(6*" #i "))&63)"
@@ -143,7 +144,7 @@
 	TRACEPROBE_SITE_NOTE_( \
 		TRACEPROBE_HEAD_("980b," TRACEPROBE_SEMAPHORE_(cat) "," \
 				 TRACEPROBE_SYMBOL_TEXT_("name") "," TRACEPROBE_SYMBOL_TEXT_("file"), \
-				 TRACEPROBE_TEXT_(__LINE__), TRACEPROBE_KIND_##kind, \
+				 TRACEPROBE_TEXT_(__LINE__), kind, \
 				 TRACEPROBE_TEXT_(flags), "%c[prefix]", \
 				 TRACEPROBE_TEXT_(TRACEPROBE_COUNT_(__VA_ARGS__))) \
 		TRACEPROBE_EACH_(TRACEPROBE_VALUE_TEXT_, __VA_ARGS__) \

@@ -46,7 +46,7 @@
 #define TRACEPROBE_LAZY_(kind, cat, name, ...) \
 	TRACEPROBE_THIRD_(TRACEPROBE_OPEN_ name, TRACEPROBE_DYNAMIC_, TRACEPROBE_UNUSED_NAME_, ~) \
 	(TRACEPROBE_SITE_, kind, cat, name, __VA_ARGS__)
-#define TRACEPROBE_LAZY_SCOPE_(cat, ...) TRACEPROBE_LAZY_(SCOPE, cat, __VA_ARGS__)
+#define TRACEPROBE_LAZY_SCOPE_(cat, ...) TRACEPROBE_LAZY_(TRACEPROBE_KIND_SCOPE, cat, __VA_ARGS__)
 
 #elif defined(TRACEPROBE_BUFFERED)
 
@@ -56,7 +56,7 @@
 #define TRACEPROBE_LAZY_SCOPE_(cat, ...) \
 	const uintptr_t TRACEPROBE_JOIN_(traceprobe_scope_, __COUNTER__) \
 	__attribute__((cleanup(traceprobe_buffered_end_), unused)) = \
-		TRACEPROBE_ANY_NAME_(SCOPE, cat, __VA_ARGS__)
+		TRACEPROBE_ANY_NAME_(TRACEPROBE_KIND_SCOPE, cat, __VA_ARGS__)
 
 #else
 
@@ -65,7 +65,7 @@
 	TRACEPROBE_WHEN_ON_(cat, TRACEPROBE_ANY_NAME_(kind, cat, __VA_ARGS__))
 /* The end has no values and stays a bare nop, as the end of a TP_SCOPE is. */
 #define TRACEPROBE_LAZY_SCOPE_(cat, ...) \
-	TRACEPROBE_SCOPE_FROM_(cat, (TRACEPROBE_LAZY_(SCOPE, cat, __VA_ARGS__)))
+	TRACEPROBE_SCOPE_FROM_(cat, (TRACEPROBE_LAZY_(TRACEPROBE_KIND_SCOPE, cat, __VA_ARGS__)))
 
 #endif
 
@@ -73,7 +73,7 @@
 
 /* Each list of pairs closes with a ~, as in site.h. */
 #define TRACEPROBE_LAZY_END_(cat, ...) \
-	TRACEPROBE_WHEN_ON_(cat, TRACEPROBE_UNNAMED_(END, cat, __VA_ARGS__))
+	TRACEPROBE_WHEN_ON_(cat, TRACEPROBE_UNNAMED_(TRACEPROBE_KIND_END, cat, __VA_ARGS__))
 
 #define TRACEPROBE_LAZY_NAMED_END_(cat, name, ...) \
 	do { \
@@ -84,9 +84,9 @@
 #define TRACEPROBE_LAZY_INSTANT_(cat, name, scope, ...) \
 	do { \
 		if ((scope) == TRACE_EVENT_SCOPE_THREAD) \
-			TRACEPROBE_LAZY_(INSTANT, cat, name, __VA_ARGS__); \
+			TRACEPROBE_LAZY_(TRACEPROBE_KIND_INSTANT, cat, name, __VA_ARGS__); \
 		else \
-			TRACEPROBE_LAZY_(INSTANT, cat, name, "scope", \
+			TRACEPROBE_LAZY_(TRACEPROBE_KIND_INSTANT, cat, name, "scope", \
 					 (scope) == TRACE_EVENT_SCOPE_PROCESS ? &"process"[0] : &"global"[0], \
 					 __VA_ARGS__); \
 	} while (0)
