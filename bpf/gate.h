@@ -48,7 +48,7 @@ static __always_inline bool gate_ask(struct thread *thread, enum request_type ty
 		__sync_fetch_and_add(&control.requests_dropped, 1);
 		return false;
 	}
-	asked->request = (struct request){ type, thread->pid, thread->tid, 0, ticket };
+	asked->request = (struct request){ type, thread->pid, thread->tid, .ticket = ticket };
 	asked->path[0] = 0;
 	if (type == REQUEST_GATE_EXEC && !bpf_copy_from_user(&byte, 1, (void *)path)) {
 		long size = bpf_probe_read_user_str(asked->path, sizeof(asked->path), (void *)path);

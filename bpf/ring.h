@@ -73,6 +73,7 @@ static __always_inline void request_send(enum request_type type, __u32 pid, __u3
 {
 	struct request request = { .type = type, .pid = pid, .other = other };
 
+	bpf_get_current_comm(request.name, sizeof(request.name));
 	if (bpf_ringbuf_output(&requests, &request, sizeof(request), BPF_RB_FORCE_WAKEUP))
 		__sync_fetch_and_add(&control.requests_dropped, 1);
 }

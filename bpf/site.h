@@ -44,8 +44,7 @@ int on_site(void *registers)
 	__u64 cookie = bpf_get_attach_cookie(registers);
 	__u32 id = COOKIE_ID(cookie);
 	const struct site_spec *spec;
-	struct hit hit = {};
-	struct record_stamp *stamp = &hit.record.stamp;
+	struct record_stamp *stamp;
 	struct thread *thread;
 	bool sampled;
 
@@ -61,17 +60,18 @@ int on_site(void *registers)
 	if (!thread->named)
 		thread_introduce(thread, bpf_get_current_task_btf());
 
+	stamp = &thread->hit.record.stamp;
 	stamp_fill(stamp, thread, RECORD_HIT, sizeof(*stamp), thread_time(thread));
 	stamp->head.flags = sampled ? RECORD_HIT_SAMPLED : 0;
 	stamp->id = id;
 	/* Through memory the pointer becomes a number, which a global function can take. */
-	thread->registers = (__u64)registers;
-	hit_read(&hit, READ_ONCE(thread->registers), spec);
+	thread->hit.registers = (__u64)registers;
+	hit_read(&thread->hit, spec);
 	if (settings.min_duration_ns && (kind_begins(spec->kind) || kind_ends(spec->kind)) &&
-	    stash_takes(thread, &hit, spec))
+	    stash_takes(thread, &thread->hit, spec))
 		return 0;
 	stamp->lost = loss_take(&thread->lost);
-	if (!hit_send(&hit, spec)) {
+	if (!hit_send(&thread->hit, spec)) {
 		loss_return(&thread->lost, stamp->lost);
 		thread_lose(thread, stamp->time);
 	}

@@ -6,6 +6,13 @@
 
 #define THREAD_MAX_BATCHES 16
 
+/* A hit's record, and where the bytes of its strings are. */
+struct hit {
+	struct record_hit record;
+	__u64 registers;
+	__u64 strings[RECORD_MAX_VALUES];
+};
+
 struct thread {
 	__u32 pid;
 	__u32 tid;
@@ -14,7 +21,7 @@ struct thread {
 	__u64 lost;	 /* hits dropped since the last one that was sent */
 	__u64 lost_time; /* of the first of them */
 
-	__u64 registers; /* of the hit that is being read */
+	struct hit hit; /* the one being read, which BPF's small stack has no room for */
 
 	__u64 outermost_seen; /* sampling */
 	__u32 outermost_pair;

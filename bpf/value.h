@@ -11,16 +11,10 @@
  */
 #pragma once
 
-#include "ring.h"
+#include "thread.h"
 
 #define MEASURE_STEP 64
 #define COPY_STEP 128
-
-/* A hit's record, and where the bytes of its strings are. */
-struct hit {
-	struct record_hit record;
-	__u64 strings[RECORD_MAX_VALUES];
-};
 
 struct value {
 	__u64 word;
@@ -147,9 +141,10 @@ __noinline __u32 value_read(__u64 registers, const struct site_spec *spec, __u64
 }
 
 /* Fills in the values and the record's size. */
-static __always_inline void hit_read(struct hit *hit, __u64 registers, const struct site_spec *spec)
+static __always_inline void hit_read(struct hit *hit, const struct site_spec *spec)
 {
 	struct record *head = &hit->record.stamp.head;
+	__u64 registers = READ_ONCE(hit->registers);
 
 	for (__u32 i = 0; i < RECORD_MAX_VALUES && i < spec->count; i++) {
 		struct value value = {};

@@ -10,7 +10,7 @@ static json_t *describe_output(struct traceprobe_session *session, size_t index)
 {
 	struct traceprobe_output_status status = { .size = sizeof(status) };
 
-	traceprobe_session_output_status(session, index, &status);
+	traceprobe_session_get_output_status(session, index, &status);
 	return json_pack("{sosssIsIsIso?}", "path", value_to_json(status.path), "format",
 			 status.format, "parts", (json_int_t)status.parts, "events",
 			 (json_int_t)status.events, "lost", (json_int_t)status.lost, "error",
@@ -23,7 +23,7 @@ static json_t *describe_session(struct traceprobe_session *session)
 	json_t *subscriptions = json_array(), *pids = json_array(), *outputs = json_array(),
 	       *result;
 
-	traceprobe_session_status(session, &status);
+	traceprobe_session_get_status(session, &status);
 	for (size_t i = 1; i < status.filter_count; i++)
 		json_array_append_new(subscriptions,
 				      json_pack("{sIso}", "token", (json_int_t)status.tokens[i],

@@ -134,7 +134,7 @@ static int start(struct recording *recording)
 	if (traceprobe_session_start(recording->session, &error) < 0)
 		return message_failure(&error);
 	recording->began_ns = now_ns();
-	traceprobe_session_status(recording->session, &status);
+	traceprobe_session_get_status(recording->session, &status);
 	recording->command = status.command_pid;
 	return RECORD_GO_ON;
 }
@@ -209,7 +209,7 @@ static bool every_output_failed(const struct recording *recording)
 	for (size_t i = 0; i < recording->options->output_count; i++) {
 		struct traceprobe_output_status status = { .size = sizeof(status) };
 
-		traceprobe_session_output_status(recording->session, i, &status);
+		traceprobe_session_get_output_status(recording->session, i, &status);
 		if (!status.error)
 			return false;
 	}
@@ -223,7 +223,7 @@ static void tell_of_descendants(struct recording *recording)
 	if (!recording->linger_until_ns || now_ns() < recording->linger_until_ns)
 		return;
 	recording->linger_until_ns = 0;
-	traceprobe_session_status(recording->session, &status);
+	traceprobe_session_get_status(recording->session, &status);
 	if (status.phase == TRACEPROBE_PHASE_RECORDING && status.pid_count)
 		message_print(
 			"the command has exited, but its descendants run on (pid %d%s); Ctrl-C stops",

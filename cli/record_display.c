@@ -22,7 +22,7 @@ static struct traceprobe_session_status session_status(const struct record_displ
 {
 	struct traceprobe_session_status status = { .size = sizeof(status) };
 
-	traceprobe_session_status(display->session, &status);
+	traceprobe_session_get_status(display->session, &status);
 	return status;
 }
 
@@ -31,7 +31,7 @@ static struct traceprobe_output_status output_status(const struct record_display
 {
 	struct traceprobe_output_status status = { .size = sizeof(status) };
 
-	traceprobe_session_output_status(display->session, index, &status);
+	traceprobe_session_get_output_status(display->session, index, &status);
 	return status;
 }
 

@@ -97,6 +97,7 @@ struct request {
 	__u32 tid;
 	__u32 other;
 	__u64 ticket;
+	char name[16]; /* of the thread that sent it */
 };
 
 struct request_with_path {

@@ -151,10 +151,10 @@ int traceprobe_session_snapshot(struct traceprobe_session *session, struct trace
 /* Ends recording. Outputs then catch up, so go on dispatching. */
 void traceprobe_session_stop(struct traceprobe_session *session);
 
-int traceprobe_session_status(struct traceprobe_session *session,
-			      struct traceprobe_session_status *status);
-int traceprobe_session_output_status(struct traceprobe_session *session, size_t index,
-				     struct traceprobe_output_status *status);
+int traceprobe_session_get_status(struct traceprobe_session *session,
+				  struct traceprobe_session_status *status);
+int traceprobe_session_get_output_status(struct traceprobe_session *session, size_t index,
+					 struct traceprobe_output_status *status);
 
 /* Stops, completes the outputs, detaches and frees. A launched command runs on. NULL is fine. */
 void traceprobe_session_close(struct traceprobe_session *session);
@@ -173,6 +173,19 @@ struct traceprobe_list_options {
 /* Calls `on_site` for each site, and returns how many there were. Needs no BPF privileges. */
 int traceprobe_list_sites(const struct traceprobe_list_options *options,
 			  struct traceprobe_error *error);
+
+enum traceprobe_verdict {
+	TRACEPROBE_VERDICT_GOOD,
+	TRACEPROBE_VERDICT_LIMITED, /* tracing works, at some cost */
+	TRACEPROBE_VERDICT_BAD,
+};
+
+/* `finding` names the remedy too, unless the verdict is good. */
+typedef void traceprobe_check_fn(void *context, const char *subject,
+				 enum traceprobe_verdict verdict, const char *finding);
+
+/* Checks each thing that a session needs of the kernel and of this process. */
+void traceprobe_check_system(traceprobe_check_fn *on_check, void *context);
 
 /* "250us", "1.5s", "2m" or bare seconds; "64K", "16M", "1G" or bare bytes. */
 int traceprobe_parse_time(const char *text, uint64_t *ns, struct traceprobe_error *error);

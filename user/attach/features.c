@@ -62,36 +62,90 @@ static bool is_capable(unsigned capability)
 	       sets[capability / 32].effective >> capability % 32 & 1;
 }
 
-static const char *refusal_cause(void)
+static bool may_load_programs(void)
 {
-	bool is_admin = is_capable(CAP_SYS_ADMIN);
+	return is_capable(CAP_SYS_ADMIN) || (is_capable(CAP_BPF) && is_capable(CAP_PERFMON));
+}
 
-	if (!is_admin && !(is_capable(CAP_BPF) && is_capable(CAP_PERFMON)))
-		return "tracing needs privileges: run with sudo, or with CAP_BPF, CAP_PERFMON and "
-		       "CAP_SYS_PTRACE";
-	if (!file_has("/proc/self/uid_map", "4294967295"))
-		return "privileges in a user namespace do not count: run traceprobe on the host";
-	if (file_has("/sys/kernel/security/lockdown", "[confidentiality]"))
-		return "the kernel is locked down: boot it with lockdown=integrity or none";
-	if (!is_admin)
+static bool may_read_processes(void)
+{
+	return is_capable(CAP_SYS_PTRACE);
+}
+
+static bool is_in_first_user_namespace(void)
+{
+	return access("/proc/self/uid_map", F_OK) < 0 ||
+	       file_has("/proc/self/uid_map", "4294967295");
+}
+
+static bool is_unlocked(void)
+{
+	return !file_has("/sys/kernel/security/lockdown", "[confidentiality]");
+}
+
+static bool has_btf(void)
+{
+	return access("/sys/kernel/btf/vmlinux", R_OK) == 0;
+}
+
+static bool has_uprobes(void)
+{
+	return access("/sys/bus/event_source/devices/uprobe", F_OK) == 0;
+}
+
+static bool has_own_proc(void)
+{
+	char link[16] = "";
+
+	return readlink("/proc/self", link, sizeof(link) - 1) > 0 &&
+	       strtol(link, NULL, 10) == getpid();
+}
+
+const struct requirement requirements[] = {
+	{ "privileges", may_load_programs, true, "may load BPF programs",
+	  "tracing needs privileges: run with sudo, or with CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE" },
+	{ "user namespace", is_in_first_user_namespace, true, "the host's",
+	  "privileges in a user namespace do not count: run traceprobe on the host" },
+	{ "lockdown", is_unlocked, true, "does not forbid tracing",
+	  "the kernel is locked down: boot it with lockdown=integrity or none" },
+	{ "BTF", has_btf, true, "/sys/kernel/btf/vmlinux",
+	  "/sys/kernel/btf/vmlinux is missing: mount /sys, or use a kernel with CONFIG_DEBUG_INFO_BTF" },
+	{ "uprobes", has_uprobes, true, "present",
+	  "the kernel has no uprobes: use one with CONFIG_UPROBE_EVENTS" },
+	{ "/proc", has_own_proc, true, "of this pid namespace",
+	  "/proc is missing or of another pid namespace: mount a new one, as unshare --mount-proc does" },
+	{ "other users", may_read_processes, false, "their processes can be traced",
+	  "only your own processes can be traced: add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH" },
+	{ 0 },
+};
+
+const struct requirement *requirement_unmet(void)
+{
+	for (const struct requirement *need = requirements; need->subject; need++)
+		if (need->is_vital && !need->holds())
+			return need;
+	return NULL;
+}
+
+static const char *cause_of(int errnum)
+{
+	const struct requirement *unmet = requirement_unmet();
+
+	if (errnum == EMFILE || errnum == ENFILE)
+		return "select fewer categories, or raise the limit with ulimit -n";
+	if (errnum == ENOMEM)
+		return "use a smaller --buffer-size";
+	if (unmet)
+		return unmet->otherwise;
+	if (errnum != EPERM && errnum != EACCES)
+		return "traceprobe needs Linux 6.1 or later; TRACEPROBE_DEBUG=1 shows what the kernel said";
+	if (!is_capable(CAP_SYS_ADMIN))
 		return "this kernel wants CAP_SYS_ADMIN for uprobes: add it, or run with sudo";
-	return "a seccomp filter or security module forbids it: allow bpf and perf_event_open, as a "
-	       "privileged container does";
+	return "a seccomp filter or security module forbids it: allow bpf and perf_event_open, as a privileged container does";
 }
 
 int features_explain(const char *action, int errnum, struct traceprobe_error *error)
 {
-	const char *cause =
-		"traceprobe needs Linux 6.1 or later with uprobes; \"traceprobe doctor\" checks that";
-
-	if (errnum == EPERM || errnum == EACCES)
-		cause = refusal_cause();
-	else if (errnum == EMFILE || errnum == ENFILE)
-		cause = "select fewer categories, or raise the limit with ulimit -n";
-	else if (errnum == ENOMEM)
-		cause = "use a smaller --buffer-size";
-	else if (access("/sys/kernel/btf/vmlinux", R_OK) < 0)
-		cause = "/sys/kernel/btf/vmlinux is missing: mount /sys, or use a kernel with "
-			"CONFIG_DEBUG_INFO_BTF";
-	return error_system(error, errnum, "cannot %s (%s): %s", action, strerror(errnum), cause);
+	return error_system(error, errnum, "cannot %s (%s): %s", action, strerror(errnum),
+			    cause_of(errnum));
 }

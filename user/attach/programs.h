@@ -20,6 +20,19 @@ struct features {
 
 void features_probe(struct features *features);
 
+/* Something that a session needs of the machine. The list ends with a NULL subject. */
+struct requirement {
+	const char *subject;
+	bool (*holds)(void);
+	bool is_vital;
+	const char *if_so, *otherwise;
+};
+
+extern const struct requirement requirements[];
+
+/* The first vital one that does not hold, or NULL. */
+const struct requirement *requirement_unmet(void);
+
 /* Fills in why BPF or uprobes were refused, as far as we can tell, and returns -errnum. */
 int features_explain(const char *action, int errnum, struct traceprobe_error *error);
 

@@ -20,6 +20,7 @@ struct target {
 	pid_t pid;
 	ARRAY(struct use) uses;
 	bool is_leaderless;
+	bool is_launched;	  /* we hold it, in place of a gate, until its first exec */
 	bool is_executing;	  /* it uses files that it has not mapped yet */
 	bool may_have_run_unseen; /* it ran a program that no gate had shown us */
 	UT_hash_handle hh;

@@ -100,11 +100,14 @@ int tracker_add_launched(struct tracker *tracker, pid_t pid, const char *path,
 			 struct traceprobe_error *error)
 {
 	int result = process_watch(tracker, pid, error);
+	struct target *target;
 
 	catalog_of(tracker)->is_recording = true;
-	if (result == 0)
-		result = target_prepare(&tracker->targets, targets_find(&tracker->targets, pid),
-					pid, path, error);
+	if (result < 0)
+		return result;
+	target = targets_find(&tracker->targets, pid);
+	target->is_launched = true;
+	result = target_prepare(&tracker->targets, target, pid, path, error);
 	/* It has run nothing yet, so it has no batches. */
 	tracker->targets.attacher.batches_known_ns = 0;
 	return result;
@@ -127,16 +130,18 @@ int tracker_apply(struct tracker *tracker, struct traceprobe_error *error)
 	return 0;
 }
 
+static struct record_stamp stamp_of(pid_t pid, enum record_type type, uint32_t size)
+{
+	return (struct record_stamp){
+		{ size, type, 0 }, (uint32_t)pid, (uint32_t)pid, .time = clock_now()
+	};
+}
+
 static void gap_mark(struct tracker *tracker, pid_t pid)
 {
-	struct record_stamp notice = {
-		.head = { sizeof(notice), RECORD_NOTICE, 0 },
-		.pid = (uint32_t)pid,
-		.tid = (uint32_t)pid,
-		.time = clock_now(),
-		.id = RECORD_NOTICE_ATTACHED_LATE,
-	};
+	struct record_stamp notice = stamp_of(pid, RECORD_NOTICE, sizeof(notice));
 
+	notice.id = RECORD_NOTICE_ATTACHED_LATE;
 	spool_append(catalog_of(tracker)->spool, &notice.head);
 }
 
@@ -208,10 +213,20 @@ static void leader_exit_serve(struct tracker *tracker, struct target *target)
 		gap_mark(tracker, target->pid);
 }
 
-static void exit_serve(struct tracker *tracker, struct target *target)
+/* The stream has forgotten a process that has exited, so its mark brings a name and an end. */
+static void exit_serve(struct tracker *tracker, struct target *target, const char *name)
 {
-	if (target->may_have_run_unseen)
+	struct record_names names = { .stamp = stamp_of(target->pid, RECORD_NAMES, sizeof(names)) };
+	struct record_stamp end;
+
+	if (target->may_have_run_unseen) {
+		memcpy(names.thread, name, sizeof(names.thread));
+		memcpy(names.process, name, sizeof(names.process));
+		spool_append(catalog_of(tracker)->spool, &names.stamp.head);
 		gap_mark(tracker, target->pid);
+		end = stamp_of(target->pid, RECORD_THREAD_END, sizeof(end));
+		spool_append(catalog_of(tracker)->spool, &end.head);
+	}
 	targets_remove(&tracker->targets, target);
 }
 
@@ -244,11 +259,11 @@ static void request_serve(struct tracker *tracker, struct request_with_path *ask
 	if (request->type == REQUEST_FORK && has_registry(target))
 		rescan(tracker, target);
 	else if (request->type == REQUEST_EXIT)
-		exit_serve(tracker, target);
+		exit_serve(tracker, target, request->name);
 	else if (request->type == REQUEST_LEADER_EXIT)
 		leader_exit_serve(tracker, target);
 	else if (request->type == REQUEST_EXECUTED)
-		executed_serve(tracker, target, request->other);
+		executed_serve(tracker, target, request->other || TAKE(target->is_launched, false));
 	else if (request->type >= REQUEST_GATE_LOADER)
 		gate_serve(tracker, target, asked);
 	catalog_switch(catalog_of(tracker));

@@ -1,5 +1,8 @@
 #include "decode/hit.h"
 
+#include <sys/param.h>
+#include <unistr.h>
+
 #include "sites/shape.h"
 #include "sites/site.h"
 #include "support/text.h"
@@ -73,8 +76,25 @@ static bool has_text(const struct traceprobe_arg *arg)
 	return arg->type == TRACEPROBE_TYPE_STRING || arg->type == TRACEPROBE_TYPE_CUT_STRING;
 }
 
-static struct traceprobe_text name_of(const struct traceprobe_arg *arg)
+/* A name has no type to say that it is cut, so it gets its ellipsis here, after a whole character.
+ */
+static struct traceprobe_text name_cut(struct hit *hit, struct traceprobe_text text)
 {
+	const uint8_t *bytes = (const uint8_t *)text.data;
+	size_t size = MIN(text.size, sizeof(hit->cut_name) - sizeof("…")), last = size;
+
+	while (last && size - last < 3 && (bytes[last - 1] & 0xc0) == 0x80)
+		last--;
+	if (last && u8_mblen(bytes + last - 1, size - last + 1) < 0)
+		size = last - 1;
+	memcpy(mempcpy(hit->cut_name, bytes, size), "…", sizeof("…"));
+	return (struct traceprobe_text){ hit->cut_name, size + strlen("…") };
+}
+
+static struct traceprobe_text name_of(struct hit *hit, const struct traceprobe_arg *arg)
+{
+	if (arg->type == TRACEPROBE_TYPE_CUT_STRING)
+		return name_cut(hit, arg->value.text);
 	if (has_text(arg))
 		return arg->value.text;
 	return arg->type == TRACEPROBE_TYPE_NULL ? TEXT("null") : TEXT("<unreadable>");
@@ -137,7 +157,7 @@ static bool inline_read(struct hit *hit, struct traceprobe_text bytes, uint64_t 
 		at = word_read(&hit->duration, word_read(&hit->time, at, end), end);
 	if (!at || !inline_args_read(hit, at, end, max_string))
 		return false;
-	hit->name = name_of(&name);
+	hit->name = name_of(hit, &name);
 	if (hit->kind <= TRACEPROBE_KIND_END)
 		hit->pair = site_pair(hit->site->category,
 				      hit->kind <= TRACEPROBE_KIND_SCOPE_END ? hit->name : TEXT(""),
@@ -169,7 +189,7 @@ static bool hit_arrange(struct hit *hit, uint64_t max_string)
 		return hit->args[0].type == TRACEPROBE_TYPE_STRING &&
 		       inline_read(hit, hit->args[0].value.text, max_string);
 	if (site->flags & TRACEPROBE_SITE_DYNAMIC_NAME) {
-		hit->name = name_of(&hit->args[0]);
+		hit->name = name_of(hit, &hit->args[0]);
 		hit->is_regular = false;
 	}
 	if (site->lead)

@@ -18,6 +18,7 @@ struct hit {
 	bool is_timed;
 	bool is_sampled; /* sampling has already chosen to keep it */
 	struct traceprobe_arg args[HIT_MAX_ARGS];
+	char cut_name[4096];
 };
 
 /* Each returns where the values end, or NULL if they are malformed. Texts point into the bytes. */

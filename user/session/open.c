@@ -43,14 +43,19 @@ static int target_take(struct traceprobe_session *session,
 		       const struct traceprobe_session_options *options,
 		       struct traceprobe_error *error)
 {
+	const struct requirement *unmet = requirement_unmet();
+	int result;
+
 	if (options->user && !(session->account = account_find(options->user, error)))
 		return -error->errnum;
 	if (options->command)
-		return launch_prepare(&session->launch, options->command, session->account,
-				      options->command_stdout_to_stderr, error);
-	if (options->pid_count)
-		return pids_take(session, options->pids, options->pid_count, error);
-	return pids_take(session, &(pid_t){ getpid() }, 1, error);
+		result = launch_prepare(&session->launch, options->command, session->account,
+					options->command_stdout_to_stderr, error);
+	else if (options->pid_count)
+		result = pids_take(session, options->pids, options->pid_count, error);
+	else
+		result = pids_take(session, &(pid_t){ getpid() }, 1, error);
+	return result == 0 && unmet ? error_system(error, EPERM, "%s", unmet->otherwise) : result;
 }
 
 static int stages_open(struct traceprobe_session *session,

@@ -13,7 +13,7 @@
 #define MOST_TURNS 16
 #define WINDOW_MARGIN (32U << 20)
 /* A command's libraries are loaded by then, so that a pattern can be said to match nothing. */
-#define LOADING_NS (500 * NS_PER_MS)
+#define LOADING_NS (2 * NS_PER_S)
 
 int session_expect(const struct traceprobe_session *session, enum traceprobe_phase phase,
 		   struct traceprobe_error *error)

@@ -41,8 +41,8 @@ static bool tracker_show(struct traceprobe_session *session,
 	return true;
 }
 
-int traceprobe_session_status(struct traceprobe_session *session,
-			      struct traceprobe_session_status *given)
+int traceprobe_session_get_status(struct traceprobe_session *session,
+				  struct traceprobe_session_status *given)
 {
 	struct traceprobe_session_status status = {
 		.phase = session->phase,
@@ -65,8 +65,8 @@ int traceprobe_session_status(struct traceprobe_session *session,
 	return options_export(given, &status, sizeof(status));
 }
 
-int traceprobe_session_output_status(struct traceprobe_session *session, size_t index,
-				     struct traceprobe_output_status *given)
+int traceprobe_session_get_output_status(struct traceprobe_session *session, size_t index,
+					 struct traceprobe_output_status *given)
 {
 	struct traceprobe_output_status status = { .size = sizeof(status) };
 	struct traceprobe_session_status whole = { 0 };

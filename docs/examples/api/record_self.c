@@ -28,7 +28,7 @@ static int finish(struct traceprobe_session *session)
 	while (traceprobe_session_dispatch(session) > 0)
 		poll(&(struct pollfd){ .fd = traceprobe_session_fd(session), .events = POLLIN }, 1,
 		     -1);
-	traceprobe_session_output_status(session, 0, &status);
+	traceprobe_session_get_output_status(session, 0, &status);
 	if (status.error)
 		fprintf(stderr, "record-self: %s\n", status.error->message);
 	else

@@ -1,0 +1,143 @@
+/* traceprobe doctor: checks the machine, and then traces itself to prove it. */
+#include "doctor.h"
+
+#include <getopt.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include <traceprobe.h>
+#include <traceprobe/session.h>
+
+#include "command.h"
+#include "message.h"
+#include "value.h"
+
+static const char help[] =
+	"Usage: traceprobe doctor\n"
+	"\n"
+	"Checks the kernel and your privileges, traces itself once in each lane, and prints what an\n"
+	"event costs here. Each failure comes with its remedy. The status is 1 if tracing cannot work.\n"
+	"\n"
+	"Options:\n"
+	"  -h, --help  show this help\n"
+	"\n"
+	"Examples:\n"
+	"  sudo traceprobe doctor\n";
+
+static const struct lane {
+	const char *name;
+	void (*fire)(long count);
+	long count;
+} lanes[] = {
+	{ "direct lane", doctor_fire_direct, 20000 },
+	{ "buffered lane", doctor_fire_buffered, 200000 },
+};
+
+#define LANE_COUNT (sizeof(lanes) / sizeof(lanes[0]))
+
+void doctor_fire_direct(long count)
+{
+	for (long i = 0; i < count; i++)
+		TP_INSTANT(DOCTOR_CATEGORY, "direct", "index", i, "count", count);
+}
+
+/* The context says whether any has been bad. */
+static void check_print(void *context, const char *subject, enum traceprobe_verdict verdict,
+			const char *finding)
+{
+	static const char *const words[] = { "ok", "note", "FAIL" };
+
+	*(bool *)context |= verdict == TRACEPROBE_VERDICT_BAD;
+	printf("%-5s %-15s ", words[verdict], subject);
+	message_escape(stdout, finding, strlen(finding));
+	putchar('\n');
+}
+
+/* Counts, for each lane, the events that came in order with the right values. */
+static void event_count(void *context, const struct traceprobe_event *event)
+{
+	long *received = context;
+
+	for (size_t i = 0; i < LANE_COUNT && event->arg_count == 2; i++)
+		received[i] += event->args[1].value.i == lanes[i].count &&
+			       event->args[0].value.i == received[i];
+}
+
+static double cpu_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+static void lanes_try(struct traceprobe_session *session, const long *received, bool *has_failed)
+{
+	struct pollfd ready = { traceprobe_session_fd(session), POLLIN, 0 };
+	double costs[LANE_COUNT];
+
+	for (size_t i = 0; i < LANE_COUNT; i++) {
+		double start = cpu_ns();
+
+		lanes[i].fire(lanes[i].count);
+		costs[i] = (cpu_ns() - start) / (double)lanes[i].count;
+	}
+	traceprobe_session_stop(session);
+	while (traceprobe_session_dispatch(session))
+		poll(&ready, 1, -1);
+	for (size_t i = 0; i < LANE_COUNT; i++) {
+		bool is_whole = received[i] == lanes[i].count;
+		char *finding =
+			is_whole
+				? value_format("traced itself: an event costs %.0f ns", costs[i])
+				: value_format(
+					  "only %ld of %ld events came back: please report this, with uname -a",
+					  received[i], lanes[i].count);
+
+		check_print(has_failed, lanes[i].name,
+			    is_whole ? TRACEPROBE_VERDICT_GOOD : TRACEPROBE_VERDICT_BAD, finding);
+		free(finding);
+	}
+}
+
+static void self_trace(bool *has_failed)
+{
+	struct traceprobe_session_options options = { .size = sizeof(options),
+						      .filter = DOCTOR_CATEGORY };
+	struct traceprobe_error error;
+	struct traceprobe_session *session = traceprobe_session_open(&options, &error);
+	long received[LANE_COUNT] = { 0 };
+
+	if (session &&
+	    traceprobe_session_listen(session, NULL, event_count, received, &error) == 0 &&
+	    traceprobe_session_start(session, &error) == 0)
+		lanes_try(session, received, has_failed);
+	else
+		check_print(has_failed, "self-trace", TRACEPROBE_VERDICT_BAD, error.message);
+	traceprobe_session_close(session);
+}
+
+int doctor_main(int argc, char **argv)
+{
+	static const struct option options[] = { { "help", no_argument, NULL, 'h' }, { 0 } };
+	bool has_failed = false;
+	int option;
+
+	opterr = 0;
+	option = getopt_long(argc, argv, ":h", options, NULL);
+	if (option == 'h') {
+		fputs(help, stdout);
+		return value_finish_stdout();
+	}
+	if (option != -1)
+		return message_bad_option("doctor", option, argv);
+	if (optind < argc)
+		return message_usage("doctor", "doctor takes no argument, and got \"%s\"",
+				     argv[optind]);
+	traceprobe_check_system(check_print, &has_failed);
+	if (!has_failed)
+		self_trace(&has_failed);
+	return value_finish_stdout() || has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
