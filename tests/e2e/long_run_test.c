@@ -116,8 +116,7 @@ LANE_TEST(span_filter, a_sampled_span_is_whole)
 
 	cr_assert_eq(trace_count(trace, "X", "handle"), 100);
 	cr_assert(json_array_size(queries) == 100 && json_array_size(instants) == 100);
-	json_array_foreach(trace_select(trace, "X", "handle"), i, span)
-	{
+	json_array_foreach(trace_select(trace, "X", "handle"), i, span) {
 		cr_assert_eq(event_arg_int(json_array_get(queries, i), "i"),
 			     event_arg_int(span, "i"));
 		cr_assert_eq(event_arg_int(json_array_get(instants, i), "i"),
@@ -190,7 +189,7 @@ TEST(flight_recorder, a_snapshot_that_cannot_be_written_is_a_failure)
 	struct process *target = puppet_start(FIXTURE("puppet.c", DIRECT));
 
 	cr_assert_eq(mkdir("gone", 0700), 0);
-	NAMED_START("--flight-recorder", "1M", "-o", "gone/" SERIES, "-p", target->id);
+	NAMED_START("--flight-recorder", "1M", "-o", "gone/p{rotation}.json", "-p", target->id);
 	process_expect(RUN("rmdir", "gone"), 0);
 	assert_refused(CTL_TRY("snapshot"), 1, "cannot write gone/p1.json");
 }

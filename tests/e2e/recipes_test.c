@@ -47,8 +47,9 @@ static void assert_all_slow(const struct trace *trace)
 	size_t i;
 
 	cr_assert_gt(trace_count(trace, "X", "handle"), 0);
-	json_array_foreach(trace_select(trace, "X", NULL), i, span) cr_assert(
-		event_unfinished(span) || event_end(span) - event_start(span) >= 50000000);
+	json_array_foreach(trace_select(trace, "X", NULL), i, span)
+		cr_assert(event_unfinished(span) ||
+			  event_end(span) - event_start(span) >= 50000000);
 }
 
 TEST(recipes, each_has_a_test)
@@ -118,7 +119,10 @@ TEST(recipes, into_a_program)
 
 static const char *example(const char *name)
 {
-	return format("%s/../docs/examples/api/%s", cli_folder(), name);
+	const char *path = format("%s/../docs/examples/api/%s", cli_folder(), name);
+
+	require_program(path);
+	return path;
 }
 
 LANE_TEST(examples, the_agent_prints_slow_spans_until_its_target_exits)
