@@ -68,7 +68,7 @@ static int file_read(struct files *files, struct file *file, int located, const 
 			error, -fd,
 			"cannot read %s (%s): run with sudo, or with CAP_DAC_READ_SEARCH", path,
 			strerror(-fd));
-	file->object = object_read(fd, path, files->warnings, &cause);
+	file->object = object_read(fd, path, files->sources, files->warnings, &cause);
 	if (file->object)
 		return groups_make(files, file, error);
 	if (cause.errnum != ENOEXEC)
@@ -138,10 +138,14 @@ bool file_matters(const struct file *file)
 uint32_t file_site_id(struct files *files, struct file *file, size_t index,
 		      struct traceprobe_error *error)
 {
-	if (!file->site_ids[index])
-		file->site_ids[index] =
-			catalog_define(files->catalog, &file->object->sites.items[index],
-				       file->object->path, file->pool, 0, error);
+	const struct site *site = &file->object->sites.items[index];
+
+	if (file->site_ids[index])
+		return file->site_ids[index];
+	if (site->warning)
+		warnings_add(files->warnings, "%s", site->warning);
+	file->site_ids[index] =
+		catalog_define(files->catalog, site, file->object->path, file->pool, 0, error);
 	return file->site_ids[index];
 }
 

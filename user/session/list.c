@@ -6,6 +6,7 @@
 #include "decode/site_table.h"
 #include "sites/mappings.h"
 #include "sites/site.h"
+#include "sites/sources.h"
 #include "support/cleanup.h"
 #include "support/options.h"
 #include "support/text.h"
@@ -13,12 +14,13 @@
 struct listing {
 	struct traceprobe_list_options options;
 	struct filter *filter; /* or NULL */
+	struct site_sources *sources;
 	struct warnings warnings;
 	struct traceprobe_error *error;
 	int count;
 };
 
-/* A scope is shown once, as it was written. */
+/* A scope is shown once, as it was written. A stock probe that ends a span is a site of its own. */
 static int site_show(struct listing *listing, const struct site *site, const char *path)
 {
 	AUTO_FREE struct record_site *record = NULL;
@@ -29,6 +31,8 @@ static int site_show(struct listing *listing, const struct site *site, const cha
 	    (listing->filter &&
 	     !filter_selects(listing->filter, text_of(site->category), site->access)))
 		return 0;
+	if (site->warning)
+		warnings_add(&listing->warnings, "%s", site->warning);
 	record = site_record(site, path);
 	known = record ? known_site_new(record) : NULL;
 	if (!known)
@@ -73,7 +77,7 @@ static int file_list(struct listing *listing, const char *path)
 	if (fd < 0)
 		return error_system(listing->error, errno, "cannot open %s (%s): check the path",
 				    path, strerror(errno));
-	object = object_read(fd, path, &listing->warnings, listing->error);
+	object = object_read(fd, path, listing->sources, &listing->warnings, listing->error);
 	result = object ? sites_show(listing, object) : -listing->error->errnum;
 	object_free(object);
 	return result;
@@ -90,8 +94,9 @@ static int mapping_list(struct listing *listing, const struct mappings *mappings
 	AUTO_CLOSE int located = mapping_locate(mappings, mapping);
 	AUTO_CLOSE int fd = located < 0 ? located : located_open(located);
 	struct traceprobe_error cause = { 0 };
-	struct object *object =
-		fd < 0 ? NULL : object_read(fd, mapping->path, &listing->warnings, &cause);
+	struct object *object = fd < 0 ? NULL
+				       : object_read(fd, mapping->path, listing->sources,
+						     &listing->warnings, &cause);
 	int result = object ? sites_show(listing, object) : 0;
 
 	if (fd < 0 && fd != -ENOEXEC)
@@ -142,8 +147,13 @@ int traceprobe_list_sites(const struct traceprobe_list_options *given,
 	listing.warnings = (struct warnings){ options->on_warning, options->context };
 	if (options->filter && !(listing.filter = filter_parse(options->filter, listing.error)))
 		return -listing.error->errnum;
-	result = options->path ? file_list(&listing, options->path)
-			       : process_list(&listing, options->pid);
+	listing.sources = sources_parse(NULL, options->descriptions, listing.error);
+	if (!listing.sources)
+		result = -listing.error->errnum;
+	else
+		result = options->path ? file_list(&listing, options->path)
+				       : process_list(&listing, options->pid);
+	sources_free(listing.sources);
 	filter_free(listing.filter);
 	return result < 0 ? result : listing.count;
 }

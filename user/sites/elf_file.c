@@ -141,6 +141,22 @@ bool elf_file_interpreter(const struct elf_file *file, char *to, size_t size)
 	return false;
 }
 
+bool elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names) < 0)
+		return false;
+	for (Elf_Scn *scn = NULL;
+	     (scn = elf_nextscn(file->elf, scn)) && gelf_getshdr(scn, header);) {
+		const char *found = elf_strptr(file->elf, names, header->sh_name);
+
+		if (found && !strcmp(found, name))
+			return true;
+	}
+	return false;
+}
+
 static int visit_notes(const struct elf_file *file, Elf_Data *data, elf_note_fn *visit,
 		       void *context, struct traceprobe_error *error)
 {

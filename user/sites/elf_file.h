@@ -38,6 +38,9 @@ bool elf_file_read(const struct elf_file *file, uint64_t offset, void *to, size_
 bool elf_file_string(const struct elf_file *file, uint64_t address, char *to, size_t size);
 bool elf_file_interpreter(const struct elf_file *file, char *to, size_t size);
 
+/* The header of the first section of that name. False if there is none. */
+bool elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+
 /* A note's owner is NUL-terminated. A visitor's negative result ends the walk, and is returned. */
 typedef int elf_note_fn(void *context, const char *owner, uint32_t type, const char *content,
 			size_t size);

@@ -69,7 +69,12 @@ uint64_t nop_offset(const struct elf_file *file, uint64_t address)
 	return code_offset(file, address, 1);
 }
 
-static uint64_t semaphore_offset(const struct elf_file *file, uint64_t address, size_t count)
+bool address_is_discarded(const struct elf_file *file, uint64_t address)
+{
+	return elf_file_offset(file, address, 1, PF_X) < 4096;
+}
+
+uint64_t semaphore_offset(const struct elf_file *file, uint64_t address, size_t count)
 {
 	return address % 2 ? 0 : elf_file_offset(file, address, 2 * count, PF_W);
 }
@@ -180,8 +185,7 @@ static int site_read(struct reader *reader, const struct note *note)
 	};
 
 	if (!site.offset) {
-		/* That of a discarded function is a small number, and no cause for alarm. */
-		reader->malformed += elf_file_offset(reader->file, head->address, 1, PF_X) >= 4096;
+		reader->malformed += !address_is_discarded(reader->file, head->address);
 		return 0;
 	}
 	if (!category_expand(note, category)) {

@@ -1,5 +1,7 @@
 #include "sites/gates.h"
 #include "sites/notes.h"
+#include "sites/sources.h"
+#include "sites/stock.h"
 #include "support/text.h"
 
 void *object_allocate(struct object *object, size_t size)
@@ -29,7 +31,7 @@ int object_add_site(struct object *object, const struct site *site, struct trace
 	return ARRAY_PUSH(object->sites, *site) ? 0 : error_no_memory(error);
 }
 
-static int object_fill(struct object *object, struct elf_file *file,
+static int object_fill(struct object *object, struct elf_file *file, struct site_sources *sources,
 		       const struct warnings *warnings, struct traceprobe_error *error)
 {
 	char interpreter[OBJECT_MAX_TEXT];
@@ -41,11 +43,13 @@ static int object_fill(struct object *object, struct elf_file *file,
 	if (elf_file_interpreter(file, interpreter, sizeof(interpreter)))
 		object->interpreter = object_copy_text(object, interpreter, strlen(interpreter));
 	result = notes_read(object, file, warnings, error);
+	if (result == 0)
+		result = stock_read(object, file, &sources->descriptions, warnings, error);
 	return result < 0 ? result : gates_find(object, file, error);
 }
 
-struct object *object_read(int fd, const char *path, const struct warnings *warnings,
-			   struct traceprobe_error *error)
+struct object *object_read(int fd, const char *path, struct site_sources *sources,
+			   const struct warnings *warnings, struct traceprobe_error *error)
 {
 	struct elf_file file;
 	struct object *object;
@@ -53,7 +57,8 @@ struct object *object_read(int fd, const char *path, const struct warnings *warn
 	if (elf_file_open(&file, fd, path, error) < 0)
 		return NULL;
 	object = calloc(1, sizeof(*object));
-	if ((object ? object_fill(object, &file, warnings, error) : error_no_memory(error)) < 0) {
+	if ((object ? object_fill(object, &file, sources, warnings, error)
+		    : error_no_memory(error)) < 0) {
 		object_free(object);
 		object = NULL;
 	}

@@ -47,7 +47,7 @@ const char *shape_type_name(unsigned type)
 	return type < COUNT_OF(types) ? types[type] : NULL;
 }
 
-static uint8_t code_of(const char *const *names, size_t count, const char *name)
+uint8_t shape_code(const char *const *names, size_t count, const char *name)
 {
 	for (size_t code = 0; code < count; code++)
 		if (names[code] && !strcmp(names[code], name))
@@ -57,12 +57,12 @@ static uint8_t code_of(const char *const *names, size_t count, const char *name)
 
 uint8_t shape_kind_code(const char *name)
 {
-	return code_of(kinds, COUNT_OF(kinds), name);
+	return shape_code(kinds, COUNT_OF(kinds), name);
 }
 
 uint8_t shape_type_code(const char *name)
 {
-	return code_of(types, COUNT_OF(types), name);
+	return shape_code(types, COUNT_OF(types), name);
 }
 
 bool shape_is_valid(unsigned kind, unsigned flags, const uint8_t *value_types, size_t count)

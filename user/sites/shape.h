@@ -12,6 +12,7 @@ const char *shape_kind_name(unsigned kind);
 const char *shape_type_name(unsigned type);
 uint8_t shape_kind_code(const char *name);
 uint8_t shape_type_code(const char *name);
+uint8_t shape_code(const char *const *names, size_t count, const char *name);
 
 static inline bool shape_has_id(unsigned kind)
 {

@@ -22,9 +22,10 @@ struct site {
 	const char *category;
 	const char *name;
 	const char *file;
-	struct site_value *values;
-	uint64_t offset;    /* in the file, of the instruction to probe */
-	uint64_t semaphore; /* likewise, or 0 */
+	const char *warning;	   /* for whoever selects or lists it; or NULL */
+	struct site_value *values; /* and after `value_count`, the lengths that strings refer to */
+	uint64_t offset;	   /* in the file, of the instruction to probe */
+	uint64_t semaphore;	   /* likewise, or 0 */
 	enum filter_access access;
 	uint32_t line;
 	uint32_t pair; /* see struct record_site */
@@ -60,9 +61,11 @@ struct object {
 	ARRAY(void *) allocations;
 };
 
+struct site_sources;
+
 /* `path` is for messages and records. What is wrong with single sites is a warning. */
-struct object *object_read(int fd, const char *path, const struct warnings *warnings,
-			   struct traceprobe_error *error);
+struct object *object_read(int fd, const char *path, struct site_sources *sources,
+			   const struct warnings *warnings, struct traceprobe_error *error);
 void object_free(struct object *object);
 
 /* Zeroed memory, or a copy, that lives as long as the object. NULL if there is none. */

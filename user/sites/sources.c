@@ -5,7 +5,8 @@ static int sources_fill(struct site_sources *sources, const char *const *functio
 {
 	int result = 0;
 
-	(void)descriptions;
+	for (; result == 0 && descriptions && *descriptions; descriptions++)
+		result = descriptions_add_file(&sources->descriptions, *descriptions, error);
 	for (; result == 0 && functions && *functions; functions++)
 		result = wishes_add(&sources->wishes, *functions, error);
 	return result;
@@ -35,5 +36,6 @@ void sources_free(struct site_sources *sources)
 	if (!sources)
 		return;
 	wishes_free(&sources->wishes);
+	descriptions_free(&sources->descriptions);
 	free(sources);
 }

@@ -1,10 +1,12 @@
 /* What the user has said about sites that are not ours: functions, and descriptions of probes. */
 #pragma once
 
+#include "sites/descriptions.h"
 #include "sites/wishes.h"
 
 struct site_sources {
 	wish_list wishes;
+	struct descriptions descriptions;
 };
 
 /* Both lists end with NULL, and may be NULL. */

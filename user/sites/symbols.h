@@ -1,0 +1,25 @@
+/* A file's symbols: its own, or those of its separate debug file on this machine. */
+#pragma once
+
+#include "sites/elf_file.h"
+
+struct symbol {
+	const char *name;
+	uint64_t address, size;
+	uint8_t type; /* STT_* */
+};
+
+struct symbols {
+	ARRAY(struct symbol) list;
+	bool is_stripped; /* only exported names were found */
+	Elf *debug;
+	int debug_fd;
+};
+
+/* Names live until this is freed or the file is closed. The list is in order of address. */
+int symbols_read(struct symbols *symbols, const struct elf_file *file,
+		 struct traceprobe_error *error);
+void symbols_free(struct symbols *symbols);
+
+/* The function that holds this address, or NULL. */
+const struct symbol *symbols_function_at(const struct symbols *symbols, uint64_t address);
