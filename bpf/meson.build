@@ -8,11 +8,12 @@ bpf_arch = {'x86_64': 'x86', 'aarch64': 'arm64'}[host_machine.cpu_family()]
 bpf_asm_headers = '/usr/include/@0@-linux-gnu'.format(build_machine.cpu_family())
 
 bpf_skeletons = []
-foreach name : ['core', 'buffered']
+foreach name : ['core', 'buffered', 'context']
   unstripped = custom_target(input: name + '.bpf.c', output: name + '.debug.o',
     depfile: name + '.bpf.d',
     command: [clang, '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-ffreestanding',
-              '-Wall', '-Wextra', '-Wno-unused-parameter', get_option('werror') ? ['-Werror'] : [],
+              '-Wall', '-Wextra', '-Wno-unused-parameter', '-Wno-unused-function',
+              get_option('werror') ? ['-Werror'] : [],
               '-D__TARGET_ARCH_' + bpf_arch, '-idirafter', bpf_asm_headers,
               '-I', meson.project_source_root() / 'include',
               '-I', meson.project_source_root() / 'usdt',

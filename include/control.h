@@ -23,6 +23,33 @@ struct control_settings {
 	__u32 follow;
 };
 
+/* The kernel.* categories. */
+enum control_part {
+	CONTROL_SCHED,
+	CONTROL_SYSCALL,
+	CONTROL_CPU,
+	CONTROL_PARTS
+};
+
+#define CONTROL_MAX_CALLS 1024
+
+/* The ids of those categories, and of their sites. */
+struct control_context {
+	__u32 categories[CONTROL_PARTS];
+	__u32 state_site, sample_site;
+	__u32 unnamed_call, call_32_bit, call_end;
+	__u32 calls[CONTROL_MAX_CALLS]; /* by number, or 0 */
+};
+
+/* A sample whose frames have no names yet. It is sent as far as it has addresses. */
+struct control_stack {
+	struct record_sample sample;
+	__u64 executed_ns; /* when this thread ran the present program, or 0 if another did */
+	__u64 vdso;
+	__u64 count;
+	__u64 addresses[RECORD_MAX_FRAMES];
+};
+
 /* Memory that both sides see. */
 struct control_state {
 	__u64 pid_namespace; /* the collector's, which gives every id */
@@ -41,6 +68,7 @@ struct control_state {
 	/* The process that each link serves. 0 silences it at once, while closing it takes long. */
 	__u32 links[CONTROL_MAX_LINKS];
 	__u8 wanted[RECORD_MAX_CATEGORIES];
+	struct control_context context;
 };
 
 /* A probe's cookie: its site, pool or gate; its category; its link. */

@@ -38,7 +38,7 @@ enum record_type {
 	RECORD_CATEGORY = 38,	/* only a stamp: category `id` went on (flags 1) or off */
 	RECORD_NOTICE = 39,	/* only a stamp: `id` is a record_notice and `flags` its detail */
 	RECORD_STATE = 40,
-	RECORD_SAMPLE = 41, /* `id` is the CPU; NUL-terminated names follow, innermost first */
+	RECORD_SAMPLE = 41,
 };
 
 enum record_notice {
@@ -150,9 +150,27 @@ struct record_names {
 	char process[16];
 };
 
-/* The thread entered the traceprobe_thread_state `flags`. `id` is the site. */
+/* The flags of a STATE: one of these four states, and how it was learnt. */
+#define RECORD_STATE_RUNNING 0
+#define RECORD_STATE_RUNNABLE 1
+#define RECORD_STATE_SLEEPING 2
+#define RECORD_STATE_BLOCKED 3
+#define RECORD_STATE_MASK 3
+#define RECORD_STATE_WOKEN 4 /* from a wake-up, which may find the thread still on its CPU */
+#define RECORD_STATE_FOUND 8 /* by looking: it counts only if no state is known */
+
+/* The thread entered a state. `id` is the site. */
 struct record_state {
 	struct record_stamp stamp;
 	__s32 cpu;
 	__u32 waker_tid;
+};
+
+#define RECORD_MAX_FRAMES 127
+
+/* `id` is the site. The stack's NUL-terminated names follow, innermost first. It may come late. */
+struct record_sample {
+	struct record_names names;
+	__s32 cpu;
+	__u32 unused;
 };

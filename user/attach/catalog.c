@@ -136,7 +136,8 @@ static void categories_list(const struct catalog *catalog, char *to)
 		return;
 	for (const struct category *category = catalog->categories; category;
 	     category = category->hh.next)
-		texts[count++] = category->text;
+		if (!category->is_built_in)
+			texts[count++] = category->text;
 	qsort(texts, count, sizeof(*texts), compare_texts);
 	for (size_t i = 0; i < count; i++) {
 		bool fits = used + strlen(texts[i]) + 32 < LISTED_SIZE;

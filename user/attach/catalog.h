@@ -15,7 +15,8 @@
 struct category {
 	uint32_t id;
 	bool is_wanted;
-	bool is_on; /* in the stream */
+	bool is_on;	  /* in the stream */
+	bool is_built_in; /* ours, and not the target's */
 	UT_hash_handle hh;
 	char access; /* an enum filter_access; with the text, the key */
 	char text[];

@@ -54,8 +54,7 @@ static void probe_program_prepare(const struct programs *programs, struct bpf_pr
 		bpf_program__set_expected_attach_type(program, LINK_UPROBE_MULTI);
 }
 
-/* libbpf prints through one global function, which is silenced only while we call it. */
-static libbpf_print_fn_t libbpf_silence(void)
+libbpf_print_fn_t programs_silence(void)
 {
 	libbpf_print_fn_t before = libbpf_set_print(NULL);
 
@@ -89,7 +88,7 @@ static int load_and_hook(struct programs *programs, struct control_settings *set
 int programs_load(struct programs *programs, struct control_settings settings, uint64_t buffer_size,
 		  struct traceprobe_error *error)
 {
-	libbpf_print_fn_t printer = libbpf_silence();
+	libbpf_print_fn_t printer = programs_silence();
 	int result;
 
 	features_probe(&programs->features);
@@ -124,7 +123,7 @@ int programs_probe_fd(const struct programs *programs, enum probe_program progra
 
 int programs_load_part(const struct programs *programs, struct bpf_object *part)
 {
-	libbpf_print_fn_t printer = libbpf_silence();
+	libbpf_print_fn_t printer = programs_silence();
 	struct bpf_map *map = NULL;
 	int result = 0;
 
@@ -165,7 +164,7 @@ int programs_load_buffered(struct programs *programs, struct traceprobe_error *e
 
 	if (programs->buffered)
 		return 0;
-	printer = libbpf_silence();
+	printer = programs_silence();
 	lane = buffered_bpf__open();
 	result = lane ? buffered_load_and_hook(programs, lane) : -errno;
 	libbpf_set_print(printer);
@@ -177,15 +176,20 @@ int programs_load_buffered(struct programs *programs, struct traceprobe_error *e
 	return 0;
 }
 
-static void sweep(const struct programs *programs, const struct bpf_link *link)
+int programs_iterate(const struct bpf_link *link)
 {
 	AUTO_CLOSE int iterator = bpf_iter_create(bpf_link__fd(link));
 	char nothing;
 
-	if (iterator < 0)
-		__atomic_add_fetch(&programs->control->sweep_retries, 1, __ATOMIC_RELAXED);
 	while (iterator >= 0 && read(iterator, &nothing, 1) < 0 && errno == EAGAIN)
 		continue;
+	return iterator < 0 ? iterator : 0;
+}
+
+static void sweep(const struct programs *programs, const struct bpf_link *link)
+{
+	if (programs_iterate(link) < 0)
+		__atomic_add_fetch(&programs->control->sweep_retries, 1, __ATOMIC_RELAXED);
 }
 
 void programs_sweep_batches(const struct programs *programs)

@@ -1,6 +1,7 @@
 /* The BPF programs, loaded for one session, and what this kernel lets us do with them. */
 #pragma once
 
+#include <bpf/libbpf.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -65,7 +66,11 @@ void programs_unload(struct programs *programs);
 
 int programs_probe_fd(const struct programs *programs, enum probe_program program);
 
-struct bpf_object;
+/* libbpf prints through one global function. Set the result again when done with libbpf. */
+libbpf_print_fn_t programs_silence(void);
+
+/* Runs an iterator to its end. */
+int programs_iterate(const struct bpf_link *link);
 
 /* Loads another object, which gets the core's maps wherever it has one of the same name. */
 int programs_load_part(const struct programs *programs, struct bpf_object *part);

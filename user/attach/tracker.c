@@ -43,6 +43,8 @@ int tracker_init(struct tracker *tracker, struct programs *programs, struct spoo
 	tracker->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (tracker->wake_fd < 0)
 		return features_explain("make a descriptor", errno, error);
+	if (context_init(&tracker->context, targets, error) < 0)
+		return -error->errnum;
 	return ring_open(&tracker->requests, programs->requests.fd, programs->requests.size, error);
 }
 
@@ -120,12 +122,14 @@ int tracker_apply(struct tracker *tracker, struct traceprobe_error *error)
 
 	catalog_choose(catalog_of(tracker));
 	result = targets_extend(&tracker->targets, error);
+	result = result < 0 ? result : context_extend(&tracker->context, error);
 	if (result < 0)
 		return result;
 	now = clock_now();
 	if (now < tracker->targets.attacher.batches_known_ns)
 		thread_sleep(tracker->targets.attacher.batches_known_ns - now);
 	catalog_switch(catalog_of(tracker));
+	context_settle(&tracker->context);
 	targets_trim(&tracker->targets);
 	return 0;
 }
@@ -309,6 +313,7 @@ static void stop_locked(struct tracker *tracker)
 	catalog_choose(catalog);
 	catalog_switch(catalog);
 	programs_of(tracker)->control->recording = 0;
+	context_settle(&tracker->context);
 	if (tracker->collector)
 		collector_stop(tracker->collector);
 }
@@ -427,6 +432,7 @@ void tracker_end(struct tracker *tracker)
 	if (tracker->is_running)
 		pthread_join(tracker->thread, NULL);
 	tracker_detach(tracker);
+	context_end(&tracker->context);
 	link_pool_end(&attacher->links);
 	files_free(&attacher->files);
 	catalog_free(&attacher->catalog);

@@ -6,10 +6,12 @@
 
 #include "attach/target.h"
 #include "collect/ring.h"
+#include "context/context.h"
 
 struct tracker {
 	pthread_mutex_t lock; /* over all below; taken before the spool's */
 	struct targets targets;
+	struct context context;
 	struct ring requests;
 	struct collector *collector; /* to stop when the last target has gone */
 	pthread_t thread;

@@ -16,6 +16,8 @@ static void gap_report(struct dispatch *dispatch, struct thread *thread, uint32_
 		       uint64_t time)
 {
 	dispatch->lost_reported += lost;
+	/* Nothing says when in the gap the state ended. */
+	thread->state.site = NULL;
 	timeline_loss(&dispatch->timeline, thread, lost, time);
 }
 
@@ -45,6 +47,31 @@ static bool hit_take(struct dispatch *dispatch, struct thread *thread,
 	return true;
 }
 
+static bool context_take(struct dispatch *dispatch, struct thread *thread,
+			 const struct record_stamp *record, uint64_t time)
+{
+	const struct known_site *site = site_table_get(&dispatch->sites, record->id);
+	struct timeline *timeline = &dispatch->timeline;
+
+	if (record->head.type == RECORD_SAMPLE)
+		return site && record->head.size >= sizeof(struct record_sample) &&
+		       sample_take(timeline, site, (const struct record_sample *)record, time);
+	return site && record->head.size >= sizeof(struct record_state) &&
+	       (!is_recorded(timeline, site, time) ||
+		state_take(timeline, thread, site, (const struct record_state *)record, time));
+}
+
+static bool switch_take(struct timeline *timeline, const struct record_stamp *record, uint64_t time)
+{
+	if (record->id >= RECORD_MAX_CATEGORIES)
+		return false;
+	time = MAX(time, timeline->summary.origin_ns);
+	timeline_switch(timeline, record->id, record->head.flags, time);
+	if (!record->head.flags)
+		states_cut_category(timeline, record->id, time);
+	return true;
+}
+
 /* False if the record is malformed. */
 static bool record_take(struct dispatch *dispatch, const struct record_stamp *record, uint64_t time)
 {
@@ -52,15 +79,14 @@ static bool record_take(struct dispatch *dispatch, const struct record_stamp *re
 	struct record_stamp notice;
 	struct thread *thread;
 
-	if (record->head.type == RECORD_CATEGORY) {
-		if (record->id < RECORD_MAX_CATEGORIES)
-			timeline_switch(timeline, record->id, record->head.flags,
-					MAX(time, timeline->summary.origin_ns));
-		return record->id < RECORD_MAX_CATEGORIES;
-	}
+	if (record->head.type == RECORD_CATEGORY)
+		return switch_take(timeline, record, time);
+	if (record->head.type == RECORD_SAMPLE)
+		return context_take(dispatch, NULL, record, time);
 	thread = thread_get(timeline, record->pid, record->tid);
 	if (!thread) {
-		timeline->lost_here += record->head.type <= RECORD_LATE_HIT;
+		timeline->lost_here +=
+			record->head.type <= RECORD_LATE_HIT || record->head.type == RECORD_STATE;
 		return true;
 	}
 	if (record->lost)
@@ -69,6 +95,8 @@ static bool record_take(struct dispatch *dispatch, const struct record_stamp *re
 	case RECORD_HIT:
 	case RECORD_LATE_HIT:
 		return hit_take(dispatch, thread, record, time);
+	case RECORD_STATE:
+		return context_take(dispatch, thread, record, time);
 	case RECORD_NAMES:
 		if (record->head.size < sizeof(struct record_names))
 			return false;

@@ -108,6 +108,7 @@ void thread_rename(struct timeline *timeline, struct thread *thread,
 void thread_end(struct timeline *timeline, struct thread *thread, uint64_t time)
 {
 	spans_cut_all(timeline, thread, time);
+	state_peek(timeline, thread, time);
 	HASH_DEL(timeline->threads, thread);
 	thread_free(timeline, thread);
 	timeline->latest_thread = NULL;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "decode/context.h"
 #include "decode/hit.h"
 #include "write/sink.h"
 
@@ -39,6 +40,7 @@ struct thread {
 	uint64_t last_time; /* of its latest edge or instant */
 	uint64_t outermost_seen;
 	ARRAY(struct open_span) spans;
+	struct open_state state;
 	bool has_appeared;
 	char name[16];
 	struct thread *prev, *next; /* in its process */
@@ -64,6 +66,7 @@ struct timeline {
 	struct open_flow *flows;
 	size_t async_count, bytes_held;
 	uint64_t revisions, flow_ids, last_counter_time;
+	uint32_t state_category;
 	uint64_t lost_here; /* events that came, and could not be decoded or kept */
 };
 

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Which threads have kernel context. Its hooks run for every task on the machine, some with the
+ * scheduler's locks held, where allocating memory can deadlock. So each traced thread gets its
+ * entry beforehand: when it is made, or from a walk over those that already exist.
+ */
+#pragma once
+
+#include "thread.h"
+
+static __always_inline bool part_is_wanted(enum control_part part)
+{
+	return control.wanted[control.context.categories[part] % RECORD_MAX_CATEGORIES];
+}
+
+SEC("tp_btf/task_newtask")
+int enrol_new(__u64 *arguments)
+{
+	thread_get((void *)arguments[0]);
+	return 0;
+}
+
+SEC("iter/task")
+int enrol_all(struct task_iterator *iterator)
+{
+	struct task_struct *task = iterator->task;
+
+	if (task && !(task->flags & PF_EXITING))
+		thread_get(task);
+	return 0;
+}
+
+/* In the first pid namespace this takes one look-up, and none of process_traced's reads. */
+static __always_inline bool task_is_traced(struct task_struct *task)
+{
+	__u32 pid = task->tgid;
+
+	return control.pid_level ? process_traced(task) : !!bpf_map_lookup_elem(&processes, &pid);
+}
+
+/* The task's entry, with its names sent. NULL if it is not traced, or its end has been recorded. */
+static __always_inline struct thread *thread_enrolled(struct task_struct *task)
+{
+	struct thread *thread = thread_find(task);
+
+	if (thread && thread->named)
+		return thread;
+	if (task->flags & PF_EXITING)
+		return 0;
+	/* Before Linux 6.2 a look-up fails if it has interrupted another. */
+	if (thread)
+		thread_introduce(thread, task);
+	else if (task_is_traced(task))
+		__sync_fetch_and_add(&control.lost, 1);
+	return thread;
+}
+
+static __always_inline void thread_send(struct thread *thread, struct record_stamp *stamp,
+					__u64 size)
+{
+	stamp->lost = loss_take(&thread->lost);
+	if (!shard_write(stamp, size)) {
+		loss_return(&thread->lost, stamp->lost);
+		thread_lose(thread, stamp->time);
+	}
+}

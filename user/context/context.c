@@ -1,0 +1,171 @@
+#include "context/context.h"
+
+#include <bpf/libbpf.h>
+
+#include "context/sites.h"
+#include <context.skel.h>
+
+#define STACK_RING_SIZE (4U << 20)
+
+static struct catalog *catalog_of(const struct context *context)
+{
+	return &context->targets->attacher.catalog;
+}
+
+int context_init(struct context *context, struct targets *targets, struct traceprobe_error *error)
+{
+	context->targets = targets;
+	for (int part = 0; part < CONTROL_PARTS; part++) {
+		struct category *category = catalog_category(
+			catalog_of(context), context_category_text(part), FILTER_OPEN, error);
+
+		if (!category)
+			return -error->errnum;
+		category->is_built_in = true;
+		context->parts[part].category = category;
+		targets->attacher.programs->control->context.categories[part] = category->id;
+	}
+	return 0;
+}
+
+static int object_load(struct context *context)
+{
+	const struct programs *programs = catalog_of(context)->programs;
+	struct context_bpf *skeleton = context_bpf__open();
+	int result;
+
+	if (!skeleton)
+		return -errno;
+	bpf_map__set_max_entries(skeleton->maps.stacks, STACK_RING_SIZE);
+	memcpy((void *)&skeleton->rodata->settings, &programs->settings,
+	       sizeof(programs->settings));
+	result = programs_load_part(programs, skeleton->obj);
+	if (result == 0)
+		context->skeleton = skeleton;
+	else
+		context_bpf__destroy(skeleton);
+	return result;
+}
+
+static void links_close(context_links *links)
+{
+	ARRAY_EACH(link, *links)
+		bpf_link__destroy(*link);
+	free(links->items);
+	*links = (context_links){ 0 };
+}
+
+/* Takes what libbpf has just returned. */
+static int links_add(context_links *links, struct bpf_link *link)
+{
+	if (!link)
+		return -errno;
+	if (ARRAY_PUSH(*links, link))
+		return 0;
+	bpf_link__destroy(link);
+	return -ENOMEM;
+}
+
+static int links_hook(context_links *links, struct bpf_program *const *programs)
+{
+	int result = 0;
+
+	for (; result == 0 && *programs; programs++)
+		result = links_add(links, bpf_program__attach(*programs));
+	return result;
+}
+
+#define HOOK(links, ...) links_hook(links, (struct bpf_program *const[]){ __VA_ARGS__, NULL })
+
+static int tasks_walk(struct bpf_program *program)
+{
+	struct bpf_link *link = bpf_program__attach(program);
+	int result = link ? programs_iterate(link) : -errno;
+
+	bpf_link__destroy(link);
+	return result;
+}
+
+static int threads_enrol(struct context *context)
+{
+	int result = context->skeleton ? 0 : object_load(context);
+
+	if (result < 0 || context->enrolment.count)
+		return result;
+	result = HOOK(&context->enrolment, context->skeleton->progs.enrol_new);
+	result = result ? result : tasks_walk(context->skeleton->progs.enrol_all);
+	if (result < 0)
+		links_close(&context->enrolment);
+	return result;
+}
+
+static int part_hook(struct context *context, enum control_part part)
+{
+	const __typeof__(context->skeleton->progs) *all = &context->skeleton->progs;
+	context_links *links = &context->parts[part].links;
+
+	if (part == CONTROL_SCHED)
+		return HOOK(links, all->on_delivered, all->on_local_packet, all->on_switch,
+			    all->on_waking, all->on_first_waking, all->on_new_program);
+	if (part == CONTROL_SYSCALL)
+		return HOOK(links, all->on_return, all->on_no_return, all->on_call);
+	return -ENOTSUP;
+}
+
+static int part_start(struct context *context, enum control_part part,
+		      struct traceprobe_error *error)
+{
+	libbpf_print_fn_t printer;
+	char action[32];
+	int result;
+
+	if (!context->parts[part].is_defined &&
+	    context_sites_define(catalog_of(context), part, error) < 0)
+		return -error->errnum;
+	context->parts[part].is_defined = true;
+	printer = programs_silence();
+	result = threads_enrol(context);
+	result = result ? result : part_hook(context, part);
+	libbpf_set_print(printer);
+	if (result == 0)
+		return 0;
+	links_close(&context->parts[part].links);
+	snprintf(action, sizeof(action), "record %s", context_category_text(part));
+	return features_explain(action, -result, error);
+}
+
+int context_extend(struct context *context, struct traceprobe_error *error)
+{
+	int result = 0;
+
+	for (int part = 0; result == 0 && part < CONTROL_PARTS; part++)
+		if (context->parts[part].category->is_wanted && !context->parts[part].links.count)
+			result = part_start(context, part, error);
+	return result;
+}
+
+void context_settle(struct context *context)
+{
+	bool is_in_use = false, has_states = context->parts[CONTROL_SCHED].category->is_on;
+
+	/* If this fails, each thread's states begin at its next switch. */
+	if (has_states && !context->states_found)
+		tasks_walk(context->skeleton->progs.find_states);
+	context->states_found = has_states;
+	for (int part = 0; part < CONTROL_PARTS; part++) {
+		if (context->parts[part].category->is_on)
+			is_in_use = true;
+		else
+			links_close(&context->parts[part].links);
+	}
+	if (!is_in_use)
+		links_close(&context->enrolment);
+}
+
+void context_end(struct context *context)
+{
+	for (int part = 0; part < CONTROL_PARTS; part++)
+		links_close(&context->parts[part].links);
+	links_close(&context->enrolment);
+	context_bpf__destroy(context->skeleton);
+}
