@@ -43,7 +43,8 @@ async function disabled(box) {
 async function enabled(box) {
   compile(path.join(__dirname, 'bench/empty.c'), box.path('empty.node'));
   const { values: [instant, mark, floor] } = await resultOf(box,
-    recorded('db', 'enabled.tpr', workload([], 'enabled', ROUNDS, box.path('empty.node'))));
+    recorded('db', 'enabled.tpr',
+      workload(['--expose-gc'], 'enabled', ROUNDS, box.path('empty.node'))));
   return [
     figure('Enabled instant, one number', 'ns', instant, 'performance.mark', mark,
       { measure: 'advantage', at_least: 8 }),

@@ -39,7 +39,7 @@ class Process {
 
   /** Has a program that calls `serve` evaluate an expression. */
   async ask(expression) {
-    this.child.stdin.write(`${expression}\n`);
+    this.child.stdin.write(`${expression.replaceAll('\n', ' ')}\n`);
     return JSON.parse(await this.line());
   }
 
