@@ -1,0 +1,158 @@
+#include "records.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "decode/capture.h"
+#include "sites/site.h"
+#include "support/text.h"
+
+void records_add(struct records *records, const struct record *record)
+{
+	if (records->size + RECORD_PADDED(record->size) > sizeof(records->bytes))
+		abort();
+	memcpy(records->bytes + records->size, record, record->size);
+	records->size += RECORD_PADDED(record->size);
+}
+
+struct records *records_new(uint64_t min_duration_ns, uint64_t sample)
+{
+	struct trace_summary summary = { RECORDS_ORIGIN, .min_duration_ns = min_duration_ns,
+					 .sample = sample };
+	struct record_session session = capture_session(&summary);
+	struct records *records = calloc(1, sizeof(*records));
+
+	if (!records)
+		abort();
+	session.max_string = 64;
+	records_add(records, &session.head);
+	records_clock(records, 0, 0);
+	records_stamp(records, RECORD_CATEGORY, 0, 0, 0, 1, 0);
+	records_stamp(records, RECORD_CATEGORY, 0, 0, 1, 1, 0);
+	return records;
+}
+
+uint32_t records_site(struct records *records, unsigned category, const char *name, uint8_t kind,
+		      uint8_t flags, const char *types)
+{
+	static const char *const keys[] = { "x", "y", "z" };
+	bool is_scope = kind == TRACEPROBE_KIND_SCOPE || kind == TRACEPROBE_KIND_SCOPE_END;
+	struct site_value values[COUNT_OF(keys)];
+	struct site site = { category ? "b" : "a", name, "", .values = values, .kind = kind, .flags = flags };
+	struct record_site *record;
+
+	site.pair = site_pair(text_of(site.category), text_of(is_scope ? name : ""), is_scope);
+	for (; types[site.value_count]; site.value_count++)
+		values[site.value_count] =
+			(struct site_value){ keys[site.value_count],
+					     { .type = (uint8_t)types[site.value_count] } };
+	record = site_record(&site, "");
+	if (!record)
+		abort();
+	record->id = record->key = ++records->sites;
+	record->category = category;
+	record->pool = flags & TRACEPROBE_SITE_BUFFERED ? RECORDS_POOL : 0;
+	records_add(records, &record->head);
+	free(record);
+	return records->sites;
+}
+
+static struct record_stamp stamp_of(enum record_type type, size_t size, uint32_t tid, uint64_t time,
+				    uint32_t id)
+{
+	return (struct record_stamp){ { (uint32_t)size, type, 0 }, tid / 10, tid, time, id, 0 };
+}
+
+void records_hit(struct records *records, uint32_t tid, uint64_t time, uint32_t site,
+		 uint64_t value)
+{
+	struct record_hit hit = {
+		stamp_of(RECORD_HIT, sizeof(hit), tid, RECORDS_ORIGIN + time, site), { value }
+	};
+
+	records_add(records, &hit.stamp.head);
+}
+
+void records_stamp(struct records *records, enum record_type type, uint32_t tid, uint64_t time,
+		   uint32_t id, uint16_t flags, uint32_t lost)
+{
+	struct record_stamp stamp = stamp_of(type, sizeof(stamp), tid, RECORDS_ORIGIN + time, id);
+
+	stamp.head.flags = flags;
+	stamp.lost = lost;
+	records_add(records, &stamp.head);
+}
+
+void records_batch(struct records *records, uint32_t tid, uint64_t base_cycles, uint32_t events,
+		   const void *bytes, size_t size)
+{
+	struct record_batch *batch = calloc(1, sizeof(*batch) + size);
+
+	if (!batch)
+		abort();
+	batch->stamp =
+		stamp_of(RECORD_BATCH, sizeof(*batch) + size, tid, base_cycles, RECORDS_POOL);
+	batch->events = events;
+	memcpy(batch + 1, bytes, size);
+	records_add(records, &batch->stamp.head);
+	free(batch);
+}
+
+void records_clock(struct records *records, uint64_t time, uint64_t cycles)
+{
+	struct record_clock clock = {
+		{ sizeof(clock), RECORD_CLOCK, 0 }, RECORDS_ORIGIN + time, cycles, 0
+	};
+
+	records_add(records, &clock.head);
+}
+
+struct describer {
+	struct sink sink;
+	FILE *to;
+};
+
+static void describe(struct sink *sink, const struct traceprobe_event *event)
+{
+	FILE *to = SINK_OWNER(sink, struct describer)->to;
+
+	fprintf(to, "%d %.*s %" PRIu64, event->thread->tid, (int)event->name.size, event->name.data,
+		event->time_ns - RECORDS_ORIGIN);
+	if (event->duration_ns)
+		fprintf(to, "+%" PRIu64, event->duration_ns);
+	if (event->flags & TRACEPROBE_EVENT_UNFINISHED)
+		fputc('!', to);
+	if (event->id)
+		fprintf(to, " #%" PRIu64, event->id);
+	for (uint32_t i = 0; i < event->arg_count; i++)
+		if (event->args[i].type <= TRACEPROBE_TYPE_UINT)
+			fprintf(to, " %" PRId64, event->args[i].value.i);
+		else if (event->args[i].type == TRACEPROBE_TYPE_STRING)
+			fwrite(event->args[i].value.text.data, 1, event->args[i].value.text.size,
+			       to);
+	fputc('\n', to);
+}
+
+char *records_describe(const struct records *records, size_t piece, struct trace_summary *summary)
+{
+	struct decoder *decoder = decoder_new();
+	char *text = NULL;
+	size_t size;
+	struct describer describer = { { .event = describe }, open_memstream(&text, &size) };
+
+	if (!decoder || !describer.to)
+		abort();
+	for (size_t at = 0; at < records->size; at += piece) {
+		piece = piece < records->size - at ? piece : records->size - at;
+		memcpy(decoder_space(decoder, piece), records->bytes + at, piece);
+		if (decoder_decode(decoder, piece, &describer.sink, NULL) < 0) {
+			fputs("corrupt\n", describer.to);
+			break;
+		}
+	}
+	decoder_finish(decoder, &describer.sink);
+	*summary = *decoder_summary(decoder);
+	decoder_free(decoder);
+	fclose(describer.to);
+	return text;
+}
