@@ -20,7 +20,9 @@ async function interleave(rounds, measurements) {
 
 /** A measurement of the CPU time that `loop(count)` takes for each of its turns. */
 const perTurn = (count, loop) => async () => {
-  global.gc?.(); // so that it does not pay for the garbage of the loop before it
+  // It must not pay for the garbage of the loop before it. The second call ends the first's sweep.
+  global.gc?.();
+  global.gc?.();
   const before = cpuNs();
   await loop(count);
   return (cpuNs() - before) / count;
