@@ -1,3 +1,4 @@
+#include "sites/functions.h"
 #include "sites/gates.h"
 #include "sites/notes.h"
 #include "sites/sources.h"
@@ -45,6 +46,8 @@ static int object_fill(struct object *object, struct elf_file *file, struct site
 	result = notes_read(object, file, warnings, error);
 	if (result == 0)
 		result = stock_read(object, file, &sources->descriptions, warnings, error);
+	if (result == 0)
+		result = functions_find(object, file, &sources->wishes, warnings, error);
 	return result < 0 ? result : gates_find(object, file, error);
 }
 

@@ -163,3 +163,10 @@ const struct symbol *symbols_function_at(const struct symbols *symbols, uint64_t
 	}
 	return NULL;
 }
+
+bool symbol_is_cold(const struct symbol *symbol)
+{
+	const char *mark = strstr(symbol->name, ".cold");
+
+	return mark && (!mark[5] || mark[5] == '.');
+}

@@ -23,3 +23,6 @@ void symbols_free(struct symbols *symbols);
 
 /* The function that holds this address, or NULL. */
 const struct symbol *symbols_function_at(const struct symbols *symbols, uint64_t address);
+
+/* Whether it is the rarely run part of a function, which the compiler has moved away. */
+bool symbol_is_cold(const struct symbol *symbol);

@@ -1,0 +1,226 @@
+#include "sites/functions.h"
+
+#include <stdio.h>
+
+#include "sites/demangle.h"
+#include "sites/operand.h"
+#include "sites/outline.h"
+#include "support/text.h"
+
+#define CATEGORY "function"
+#define MOST_REFUSALS_SHOWN 5
+
+struct match {
+	const struct symbol *symbol;
+	bool with_parameters;
+};
+
+struct finder {
+	struct object *object;
+	const struct elf_file *file;
+	const struct warnings *warnings;
+	struct traceprobe_error *error;
+	struct symbols symbols;
+	struct outliner outliner;
+	ARRAY(struct match) matches;
+	struct site_value *frame;
+	size_t earlier_sites, refused;
+};
+
+static const char *name_shown(const struct match *match, char buffer[static OBJECT_MAX_TEXT])
+{
+	if (!demangle(match->symbol->name, match->with_parameters, buffer, OBJECT_MAX_TEXT))
+		snprintf(buffer, OBJECT_MAX_TEXT, "%s", match->symbol->name);
+	return buffer;
+}
+
+/* A name with a version is there without it too. */
+static bool is_function(const struct symbol *symbol)
+{
+	return (symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC) &&
+	       !symbol_is_cold(symbol) && !strchr(symbol->name, '@');
+}
+
+static bool wish_covers(const struct wish *wish, const struct match *match)
+{
+	char name[OBJECT_MAX_TEXT];
+
+	/* "*Map*" should not find a function by the mangled types of its parameters. */
+	return wish_covers_name(wish, name_shown(match, name)) ||
+	       (!strncmp(wish->glob, "_Z", 2) && wish_covers_name(wish, match->symbol->name));
+}
+
+static int wish_match(struct finder *finder, struct wish *wish)
+{
+	size_t before = finder->matches.count, functions = 0;
+
+	if (finder->symbols.is_stripped && !*wish->stripped && (wish->file || !wish->has_met_file))
+		snprintf(wish->stripped, sizeof(wish->stripped), "%s", finder->object->path);
+	wish->has_met_file = true;
+	ARRAY_EACH(symbol, finder->symbols.list) {
+		struct match match = { symbol, strchr(wish->glob, '(') &&
+						       !strstr(wish->glob, "(anonymous") };
+
+		if (!is_function(symbol) || !wish_covers(wish, &match))
+			continue;
+		functions += finder->matches.count == before ||
+			     finder->matches.items[finder->matches.count - 1].symbol->address !=
+				     symbol->address;
+		if (!ARRAY_PUSH(finder->matches, match))
+			return error_no_memory(finder->error);
+	}
+	wish->has_matched |= functions > 0;
+	if (functions <= FUNCTIONS_MAX_MATCHES)
+		return 0;
+	finder->matches.count = before;
+	warnings_add(
+		finder->warnings,
+		"\"%s\" matches %zu functions in %s and the limit is %d, so they are left out: use "
+		"a narrower pattern",
+		wish->text, functions, finder->object->path, FUNCTIONS_MAX_MATCHES);
+	return 0;
+}
+
+/* Of the names of one function, the plainest comes first: "malloc" before "__libc_malloc". */
+static int compare_matches(const void *left, const void *right)
+{
+	const struct symbol *a = ((const struct match *)left)->symbol,
+			    *b = ((const struct match *)right)->symbol;
+	const uint64_t keys[][2] = {
+		{ a->address, b->address },
+		{ b->size, a->size },
+		{ strspn(a->name, "_"), strspn(b->name, "_") },
+		{ strlen(a->name), strlen(b->name) },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		if (keys[i][0] != keys[i][1])
+			return keys[i][0] < keys[i][1] ? -1 : 1;
+	return strcmp(a->name, b->name);
+}
+
+static uint64_t offset_of(const struct finder *finder, uint64_t address)
+{
+	return elf_file_offset(finder->file, address, 1, PF_X);
+}
+
+/* A span that began before the function's and ended inside it would cut it short. */
+static bool begins_with_span(const struct finder *finder, uint64_t start, uint64_t entry)
+{
+	struct range skipped = { offset_of(finder, start), entry - start };
+
+	for (size_t i = 0; skipped.size && i < finder->earlier_sites; i++) {
+		const struct site *site = &finder->object->sites.items[i];
+
+		if (range_has(skipped, site->offset) &&
+		    (site->kind == TRACEPROBE_KIND_SCOPE || site->kind == TRACEPROBE_KIND_BEGIN))
+			return true;
+	}
+	return false;
+}
+
+static int sites_add(struct finder *finder, const char *name, const struct outline *outline)
+{
+	struct site site = {
+		.category = CATEGORY,
+		.name = object_copy_text(finder->object, name, strlen(name)),
+		.file = "",
+		.offset = offset_of(finder, outline->entry),
+		.access = FILTER_UNLESS_EXCLUDED,
+		.pair = site_pair(TEXT(CATEGORY), text_of(name), (uint32_t)outline->entry),
+		.kind = TRACEPROBE_KIND_INSTANT,
+	};
+	int result;
+
+	if (!site.name)
+		return error_no_memory(finder->error);
+	/* Two probes on one instruction fire in no fixed order, and no time passes between them. */
+	if (outline->exits.count && outline->exits.items[0] == outline->entry)
+		return object_add_site(finder->object, &site, finder->error);
+	site.kind = TRACEPROBE_KIND_SCOPE;
+	site.flags = RECORD_SITE_FRAME;
+	site.values = finder->frame;
+	site.value_count = 1;
+	result = object_add_site(finder->object, &site, finder->error);
+	site.kind = TRACEPROBE_KIND_SCOPE_END;
+	for (size_t i = 0; result == 0 && i < outline->exits.count; i++) {
+		site.offset = offset_of(finder, outline->exits.items[i]);
+		result = object_add_site(finder->object, &site, finder->error);
+	}
+	return result;
+}
+
+static int function_add(struct finder *finder, const struct match *match)
+{
+	char name[OBJECT_MAX_TEXT];
+	struct outline outline;
+	const char *refusal = outline_find(&finder->outliner, match->symbol, &outline);
+	int result = 0;
+
+	name_shown(match, name);
+	if (!refusal && begins_with_span(finder, match->symbol->address, outline.entry))
+		refusal = "it begins with a span of its own: record that one";
+	if (!refusal)
+		result = sites_add(finder, name, &outline);
+	else if (finder->refused++ < MOST_REFUSALS_SHOWN)
+		warnings_add(finder->warnings, "function %.200s in %s is not traced: %s", name,
+			     finder->object->path, refusal);
+	free(outline.exits.items);
+	return result;
+}
+
+static int matches_add(struct finder *finder)
+{
+	struct operand_scope scope = { .machine = finder->file->machine };
+	const char *stack_pointer = scope.machine == EM_X86_64 ? "8@%rsp" : "8@sp";
+	const struct match *matches = finder->matches.items;
+	int result = 0;
+
+	finder->frame = object_allocate(finder->object, sizeof(*finder->frame));
+	if (!finder->frame || !outliner_open(&finder->outliner, finder->file, &finder->symbols))
+		return error_no_memory(finder->error);
+	finder->frame->key = "";
+	operand_parse(&stack_pointer, &scope, &finder->frame->operand);
+	qsort(finder->matches.items, finder->matches.count, sizeof(*matches), compare_matches);
+	for (size_t i = 0; result == 0 && i < finder->matches.count; i++)
+		if (!i || matches[i].symbol->address != matches[i - 1].symbol->address)
+			result = function_add(finder, &matches[i]);
+	if (finder->refused > MOST_REFUSALS_SHOWN)
+		warnings_add(finder->warnings,
+			     "%zu more functions in %s are not traced: name one alone to see why",
+			     finder->refused - MOST_REFUSALS_SHOWN, finder->object->path);
+	if (finder->outliner.has_go)
+		warnings_add(
+			finder->warnings,
+			"%s is a Go program: spans follow threads and not goroutines, so trust "
+			"only those of calls that neither block nor grow the stack",
+			finder->object->path);
+	return result;
+}
+
+int functions_find(struct object *object, const struct elf_file *file, wish_list *wishes,
+		   const struct warnings *warnings, struct traceprobe_error *error)
+{
+	struct finder finder = { object, file, warnings, error,
+				 .earlier_sites = object->sites.count };
+	bool has_symbols = false;
+	struct stat status;
+	int result = 0;
+
+	if (!wishes->count || fstat(file->fd, &status) < 0)
+		return 0;
+	ARRAY_EACH(wish, *wishes) {
+		if (result < 0 || !wish_covers_file(wish, object->path, &status))
+			continue;
+		result = has_symbols ? 0 : symbols_read(&finder.symbols, file, error);
+		has_symbols = true;
+		if (result == 0)
+			result = wish_match(&finder, wish);
+	}
+	if (result == 0 && finder.matches.count)
+		result = matches_add(&finder);
+	outliner_close(&finder.outliner);
+	symbols_free(&finder.symbols);
+	free(finder.matches.items);
+	return result;
+}

@@ -1,0 +1,327 @@
+/*
+ * A return probe replaces the return address, which breaks whatever reads the stack: exceptions,
+ * Go's runtime, profilers. We probe the instructions that leave instead, and so change no data.
+ *
+ * That takes certainty about where instructions begin. A function is decoded from its first byte to
+ * its last, with the parts that the compiler has moved away, and all its jumps must agree with the
+ * result. Anything that suggests data among the instructions is a reason to refuse.
+ */
+#include "sites/outline.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "support/cleanup.h"
+
+#define MOST_PARTS 16
+#define SWITCH_REACH 8
+#define GO_CHECK_REACH 8
+#define NO_MEMORY "memory ran out"
+
+struct body {
+	struct outliner *outliner;
+	struct range parts[MOST_PARTS]; /* the function's own range comes first */
+	size_t first[MOST_PARTS + 1];	/* each part's first instruction */
+	size_t part_count;
+	ARRAY(struct instruction) code;
+	bool is_go;
+};
+
+static int properties_visit(void *context, const char *owner, uint32_t type, const char *content,
+			    size_t size)
+{
+	struct outliner *outliner = context;
+	struct {
+		uint32_t type, size, bits;
+	} property;
+
+	if (strcmp(owner, "GNU") != 0 || type != NT_GNU_PROPERTY_TYPE_0)
+		return 0;
+	for (size_t at = 0; at + sizeof(property) <= size;
+	     at += 8 + roundup((size_t)property.size, 8)) {
+		memcpy(&property, content + at, sizeof(property));
+		outliner->allows_shadow_stack |= property.type == GNU_PROPERTY_X86_FEATURE_1_AND &&
+						 property.bits & GNU_PROPERTY_X86_FEATURE_1_SHSTK;
+	}
+	return 0;
+}
+
+bool outliner_open(struct outliner *outliner, const struct elf_file *file,
+		   const struct symbols *symbols)
+{
+	static const char *const linkage[COUNT_OF(outliner->linkage)] = { ".plt", ".plt.got",
+									  ".plt.sec" };
+	GElf_Shdr section;
+
+	*outliner =
+		(struct outliner){ file, symbols,
+				   .has_go = elf_file_section(file, ".go.buildinfo", &section) };
+	for (size_t i = 0; i < COUNT_OF(linkage); i++)
+		if (elf_file_section(file, linkage[i], &section))
+			outliner->linkage[i] = (struct range){ section.sh_addr, section.sh_size };
+	elf_file_notes(file, ".note.gnu.property", properties_visit, outliner,
+		       &(struct traceprobe_error){ 0 });
+	unwind_open(&outliner->unwind, file);
+	return instruction_decoder_open(&outliner->decoder, file->machine);
+}
+
+void outliner_close(struct outliner *outliner)
+{
+	instruction_decoder_close(&outliner->decoder);
+	unwind_close(&outliner->unwind);
+}
+
+static size_t part_find(const struct body *body, uint64_t address)
+{
+	size_t part = 0;
+
+	while (part < body->part_count && !range_has(body->parts[part], address))
+		part++;
+	return part;
+}
+
+static bool is_inside(const struct body *body, uint64_t address)
+{
+	return part_find(body, address) < body->part_count;
+}
+
+static const char *part_add(struct body *body, struct range part)
+{
+	struct outliner *outliner = body->outliner;
+	uint64_t offset = elf_file_offset(outliner->file, part.start, part.size, PF_X);
+	AUTO_FREE uint8_t *bytes = NULL;
+	struct instruction instruction;
+
+	if (body->part_count == MOST_PARTS || part.size > OUTLINE_MAX_FUNCTION)
+		return "it is too large";
+	outliner->decoded += part.size;
+	if (outliner->decoded > OUTLINE_MAX_TOTAL)
+		return "too much of the file's code is selected";
+	bytes = malloc(part.size);
+	if (!bytes)
+		return NO_MEMORY;
+	if (offset < sizeof(Elf64_Ehdr) || !elf_file_read(outliner->file, offset, bytes, part.size))
+		return "it is not in the file's code";
+	for (size_t at = 0; at < part.size; at += instruction.size) {
+		if (!instruction_decode(&outliner->decoder, bytes + at, part.size - at,
+					part.start + at, &instruction))
+			return "it has an instruction that cannot be decoded";
+		if (!ARRAY_PUSH(body->code, instruction))
+			return NO_MEMORY;
+	}
+	body->parts[body->part_count++] = part;
+	body->first[body->part_count] = body->code.count;
+	return NULL;
+}
+
+static bool is_direct(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH;
+}
+
+/* The moved part that a jump out of the known ones goes to. Empty if it goes to another function.
+ */
+static struct range part_beyond(const struct body *body, const struct instruction *jump)
+{
+	const struct outliner *outliner = body->outliner;
+	const struct symbol *symbol = symbols_function_at(outliner->symbols, jump->target);
+	struct range range, none = { 0 };
+
+	if (symbol)
+		return symbol_is_cold(symbol) ? (struct range){ symbol->address, symbol->size }
+					      : none;
+	for (size_t i = 0; i < COUNT_OF(outliner->linkage); i++)
+		if (range_has(outliner->linkage[i], jump->target))
+			return none;
+	range = unwind_range(&outliner->unwind, jump->target);
+	return jump->flow == FLOW_BRANCH || jump->target != range.start ||
+			       unwind_has_frame(&outliner->unwind, jump->address)
+		       ? range
+		       : none;
+}
+
+/* A compiler sends a branch that is never taken to just past the end. */
+static bool is_never_taken(const struct body *body, const struct instruction *jump)
+{
+	return jump->flow == FLOW_BRANCH &&
+	       jump->target == body->parts[0].start + body->parts[0].size;
+}
+
+static const char *parts_gather(struct body *body)
+{
+	const char *refusal = NULL;
+
+	for (size_t i = 0; !refusal && i < body->code.count; i++) {
+		const struct instruction *jump = &body->code.items[i];
+		struct range part;
+
+		if (!is_direct(jump) || is_inside(body, jump->target) || is_never_taken(body, jump))
+			continue;
+		part = part_beyond(body, jump);
+		if (part.size)
+			refusal = part_add(body, part);
+	}
+	return refusal;
+}
+
+static int compare_to_instruction(const void *key, const void *item)
+{
+	const struct instruction *instruction = item;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address < instruction->address ? -1
+					      : address - instruction->address >= instruction->size;
+}
+
+static const char *targets_mark(struct body *body)
+{
+	ARRAY_EACH(jump, body->code) {
+		size_t part = part_find(body, jump->target);
+		struct instruction *target;
+
+		if (jump->reference != body->parts[0].start && is_inside(body, jump->reference))
+			return "it seems to have data among its instructions";
+		if (!is_direct(jump) || part == body->part_count)
+			continue;
+		target = bsearch(&jump->target, body->code.items + body->first[part],
+				 body->first[part + 1] - body->first[part], sizeof(*target),
+				 compare_to_instruction);
+		/* glibc jumps over a lock prefix while a process has one thread. */
+		if (!target || jump->target - target->address > target->is_locked)
+			return "it jumps into the middle of an instruction";
+		target->is_target = true;
+	}
+	return NULL;
+}
+
+static bool falls_through(const struct instruction *instruction)
+{
+	return instruction->flow <= FLOW_BRANCH;
+}
+
+/* Whether it has code that only an indirect jump or an exception could reach. */
+static bool has_orphans(const struct body *body)
+{
+	bool is_reached = true;
+
+	ARRAY_EACH(instruction, body->code) {
+		is_reached |= instruction->is_target;
+		if (!is_reached && !instruction->is_nop && instruction->flow != FLOW_TRAP)
+			return true;
+		is_reached &= falls_through(instruction);
+	}
+	return false;
+}
+
+/* Whether an indirect jump stays in the function. If not, it is a tail call. */
+static bool is_switch(const struct body *body, const struct instruction *jump)
+{
+	const struct elf_file *file = body->outliner->file;
+	uint64_t offset = jump->table ? elf_file_offset(file, jump->table, sizeof(uint64_t), 0) : 0,
+		 first;
+
+	if (body->is_go || unwind_has_frame(&body->outliner->unwind, jump->address))
+		return true;
+	if (offset && elf_file_read(file, offset, &first, sizeof(first)))
+		return is_inside(body, first);
+	/* Position-independent code adds a table's entry to a base. */
+	for (const struct instruction *before = jump;
+	     jump->jump_register && before > body->code.items && jump - before < SWITCH_REACH &&
+	     (--before)->flow == FLOW_NEXT;)
+		if (before->sum_register == jump->jump_register)
+			return true;
+	return false;
+}
+
+static const char *exits_find(const struct body *body, struct outline *outline)
+{
+	bool may_have_orphans = false;
+
+	ARRAY_EACH(at, body->code) {
+		bool leaves = at->flow == FLOW_RETURN;
+
+		if (at->flow == FLOW_INDIRECT)
+			leaves = !is_switch(body, at);
+		else if (is_direct(at))
+			leaves = !is_inside(body, at->target) && !is_never_taken(body, at);
+		may_have_orphans |= at->flow == FLOW_CALL || (at->flow == FLOW_INDIRECT && !leaves);
+		if (!leaves)
+			continue;
+		if (at->flow == FLOW_BRANCH)
+			return "it may leave by a conditional jump";
+		if (is_direct(at) && !elf_file_segment(body->outliner->file, at->target, 1, PF_X))
+			return "it seems to have data among its instructions";
+		if (!at->is_probeable)
+			return "it leaves by an instruction that the kernel cannot probe";
+		if (!ARRAY_PUSH(outline->exits, at->address))
+			return NO_MEMORY;
+	}
+	return !may_have_orphans && has_orphans(body)
+		       ? "it has bytes that may be data, as no jump leads to them"
+		       : NULL;
+}
+
+/* A Go function first checks its stack, and starts again once the runtime has moved it. */
+static size_t go_check_size(const struct body *body)
+{
+	bool restarts = false;
+
+	ARRAY_EACH(jump, body->code)
+		restarts |= jump->flow == FLOW_JUMP && jump->target == body->parts[0].start;
+	for (size_t i = 0; restarts && i < GO_CHECK_REACH && i < body->first[1]; i++)
+		if (body->code.items[i].is_unsigned_at_most)
+			return i + 1;
+	return 0;
+}
+
+/* What the kernel cannot probe is stepped over, as are nops, which may be USDT sites. */
+static const char *entry_find(const struct body *body, struct outline *outline)
+{
+	for (size_t i = body->is_go ? go_check_size(body) : 0; i < body->first[1]; i++) {
+		const struct instruction *at = &body->code.items[i];
+
+		if (at->is_target)
+			return "it loops back to its start, which would look like a new call";
+		outline->entry = at->address;
+		/* The kernel's emulation of a call would skip a shadow stack. */
+		if (at->is_probeable &&
+		    (at->flow != FLOW_CALL || !body->outliner->allows_shadow_stack))
+			return NULL;
+		if (at->flow != FLOW_NEXT || at->moves_stack)
+			break;
+	}
+	return "it begins with an instruction that the kernel cannot probe";
+}
+
+static const char *end_check(const struct body *body)
+{
+	const struct instruction *last = &body->code.items[body->first[1] - 1];
+
+	while (last > body->code.items && last->is_nop)
+		last--;
+	return falls_through(last) && last->flow != FLOW_CALL ? "it runs on past its end" : NULL;
+}
+
+const char *outline_find(struct outliner *outliner, const struct symbol *function,
+			 struct outline *outline)
+{
+	struct range unwound = unwind_range(&outliner->unwind, function->address);
+	struct body body = { outliner, .is_go = outliner->has_go && !unwound.size };
+	const char *refusal;
+
+	*outline = (struct outline){ 0 };
+	if (function->type == STT_GNU_IFUNC)
+		return "the loader picks one of several functions for that name: name those, with the file's debug symbols installed";
+	if (!function->size)
+		return "its symbol has no size";
+	if (unwound.size && unwound.start != function->address)
+		return "its symbol is in the middle of another function";
+	refusal = part_add(&body, (struct range){ function->address, function->size });
+	refusal = refusal ?: parts_gather(&body);
+	refusal = refusal ?: targets_mark(&body);
+	refusal = refusal ?: end_check(&body);
+	refusal = refusal ?: entry_find(&body, outline);
+	refusal = refusal ?: exits_find(&body, outline);
+	free(body.code.items);
+	return refusal;
+}
