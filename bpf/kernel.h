@@ -87,6 +87,7 @@ struct task_iterator {
 #define FIRST_ARGUMENT 14
 #define SECOND_ARGUMENT 13
 #define STACK_POINTER 19
+#define REGISTER_COUNT 20
 #define SYSCALL_NUMBER 15 /* -1 if the kernel was entered in another way */
 #define SYSCALL_IS_PROBE(number) ((number) == 335 || (number) == 336)
 #define TASK_CALLS_32_BIT(task) ((task)->thread_info.status & 2) /* TS_COMPAT */
@@ -96,6 +97,7 @@ struct task_iterator {
 #define FIRST_ARGUMENT 0
 #define SECOND_ARGUMENT 1
 #define STACK_POINTER 31
+#define REGISTER_COUNT 32
 #define SYSCALL_IS_PROBE(number) false
 #define TASK_CALLS_32_BIT(task) ((task)->thread_info.flags >> 22 & 1) /* TIF_32BIT */
 #define SYSCALL_ENDS_IMAGE(number) \

@@ -4,6 +4,16 @@
 
 #include "thin.h"
 
+#define CHECK_BYTES 1024
+
+/* An array is quicker to read, and slow to make large, so only the first ids are in one. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, CONTROL_FIRST_SPECS);
+	__type(key, __u32);
+	__type(value, struct site_spec);
+} first_specs SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -21,12 +31,18 @@ static __always_inline __u64 thread_time(struct thread *thread)
 	return thread->last_time;
 }
 
-static __always_inline bool hit_send(struct hit *hit, const struct site_spec *spec)
+static __always_inline bool hit_send(struct thread *thread, const struct site_spec *spec)
 {
+	struct hit *hit = &thread->hit;
 	__u64 size = hit->record.stamp.head.size, wake_flag;
 	struct bpf_dynptr slot;
 
 	barrier_var(size);
+	thread->unchecked += size;
+	if (!spec->has_strings && thread->unchecked < CHECK_BYTES)
+		return size <= sizeof(hit->record) &&
+		       !bpf_ringbuf_output(shard_pick(), &hit->record, size, BPF_RB_NO_WAKEUP);
+	thread->unchecked = 0;
 	if (!spec->has_strings)
 		return size <= sizeof(hit->record) && shard_write(&hit->record, size);
 	if (!shard_reserve(&slot, size + COPY_STEP, &wake_flag)) {
@@ -39,7 +55,7 @@ static __always_inline bool hit_send(struct hit *hit, const struct site_spec *sp
 }
 
 SEC("uprobe.s")
-int on_site(void *registers)
+int on_site(__u64 *registers)
 {
 	__u64 cookie = bpf_get_attach_cookie(registers);
 	__u32 id = COOKIE_ID(cookie);
@@ -51,7 +67,9 @@ int on_site(void *registers)
 	if (!control.wanted[COOKIE_CATEGORY(cookie)])
 		return 0;
 	thread = thread_probed(cookie);
-	spec = bpf_map_lookup_elem(&specs, &id);
+	spec = bpf_map_lookup_elem(&first_specs, &id);
+	if (!spec)
+		spec = bpf_map_lookup_elem(&specs, &id);
 	if (!thread || !spec)
 		return 0;
 	sampled = sample_applies(thread, spec);
@@ -64,14 +82,12 @@ int on_site(void *registers)
 	stamp_fill(stamp, thread, RECORD_HIT, sizeof(*stamp), thread_time(thread));
 	stamp->head.flags = sampled ? RECORD_HIT_SAMPLED : 0;
 	stamp->id = id;
-	/* Through memory the pointer becomes a number, which a global function can take. */
-	thread->hit.registers = (__u64)registers;
-	hit_read(&thread->hit, spec);
+	hit_read(&thread->hit, registers, spec);
 	if (settings.min_duration_ns && (kind_begins(spec->kind) || kind_ends(spec->kind)) &&
 	    stash_takes(thread, &thread->hit, spec))
 		return 0;
 	stamp->lost = loss_take(&thread->lost);
-	if (!hit_send(&thread->hit, spec)) {
+	if (!hit_send(thread, spec)) {
 		loss_return(&thread->lost, stamp->lost);
 		thread_lose(thread, stamp->time);
 	}

@@ -9,7 +9,7 @@
 /* A hit's record, and where the bytes of its strings are. */
 struct hit {
 	struct record_hit record;
-	__u64 registers;
+	__u64 registers[REGISTER_COUNT];
 	__u64 strings[RECORD_MAX_VALUES];
 };
 
@@ -17,6 +17,7 @@ struct thread {
 	__u32 pid;
 	__u32 tid;
 	__u64 born;	 /* when it began to run this program */
+	__u64 unchecked; /* bytes sent since it last looked whether to wake the collector */
 	__u64 last_time; /* of its latest hit */
 	__u64 lost;	 /* hits dropped since the last one that was sent */
 	__u64 lost_time; /* of the first of them */

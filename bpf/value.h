@@ -16,26 +16,16 @@
 #define MEASURE_STEP 64
 #define COPY_STEP 128
 
-struct value {
-	__u64 word;
-	__u64 string;
-	__u64 string_size;
-};
-
-static __always_inline __u64 register_read(__u64 registers, __u8 number)
+static __always_inline __u64 register_read(const struct hit *hit, __u64 number)
 {
-	__u64 value = 0;
-
-	if (number != OPERAND_NO_REGISTER)
-		bpf_probe_read_kernel(&value, sizeof(value),
-				      (void *)(registers + (__u64)number * 8));
-	return value;
+	barrier_var(number);
+	return number < REGISTER_COUNT ? hit->registers[number] : 0;
 }
 
-static __always_inline bool operand_read(__u64 registers, const struct operand *operand,
+static __always_inline bool operand_read(const struct hit *hit, const struct operand *operand,
 					 __u64 *value)
 {
-	__u64 base = register_read(registers, operand->base);
+	__u64 base = register_read(hit, operand->base);
 	__u64 size = TRACEPROBE_VALUE_SIZE(operand->type);
 
 	*value = 0;
@@ -45,7 +35,7 @@ static __always_inline bool operand_read(__u64 registers, const struct operand *
 		*value = operand->number;
 	} else {
 		base += operand->number +
-			(register_read(registers, operand->index) << (operand->shift & 63));
+			(register_read(hit, operand->index) << (operand->shift & 63));
 		barrier_var(size);
 		return operand->mode == OPERAND_MEMORY && size <= sizeof(*value) &&
 		       !bpf_copy_from_user(value, size, (void *)base);
@@ -101,59 +91,57 @@ static __always_inline __u32 string_measure(__u64 address, __u64 given_size, __u
 }
 
 /* Replaces a string's address by its size word. `size` is negative if it ends with a NUL. */
-static __always_inline void string_prepare(struct value *value, __u8 type, __s64 size)
+static __always_inline __u64 string_prepare(__u64 *word, __u8 type, __s64 size)
 {
-	__u64 sized[2] = { value->word, size };
+	__u64 sized[2] = { *word, size };
 	bool is_sized = type == TRACEPROBE_VALUE_SIZED_STRING;
 
-	if (is_sized && bpf_copy_from_user(sized, sizeof(sized), (void *)value->word))
-		value->word = TRACEPROBE_STRING_UNREADABLE;
+	if (is_sized && bpf_copy_from_user(sized, sizeof(sized), (void *)*word))
+		*word = TRACEPROBE_STRING_UNREADABLE;
 	else
-		value->word = string_measure(sized[0], sized[1], is_sized || size >= 0);
-	value->string = sized[0];
-	value->string_size = value->word & TRACEPROBE_STRING_SIZE_MASK;
+		*word = string_measure(sized[0], sized[1], is_sized || size >= 0);
+	return sized[0];
 }
 
-/* Returns 1 if it is unreadable. Global, so that the verifier checks it once, not for each value.
- */
-__noinline __u32 value_read(__u64 registers, const struct site_spec *spec, __u64 index,
-			    struct value *value)
+/* Global, so that the verifier checks it once and not for each value. */
+__noinline int value_read(struct hit *hit, const struct site_spec *spec, __u64 index)
 {
+	__u64 word, size = -1, size_at, string = 0;
 	const struct operand *operand;
-	__u64 size = -1, size_at;
 	bool is_read;
 
-	if (!spec || !value || index >= RECORD_MAX_VALUES)
-		return 1;
+	if (!hit || !spec || index >= RECORD_MAX_VALUES)
+		return 0;
 	operand = &spec->operands[index];
-	is_read = operand_read(registers, operand, &value->word);
-	value->string = value->string_size = 0;
-	if (!TRACEPROBE_VALUE_IS_STRING(operand->type))
-		return !is_read;
-	size_at = (__u64)operand->length - 1;
-	barrier_var(size_at);
-	if (size_at < RECORD_MAX_VALUES) {
-		is_read &= operand_read(registers, &spec->operands[size_at], &size);
-		size = (__u32)size;
+	is_read = operand_read(hit, operand, &word);
+	if (TRACEPROBE_VALUE_IS_STRING(operand->type)) {
+		size_at = (__u64)operand->length - 1;
+		barrier_var(size_at);
+		if (size_at < RECORD_MAX_VALUES) {
+			is_read &= operand_read(hit, &spec->operands[size_at], &size);
+			size = (__u32)size;
+		}
+		string = string_prepare(&word, operand->type, size);
+		hit->record.stamp.head.size += word & TRACEPROBE_STRING_SIZE_MASK;
 	}
-	string_prepare(value, operand->type, size);
-	return !is_read;
+	hit->record.stamp.head.flags |= !is_read << index;
+	hit->record.values[index] = word;
+	hit->strings[index] = string;
+	return 0;
 }
 
-/* Fills in the values and the record's size. */
-static __always_inline void hit_read(struct hit *hit, const struct site_spec *spec)
+/* Fills in the values and the record's size. A context cannot be indexed, so it is copied first. */
+static __always_inline void hit_read(struct hit *hit, const __u64 *registers,
+				     const struct site_spec *spec)
 {
-	struct record *head = &hit->record.stamp.head;
-	__u64 registers = READ_ONCE(hit->registers);
-
-	for (__u32 i = 0; i < RECORD_MAX_VALUES && i < spec->count; i++) {
-		struct value value = {};
-
-		head->flags |= value_read(registers, spec, i, &value) << i;
-		head->size += sizeof(value.word) + value.string_size;
-		hit->record.values[i] = value.word;
-		hit->strings[i] = value.string;
-	}
+	if (!spec->count)
+		return;
+#pragma unroll
+	for (int i = 0; i < REGISTER_COUNT; i++)
+		hit->registers[i] = READ_ONCE(registers[i]);
+	hit->record.stamp.head.size += spec->count * sizeof(__u64);
+	for (__u32 i = 0; i < RECORD_MAX_VALUES && i < spec->count; i++)
+		value_read(hit, spec, i);
 }
 
 struct copy {

@@ -11,6 +11,7 @@
 #define CONTROL_MAX_PROCESSES 65536
 #define CONTROL_MAX_LINKS 16384
 #define CONTROL_ANY_PID 0xffffffffU
+#define CONTROL_FIRST_SPECS 2048
 #define CONTROL_MAX_SPECS (1U << 17)
 
 /* Fixed before the programs are loaded, so that the verifier drops what is not used. */

@@ -205,7 +205,10 @@ void programs_sweep_threads(const struct programs *programs)
 
 int programs_add_spec(struct programs *programs, uint32_t site, const struct site_spec *spec)
 {
-	return bpf_map_update_elem(bpf_map__fd(programs->core->maps.specs), &site, spec, BPF_ANY);
+	struct bpf_map *map = site < CONTROL_FIRST_SPECS ? programs->core->maps.first_specs
+							 : programs->core->maps.specs;
+
+	return bpf_map_update_elem(bpf_map__fd(map), &site, spec, BPF_ANY);
 }
 
 static int processes_fd(const struct programs *programs)

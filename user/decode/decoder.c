@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "decode/capture.h"
+#include "decode/context.h"
 #include "decode/dispatch.h"
 #include "decode/packed.h"
 #include "support/error.h"
@@ -268,8 +269,10 @@ void decoder_peek(struct decoder *decoder, struct sink *sink)
 	struct timeline *timeline = &decoder->dispatch.timeline;
 
 	timeline->sink = sink;
-	for (const struct thread *thread = timeline->threads; thread; thread = thread->hh.next)
+	for (const struct thread *thread = timeline->threads; thread; thread = thread->hh.next) {
 		spans_peek(timeline, thread, decoder_progress(decoder));
+		state_peek(timeline, thread, decoder_progress(decoder));
+	}
 	asyncs_peek(timeline, decoder_progress(decoder));
 }
 

@@ -166,11 +166,20 @@ static bool inline_read(struct hit *hit, struct traceprobe_text bytes, uint64_t 
 	       (hit->arg_count == 1 && hit->args[0].type <= TRACEPROBE_TYPE_DOUBLE);
 }
 
+/* A call that a signal interrupts ends with one of the kernel's own, from 512 on. */
+static const char *errno_name(int number)
+{
+	static const char *const restarts[] = { "ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
+						NULL, "ERESTART_RESTARTBLOCK" };
+
+	return (size_t)number - 512 < COUNT_OF(restarts) ? restarts[number - 512]
+							 : strerrorname_np(number);
+}
+
 static void errno_add(struct hit *hit)
 {
 	int64_t result = hit->arg_count ? hit->args[hit->arg_count - 1].value.i : 0;
-	const char *name =
-		result < 0 && result >= -LARGEST_ERRNO ? strerrorname_np((int)-result) : NULL;
+	const char *name = result < 0 && result >= -LARGEST_ERRNO ? errno_name((int)-result) : NULL;
 
 	if (!name)
 		return;

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "decode/timeline.h"
+#include "support/text.h"
 
 static uint64_t *open_count(struct timeline *timeline, const struct open_span *span)
 {
@@ -144,7 +145,10 @@ static bool sampling_drops(struct timeline *timeline, struct thread *thread, con
 	while (depth && thread->spans.items[depth - 1].ghosts)
 		depth--;
 	return depth ? thread->spans.items[depth - 1].is_dropped
-		     : thread->outermost_seen++ % timeline->summary.sample != 0;
+		     : thread->outermost_seen[text_equal(hit->site->category,
+							 TEXT("kernel.syscall"))]++ %
+				       timeline->summary.sample !=
+			       0;
 }
 
 static struct open_span *span_push(struct timeline *timeline, struct thread *thread,

@@ -37,8 +37,8 @@ struct process {
 struct thread {
 	struct traceprobe_thread shown;
 	struct process *process;
-	uint64_t last_time; /* of its latest edge or instant */
-	uint64_t outermost_seen;
+	uint64_t last_time;	    /* of its latest edge or instant */
+	uint64_t outermost_seen[2]; /* for sampling: the program's spans, and system calls */
 	ARRAY(struct open_span) spans;
 	struct open_state state;
 	bool has_appeared;
