@@ -65,7 +65,7 @@ def capture(bench: Bench, loop: str, count: int, hits: int) -> Path:
     program = bench.loops("buffered")
     path = program.parent / f"{loop}.tpr"
     with Workload(program) as workload, Recorder(workload.pid, loop, path) as recorder:
-        workload.run(f"paced-{loop}", count, parameter=15_000_000 * count // hits)
+        workload.run(f"paced-{loop}", count, parameter=5_000_000 * count // hits)
         if recorder.stop(hits).lost:
             raise recorder.failure("lost events")
     return path

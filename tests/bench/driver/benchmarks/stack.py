@@ -23,26 +23,31 @@ def _under_strace(bench: Bench) -> Workload:
     )
 
 
+def _beside_session(bench: Bench, bystander: Workload, count: int) -> tuple[float, float]:
+    """The time of a call in a traced process, and in another one meanwhile."""
+    with traced(bench, "direct", "kernel.syscall") as (workload, recorder):
+        ours, other = (w.timer("syscall", count, clock="wall")() for w in (workload, bystander))
+        recorder.stop_whole()
+    return ours, other
+
+
 def syscall(bench: Bench) -> Figures:
     """`kernel.syscall` on a loop of `getppid`"""
     count = bench.count(200_000)
     bystander = bench.stack.enter_context(Workload(bench.loops("direct")))
     untraced = bystander.timer("syscall", count, clock="wall")
-    strace = {}
+    strace = None
     with bench.optional():
-        strace["strace"] = _under_strace(bench).timer("syscall", count // 50, clock="wall")
-    alone = bench.medians(9, {"untraced": untraced, **strace})
-    with traced(bench, "direct", "kernel.syscall") as (workload, recorder):
-        ns = bench.medians(
-            9, {"ours": workload.timer("syscall", count, clock="wall"), "bystander": untraced}
-        )
-        recorder.stop_whole()
-    base = alone["untraced"]
-    added = alone["strace"] - base if strace else None
-    target = Target("advantage", at_least=20)
-    yield Figure("Added to each call", "ns", ns["ours"] - base, "strace", added, target)
+        strace = _under_strace(bench).timer("syscall", count // 50, clock="wall")
+    rounds = [
+        (untraced(), *_beside_session(bench, bystander, count), strace() if strace else 0)
+        for _ in bench.rounds(7)
+    ]
+    base, ours, other, straced = (median(side) for side in zip(*rounds))
+    added, target = straced - base if strace else None, Target("advantage", at_least=20)
+    yield Figure("Added to each call", "ns", ours - base, "strace", added, target)
     title = "A call in a process that is not traced"
-    yield Figure(title, "ns", ns["bystander"], "no session", base, Target("excess"))
+    yield Figure(title, "ns", other, "no session", base, Target("excess"))
 
 
 def _kernel_load(bench: Bench, calls: int, rate: int) -> tuple[float, float, int]:
