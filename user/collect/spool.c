@@ -183,7 +183,8 @@ void spool_close(struct spool *spool)
 {
 	spool_begin(spool);
 	pthread_mutex_lock(&spool->lock);
-	spool->is_closed = spool->is_urgent = true;
+	spool->is_closed = true;
+	spool->is_urgent = true;
 	pthread_mutex_unlock(&spool->lock);
 	spool_end(spool);
 }
