@@ -260,6 +260,7 @@ static void request_serve(struct tracker *tracker, struct request_with_path *ask
 
 	if (!target)
 		return;
+	context_note(&tracker->context, request);
 	if (request->type == REQUEST_FORK && has_registry(target))
 		rescan(tracker, target);
 	else if (request->type == REQUEST_EXIT)

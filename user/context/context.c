@@ -1,8 +1,13 @@
 #include "context/context.h"
 
 #include <bpf/libbpf.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
 
+#include "context/sampler.h"
 #include "context/sites.h"
+#include "support/cleanup.h"
+#include "support/clock.h"
 #include <context.skel.h>
 
 #define STACK_RING_SIZE (4U << 20)
@@ -99,6 +104,56 @@ static int threads_enrol(struct context *context)
 	return result;
 }
 
+/* A timer for each CPU, and not for each thread, also covers the threads that are yet to come. */
+static int timers_hook(struct context *context, context_links *links)
+{
+	struct perf_event_attr timer = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(timer),
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = NS_PER_S / context->stack_hz,
+		.disabled = 1,
+		.exclude_idle = 1,
+	};
+	int cpus = libbpf_num_possible_cpus(), result = cpus < 0 ? cpus : 0;
+
+	for (int cpu = 0; result == 0 && cpu < cpus; cpu++) {
+		AUTO_CLOSE int fd = (int)syscall(SYS_perf_event_open, &timer, -1, cpu, -1,
+						 PERF_FLAG_FD_CLOEXEC);
+		struct bpf_link *link;
+
+		if (fd < 0 && errno == ENODEV) /* it is offline */
+			continue;
+		link = fd < 0 ? NULL
+			      : bpf_program__attach_perf_event(context->skeleton->progs.on_tick,
+							       fd);
+		/* A link closes its timer. */
+		fd = link ? -1 : fd;
+		result = links_add(links, link);
+	}
+	return result;
+}
+
+static int sampling_start(struct context *context, struct traceprobe_error *error)
+{
+	struct ring_map stacks = { bpf_map__fd(context->skeleton->maps.stacks), STACK_RING_SIZE };
+
+	context->sampler =
+		sampler_start(catalog_of(context), stacks, &context->targets->warnings, error);
+	if (!context->sampler)
+		return -error->errnum;
+	for (struct target *target = context->targets->table; target; target = target->hh.next)
+		spaces_scan(&context->sampler->spaces, target->pid);
+	return 0;
+}
+
+static void part_stop(struct context *context, enum control_part part)
+{
+	links_close(&context->parts[part].links);
+	if (part == CONTROL_CPU)
+		sampler_finish(TAKE(context->sampler, NULL));
+}
+
 static int part_hook(struct context *context, enum control_part part)
 {
 	const __typeof__(context->skeleton->progs) *all = &context->skeleton->progs;
@@ -109,7 +164,7 @@ static int part_hook(struct context *context, enum control_part part)
 			    all->on_waking, all->on_first_waking, all->on_new_program);
 	if (part == CONTROL_SYSCALL)
 		return HOOK(links, all->on_return, all->on_no_return, all->on_call);
-	return -ENOTSUP;
+	return timers_hook(context, links);
 }
 
 static int part_start(struct context *context, enum control_part part,
@@ -127,11 +182,14 @@ static int part_start(struct context *context, enum control_part part,
 	result = threads_enrol(context);
 	result = result ? result : part_hook(context, part);
 	libbpf_set_print(printer);
-	if (result == 0)
-		return 0;
-	links_close(&context->parts[part].links);
 	snprintf(action, sizeof(action), "record %s", context_category_text(part));
-	return features_explain(action, -result, error);
+	if (result < 0)
+		features_explain(action, -result, error);
+	else if (part == CONTROL_CPU)
+		result = sampling_start(context, error);
+	if (result < 0)
+		part_stop(context, part);
+	return result;
 }
 
 int context_extend(struct context *context, struct traceprobe_error *error)
@@ -156,16 +214,30 @@ void context_settle(struct context *context)
 		if (context->parts[part].category->is_on)
 			is_in_use = true;
 		else
-			links_close(&context->parts[part].links);
+			part_stop(context, part);
 	}
 	if (!is_in_use)
 		links_close(&context->enrolment);
 }
 
+void context_note(struct context *context, const struct request *request)
+{
+	struct spaces *spaces = context->sampler ? &context->sampler->spaces : NULL;
+
+	if (!spaces)
+		return;
+	if (request->type == REQUEST_FORK)
+		spaces_fork(spaces, (pid_t)request->other, (pid_t)request->pid);
+	else if (request->type == REQUEST_EXIT)
+		spaces_exit(spaces, (pid_t)request->pid);
+	else if (request->type == REQUEST_EXECUTED || request->type == REQUEST_GATE_LOADER)
+		spaces_scan(spaces, (pid_t)request->pid);
+}
+
 void context_end(struct context *context)
 {
 	for (int part = 0; part < CONTROL_PARTS; part++)
-		links_close(&context->parts[part].links);
+		part_stop(context, part);
 	links_close(&context->enrolment);
 	context_bpf__destroy(context->skeleton);
 }

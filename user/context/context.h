@@ -7,6 +7,9 @@
 
 #include "attach/target.h"
 
+#define CONTEXT_DEFAULT_STACK_HZ 99
+#define CONTEXT_MAX_STACK_HZ 10000
+
 typedef ARRAY(struct bpf_link *) context_links;
 
 struct context {
@@ -18,7 +21,8 @@ struct context {
 		context_links links;
 		bool is_defined;
 	} parts[CONTROL_PARTS];
-	bool states_found; /* since kernel.sched last came on */
+	bool states_found;	 /* since kernel.sched last came on */
+	struct sampler *sampler; /* while kernel.cpu is hooked */
 	uint64_t stack_hz;
 };
 
@@ -28,5 +32,8 @@ int context_init(struct context *context, struct targets *targets, struct tracep
 /* Before the catalog's switch: hooks what is wanted. After it: unhooks what is not. */
 int context_extend(struct context *context, struct traceprobe_error *error);
 void context_settle(struct context *context);
+
+/* Hears of each request, before its gate is opened. */
+void context_note(struct context *context, const struct request *request);
 
 void context_end(struct context *context);

@@ -21,6 +21,9 @@ static int options_check(const struct traceprobe_session_options *options,
 	if (options->max_string > CONTROL_MAX_STRING)
 		return error_usage(error, "the longest string is too long: use %uM at most",
 				   CONTROL_MAX_STRING >> 20);
+	if (options->stack_hz > CONTEXT_MAX_STACK_HZ)
+		return error_usage(error, "the stack rate is too high: use %d at most",
+				   CONTEXT_MAX_STACK_HZ);
 	return 0;
 }
 
@@ -82,6 +85,8 @@ static int stages_open(struct traceprobe_session *session,
 	other = tracker_init(&session->tracker, &session->programs, &session->spool,
 			     mailbox_warnings(&session->mailbox), session->settings.follow, error);
 	session->tracker.targets.attacher.files.sources = session->sources;
+	session->tracker.context.stack_hz =
+		options->stack_hz ? options->stack_hz : CONTEXT_DEFAULT_STACK_HZ;
 	return result < 0 ? result : other;
 }
 
