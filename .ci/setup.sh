@@ -60,6 +60,8 @@ configure() {
 compile() {
 	local quiet=()
 	[ -t 1 ] || quiet=(--quiet)
+	# Meson may run again first, which is of interest only if it fails, and then it fails below too.
+	ninja -C "$1" build.ninja >/dev/null 2>&1 || true
 	ninja "${quiet[@]}" -C "$@"
 }
 
