@@ -64,3 +64,10 @@ TEST(privileges, the_command_inherits_no_descriptor_signal_setting_or_limit)
 	assert_text(process_expect(recorder, 0)->out.text,
 		    RUN("sh", "-c", limited, "sh", "sh", "-c", show)->out.text);
 }
+
+TEST(privileges, doctor_passes_with_them_and_names_the_remedy_without)
+{
+	require_privileges();
+	assert_contains(process_expect(CLI("doctor"), 0)->out.text, " ns");
+	assert_contains(process_expect(CLI_AS_NOBODY("", "doctor"), 1)->out.text, "sudo");
+}
