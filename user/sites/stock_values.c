@@ -107,6 +107,8 @@ bool stock_values_read(struct object *object, struct site *site, const struct op
 		return false;
 	if (described->mark && !value_add(object, &values, text_of(described->mark), yes))
 		return false;
+	if (site->kind == TRACEPROBE_KIND_COUNTER)
+		values.list[0].key = "value";
 	site->value_count = (uint8_t)values.count;
 	site->values = object_allocate(object, (values.count + values.length_count) *
 						       sizeof(*site->values));

@@ -1,0 +1,113 @@
+/* Debian's PostgreSQL, on a Unix socket in the test's folder. */
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "harness.h"
+
+#define TOOLS "/usr/lib/postgresql/15/bin/"
+#define NOBODY 65534
+/* The server refuses to run as root. */
+#define AS_NOBODY "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
+
+static const char initdb[] = TOOLS "initdb", pgbench[] = TOOLS "pgbench", psql[] = TOOLS "psql";
+
+/* It runs a copy of the program, so that no other server meets our probes. */
+static struct process *server_start(void)
+{
+	const char *folder = scratch_path("data");
+	struct process *server;
+
+	require_privileges();
+	require_program(pgbench);
+	cr_assert(!mkdir(folder, 0700) && !chown(folder, NOBODY, NOBODY));
+	process_expect(RUN(AS_NOBODY, initdb, "--no-sync", "--no-locale", "--auth=trust",
+			   "--username=postgres", folder),
+		       0);
+	file_copy(TOOLS "postgres", "postgres");
+	server = START(AS_NOBODY, "./postgres", "-D", folder, "-k", folder, "-p", "5432", "-c",
+		       "listen_addresses=", "-c", "fsync=off", "-c", "autovacuum=off", "-c",
+		       "jit=off");
+	process_await_error(server, "ready to accept connections");
+	setenv("PGHOST", folder, 1);
+	setenv("PGPORT", "5432", 1);
+	setenv("PGUSER", "postgres", 1);
+	setenv("PGDATABASE", "postgres", 1);
+	return server;
+}
+
+/* Its children have sessions of their own, and it has shared memory to remove. */
+static void server_stop(struct process *server)
+{
+	process_signal(server, SIGINT);
+	process_expect(server, 0);
+}
+
+static const char *query_text(const json_t *span)
+{
+	const char *text = json_string_value(event_arg(span, "query"));
+
+	cr_assert(text);
+	return text;
+}
+
+/* Of the processes that ran that statement. */
+static size_t commits_count(const struct trace *trace, const char *statement)
+{
+	json_t *queries = trace_select(trace, "X", "query"),
+	       *ends = trace_select(trace, "e", "transaction"), *query, *end;
+	size_t count = 0, i, j;
+
+	json_array_foreach(queries, i, query) {
+		if (strcmp(query_text(query), statement) != 0)
+			continue;
+		json_array_foreach(ends, j, end)
+			count += event_int(end, "pid") == event_int(query, "pid") &&
+				 event_start(end) > event_start(query) &&
+				 event_start(end) < event_end(query) &&
+				 json_is_true(event_arg(end, "committed"));
+	}
+	return count;
+}
+
+TEST(postgres, pgbench_has_as_many_transactions_as_it_reports)
+{
+	struct process *server = server_start(), *recorder;
+	struct trace *trace;
+
+	process_expect(RUN(pgbench, "--initialize", "--init-steps=dtGp"), 0);
+	recorder = RECORD_START("-c", "postgresql", "--follow", "-p", server->id, "-o", "t.json");
+	assert_contains(process_expect(RUN(pgbench, "-n", "-c", "2", "-t", "50"), 0)->out.text,
+			"actually processed: 100/100");
+	trace = record_stop(recorder, "t.json");
+	server_stop(server);
+	cr_assert_eq(trace->lost, 0);
+	cr_assert_eq(commits_count(trace, "END;"), 100);
+	cr_assert_eq(
+		text_count(file_read("t.json", NULL), "\"query\":\"UPDATE pgbench_tellers SET"),
+		200, "in query and in parse");
+	cr_assert_eq(trace_count(trace, NULL, "lwlock__acquire"), 0);
+	cr_assert_not(strstr(recorder->err.text, "cannot be read"), "%s", recorder->err.text);
+}
+
+TEST(postgres, a_failed_query_is_marked_and_globals_are_read)
+{
+	struct process *server = server_start();
+	struct process *recorder =
+		RECORD_START("-c", "postgresql", "--follow", "-p", server->id, "-o", "t.json");
+	struct trace *trace;
+	json_t *queries;
+
+	RUN(psql, "-X", "-c", "SELECT 1/0", "-c", "SELECT 2", "-c", "CHECKPOINT");
+	trace = record_stop(recorder, "t.json");
+	server_stop(server);
+	queries = trace_select(trace, "X", "query");
+	assert_count(queries, 3);
+	assert_args(json_array_get(queries, 0), "{'query': 'SELECT 1/0', 'unfinished': true}");
+	assert_args(json_array_get(queries, 1), "{'query': 'SELECT 2'}");
+	cr_assert_lt(event_end(json_array_get(queries, 0)),
+		     event_start(json_array_get(queries, 1)));
+	cr_assert_eq(text_count(file_read("t.json", NULL), "\"aborted\":true"), 1);
+	/* NBuffers(%rip): the default 128 MB in pages. */
+	cr_assert_eq(event_arg_int(trace_only(trace, "X", "checkpoint"), "buffers"), 16384);
+}
