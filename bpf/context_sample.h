@@ -21,12 +21,13 @@ int on_tick(void *context)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = part_is_wanted(CONTROL_CPU) ? thread_enrolled(task) : 0;
 	struct control_stack *stack = bpf_map_lookup_elem(&stack_space, &(__u32){ 0 });
-	long size;
+	__u64 size;
 
 	if (!thread || !stack || !task->mm)
 		return 0;
 	size = bpf_get_stack(context, stack->addresses, sizeof(stack->addresses), BPF_F_USER_STACK);
-	size = size > 0 && size <= (long)sizeof(stack->addresses) ? size : 0;
+	if (size > sizeof(stack->addresses))
+		size = 0;
 	names_fill(&stack->sample.names, thread, task, bpf_ktime_get_ns());
 	stack->sample.cpu = bpf_get_smp_processor_id();
 	stack->executed_ns = thread->born == task->start_time ? 0 : thread->born;
