@@ -85,8 +85,24 @@ TEST(function, tail_calls_switches_and_cold_parts_all_end_their_spans)
 		assert_text(
 			spans_show(trace),
 			"hand_on hand_to choose choose choose choose choose choose choose rarely rarely");
-		assert_totals(trace, 22, 0);
+		assert_args(trace_only(trace, "X", "hand_on"), "{}");
+		assert_args(trace_only(trace, "X", "hand_to"), "{'tail_call': true}");
+		/* The other two calls of leaf, which hand_on ends in. */
+		assert_totals(trace, 22 + 2, 0);
 	}
+}
+
+TEST(function, a_span_goes_on_through_a_tail_call_unless_the_callee_has_its_own)
+{
+	const char *program = FUNCTIONS();
+	struct trace *trace = RECORD("--function", "hand_on", "--function", "leaf", "--", program);
+	json_t *wrapper = trace_only(trace, "X", "hand_on");
+
+	assert_args(wrapper, "{'tail_call': true}");
+	cr_assert_lt(event_end(wrapper),
+		     event_start(json_array_get(trace_select(trace, "X", "leaf"), 0)));
+	trace = RECORD("--function", "hand_far", "--function", "descend", "--", program, "far");
+	assert_inside(trace_only(trace, "X", "descend"), trace_only(trace, "X", "hand_far"));
 }
 
 TEST(function, aliases_make_one_span_and_a_single_instruction_an_instant)
@@ -189,9 +205,7 @@ TEST(function, all_of_sqlite_runs_unharmed_and_every_span_ends)
 	trace = record_finish(recorder, "t.json");
 	trace_only(trace, "X", "sqlite3_close");
 	cr_assert_eq(trace_count(trace, "X", "sqlite3VdbeExec"), 3);
-	assert_totals(trace,
-		      (int64_t)(2 * trace_count(trace, "X", NULL) + trace_count(trace, "I", NULL)),
-		      0);
+	cr_assert_not(strchr(spans_show(trace), '!'));
 }
 
 TEST(function, zlib_is_traced_in_a_stock_program)

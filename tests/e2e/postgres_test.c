@@ -111,3 +111,50 @@ TEST(postgres, a_failed_query_is_marked_and_globals_are_read)
 	/* NBuffers(%rip): the default 128 MB in pages. */
 	cr_assert_eq(event_arg_int(trace_only(trace, "X", "checkpoint"), "buffers"), 16384);
 }
+
+/* Whether the thread was in that state at some time in the span. */
+static bool has_state(const struct trace *trace, const char *name, int64_t tid,
+		      const json_t *during)
+{
+	json_t *states = trace_select(trace, "X", name), *state;
+	size_t i;
+
+	json_array_foreach(states, i, state)
+		if (event_arg_int(state, "tid") == tid && event_start(state) < event_end(during) &&
+		    event_end(state) > event_start(during))
+			return true;
+	return false;
+}
+
+TEST(postgres, one_trace_has_the_client_its_library_the_server_and_the_scheduler)
+{
+	struct process *server = server_start(), *recorder;
+	struct process *client =
+		START(FIXTURE("../../docs/examples/postgres/client.c", DIRECT, .flags = "-lpq"));
+	json_t *calls, *queries, *waits;
+	struct trace *trace;
+
+	recorder = RECORD_START("-c", "shop,postgresql,kernel.sched", "--function", "libpq:PQexec",
+				"-p", process_read_line(client), "-o", "t.json");
+	process_expect(process_finish(client), 0);
+	trace = record_finish(recorder, "t.json");
+	server_stop(server);
+	calls = trace_select(trace, "X", "PQexec");
+	queries = trace_select(trace, "X", "query");
+	waits = trace_select(trace, "X", "reserve");
+	assert_count(calls, 9);
+	assert_count(queries, 9);
+	assert_count(waits, 3);
+	for (size_t i = 0; i < 3; i++) {
+		json_t *call = json_array_get(calls, 3 * i + 1),
+		       *query = json_array_get(queries, 3 * i + 1);
+
+		assert_text(query_text(query), "SELECT pg_sleep(0.002)");
+		assert_inside(call, json_array_get(waits, i));
+		cr_assert(event_start(call) < event_start(query) &&
+			  event_end(query) < event_end(call));
+		cr_assert(has_state(trace, "Running", event_int(query, "tid"), query));
+		cr_assert(has_state(trace, "Running", client->pid, call));
+	}
+	cr_assert_gt(trace_count(trace, "X", "Sleeping"), 0);
+}

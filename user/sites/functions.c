@@ -4,7 +4,7 @@
 
 #include "sites/demangle.h"
 #include "sites/operand.h"
-#include "sites/outline.h"
+#include "sites/tails.h"
 #include "support/text.h"
 
 #define CATEGORY "function"
@@ -23,7 +23,7 @@ struct finder {
 	struct symbols symbols;
 	struct outliner outliner;
 	ARRAY(struct match) matches;
-	struct site_value *frame;
+	struct site_value *values; /* the stack pointer, and the mark of a tail call */
 	size_t earlier_sites, refused;
 };
 
@@ -135,19 +135,39 @@ static int sites_add(struct finder *finder, const char *name, const struct outli
 	if (!site.name)
 		return error_no_memory(finder->error);
 	/* Two probes on one instruction fire in no fixed order, and no time passes between them. */
-	if (outline->exits.count && outline->exits.items[0] == outline->entry)
+	if (outline->exits.count && outline->exits.items[0].address == outline->entry) {
+		site.values = finder->values + 1;
+		site.value_count = outline->exits.items[0].is_tail_call;
 		return object_add_site(finder->object, &site, finder->error);
+	}
 	site.kind = TRACEPROBE_KIND_SCOPE;
 	site.flags = RECORD_SITE_FRAME;
-	site.values = finder->frame;
+	site.values = finder->values;
 	site.value_count = 1;
 	result = object_add_site(finder->object, &site, finder->error);
 	site.kind = TRACEPROBE_KIND_SCOPE_END;
 	for (size_t i = 0; result == 0 && i < outline->exits.count; i++) {
-		site.offset = offset_of(finder, outline->exits.items[i]);
+		site.offset = offset_of(finder, outline->exits.items[i].address);
+		site.value_count = 1 + outline->exits.items[i].is_tail_call;
 		result = object_add_site(finder->object, &site, finder->error);
 	}
 	return result;
+}
+
+static int compare_to_match(const void *key, const void *item)
+{
+	uint64_t wanted = *(const uint64_t *)key,
+		 address = ((const struct match *)item)->symbol->address;
+
+	return (wanted > address) - (wanted < address);
+}
+
+static bool is_matched(void *context, uint64_t function)
+{
+	const struct finder *finder = context;
+
+	return bsearch(&function, finder->matches.items, finder->matches.count,
+		       sizeof(struct match), compare_to_match);
 }
 
 static int function_add(struct finder *finder, const struct match *match)
@@ -161,7 +181,9 @@ static int function_add(struct finder *finder, const struct match *match)
 	if (!refusal && begins_with_span(finder, match->symbol->address, outline.entry))
 		refusal = "it begins with a span of its own: record that one";
 	if (!refusal)
-		result = sites_add(finder, name, &outline);
+		result = tails_follow(&finder->outliner, &outline, is_matched, finder)
+				 ? sites_add(finder, name, &outline)
+				 : error_no_memory(finder->error);
 	else if (finder->refused++ < MOST_REFUSALS_SHOWN)
 		warnings_add(finder->warnings, "function %.200s in %s is not traced: %s", name,
 			     finder->object->path, refusal);
@@ -176,11 +198,12 @@ static int matches_add(struct finder *finder)
 	const struct match *matches = finder->matches.items;
 	int result = 0;
 
-	finder->frame = object_allocate(finder->object, sizeof(*finder->frame));
-	if (!finder->frame || !outliner_open(&finder->outliner, finder->file, &finder->symbols))
+	finder->values = object_allocate(finder->object, 2 * sizeof(*finder->values));
+	if (!finder->values || !outliner_open(&finder->outliner, finder->file, &finder->symbols))
 		return error_no_memory(finder->error);
-	finder->frame->key = "";
-	operand_parse(&stack_pointer, &scope, &finder->frame->operand);
+	finder->values[0].key = "";
+	finder->values[1] = (struct site_value){ "tail_call", OPERAND_TRUE };
+	operand_parse(&stack_pointer, &scope, &finder->values[0].operand);
 	qsort(finder->matches.items, finder->matches.count, sizeof(*matches), compare_matches);
 	for (size_t i = 0; result == 0 && i < finder->matches.count; i++)
 		if (!i || matches[i].symbol->address != matches[i - 1].symbol->address)

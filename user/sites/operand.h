@@ -7,6 +7,10 @@
 #include <control.h>
 #include <traceprobe/event.h>
 
+#define OPERAND_TRUE \
+	((struct operand){ 1, OPERAND_CONSTANT, TRACEPROBE_VALUE_BOOL, OPERAND_NO_REGISTER, \
+			   .index = OPERAND_NO_REGISTER })
+
 struct operand_scope {
 	uint16_t machine; /* EM_X86_64 or EM_AARCH64 */
 	uint64_t address; /* of the probed instruction */

@@ -119,25 +119,28 @@ static bool is_direct(const struct instruction *instruction)
 	return instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH;
 }
 
-/* The moved part that a jump out of the known ones goes to. Empty if it goes to another function.
- */
-static struct range part_beyond(const struct body *body, const struct instruction *jump)
+/* The function or part that holds a jump's target. Empty if it is unknown or in another file. */
+static struct range range_beyond(const struct outliner *outliner, uint64_t target)
 {
-	const struct outliner *outliner = body->outliner;
+	const struct symbol *symbol = symbols_function_at(outliner->symbols, target);
+
+	for (size_t i = 0; i < COUNT_OF(outliner->linkage); i++)
+		if (range_has(outliner->linkage[i], target))
+			return (struct range){ 0 };
+	return symbol ? (struct range){ symbol->address, symbol->size }
+		      : unwind_range(&outliner->unwind, target);
+}
+
+/* Whether a jump out of the known parts goes to one more, and not to another function. */
+static bool is_own_part(const struct outliner *outliner, const struct instruction *jump,
+			struct range range)
+{
 	const struct symbol *symbol = symbols_function_at(outliner->symbols, jump->target);
-	struct range range, none = { 0 };
 
 	if (symbol)
-		return symbol_is_cold(symbol) ? (struct range){ symbol->address, symbol->size }
-					      : none;
-	for (size_t i = 0; i < COUNT_OF(outliner->linkage); i++)
-		if (range_has(outliner->linkage[i], jump->target))
-			return none;
-	range = unwind_range(&outliner->unwind, jump->target);
+		return symbol_is_cold(symbol);
 	return jump->flow == FLOW_BRANCH || jump->target != range.start ||
-			       unwind_has_frame(&outliner->unwind, jump->address)
-		       ? range
-		       : none;
+	       unwind_has_frame(&outliner->unwind, jump->address);
 }
 
 /* A compiler sends a branch that is never taken to just past the end. */
@@ -157,8 +160,8 @@ static const char *parts_gather(struct body *body)
 
 		if (!is_direct(jump) || is_inside(body, jump->target) || is_never_taken(body, jump))
 			continue;
-		part = part_beyond(body, jump);
-		if (part.size)
+		part = range_beyond(body->outliner, jump->target);
+		if (part.size && is_own_part(body->outliner, jump, part))
 			refusal = part_add(body, part);
 	}
 	return refusal;
@@ -233,6 +236,17 @@ static bool is_switch(const struct body *body, const struct instruction *jump)
 	return false;
 }
 
+static struct outline_exit exit_of(const struct body *body, const struct instruction *at)
+{
+	struct outline_exit way = { at->address, .is_tail_call = at->flow != FLOW_RETURN };
+
+	if (at->flow == FLOW_JUMP)
+		way.callee = range_beyond(body->outliner, at->target);
+	if (way.callee.start != at->target)
+		way.callee.size = 0;
+	return way;
+}
+
 static const char *exits_find(const struct body *body, struct outline *outline)
 {
 	bool may_have_orphans = false;
@@ -253,7 +267,7 @@ static const char *exits_find(const struct body *body, struct outline *outline)
 			return "it seems to have data among its instructions";
 		if (!at->is_probeable)
 			return "it leaves by an instruction that the kernel cannot probe";
-		if (!ARRAY_PUSH(outline->exits, at->address))
+		if (!ARRAY_PUSH(outline->exits, exit_of(body, at)))
 			return NO_MEMORY;
 	}
 	return !may_have_orphans && has_orphans(body)

@@ -19,10 +19,16 @@ struct outliner {
 	bool has_go, allows_shadow_stack;
 };
 
+struct outline_exit {
+	uint64_t address;
+	struct range callee; /* of a tail call, if it is known and in this file */
+	bool is_tail_call;
+};
+
 struct outline {
 	uint64_t entry; /* the stack pointer there, and at each exit, is as at the first instruction
 			 */
-	ARRAY(uint64_t) exits;
+	ARRAY(struct outline_exit) exits;
 };
 
 /* False if memory ran out. Close it either way. */

@@ -96,8 +96,6 @@ bool stock_values_read(struct object *object, struct site *site, const struct op
 		       const char *operands, const struct described_probe *described,
 		       struct traceprobe_text *unreadable)
 {
-	const struct operand yes = { 1, OPERAND_CONSTANT, TRACEPROBE_VALUE_BOOL,
-				     OPERAND_NO_REGISTER, .index = OPERAND_NO_REGISTER };
 	struct values values = { .scope = scope, .rest = operands, .unreadable = unreadable };
 
 	if (described->has_args
@@ -105,7 +103,7 @@ bool stock_values_read(struct object *object, struct site *site, const struct op
 		    : !numbered_read(object, &values, site->kind == TRACEPROBE_KIND_SCOPE_END,
 				     RECORD_MAX_VALUES - (described->mark != NULL)))
 		return false;
-	if (described->mark && !value_add(object, &values, text_of(described->mark), yes))
+	if (described->mark && !value_add(object, &values, text_of(described->mark), OPERAND_TRUE))
 		return false;
 	if (site->kind == TRACEPROBE_KIND_COUNTER)
 		values.list[0].key = "value";
