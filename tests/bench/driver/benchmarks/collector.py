@@ -86,6 +86,8 @@ def buffered_tpr(bench: Bench) -> Figures:
     count = bench.count(50_000_000)
     loads = [_load(bench, "buffered", "trace.tpr", count, 20_000_000) for _ in bench.rounds(3)]
     yield _loss(f"{count / 1e6:g} million events", loads)
+    rate, target = median(load.rate for load in loads), Target("ratio", at_least=0.98)
+    yield Figure("Events a second that were reached", "million", rate, "asked for", 20, target)
     size = median(load.event_bytes for load in loads)
     yield Figure(
         "An event of two 64-bit integers", "bytes", size, target=Target("value", at_most=24)

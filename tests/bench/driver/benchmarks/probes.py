@@ -124,7 +124,7 @@ def pauses(bench: Bench) -> Figures:
 
 def slowdown(bench: Bench) -> Figures:
     """A program that computes, and fires 1.5 million events a second"""
-    count = bench.count(150_000)
+    count = bench.count(100_000)
     idle = bench.stack.enter_context(Workload(bench.loops("buffered")))
     trial_steps = 500
     trial = bench.medians(5, {"ns": idle.timer("work", count // 5, parameter=trial_steps)})

@@ -38,9 +38,13 @@ def syscall(bench: Bench) -> Figures:
     untraced = bystander.timer("syscall", count, clock="wall")
     strace = None
     with bench.optional():
-        strace = _under_strace(bench).timer("syscall", count // 50, clock="wall")
+        strace = _under_strace(bench)
     rounds = [
-        (untraced(), *_beside_session(bench, bystander, count), strace() if strace else 0)
+        (
+            untraced(),
+            *_beside_session(bench, bystander, count),
+            strace.timer("syscall", count // 50, clock="wall")() if strace else 0,
+        )
         for _ in bench.rounds(7)
     ]
     base, ours, other, straced = (median(side) for side in zip(*rounds))
@@ -71,7 +75,7 @@ def kernel_load(bench: Bench) -> Figures:
 def function(bench: Bench) -> Figures:
     """`--function`"""
     words = ("--function", "bench_callee")
-    count = bench.count(100_000)
+    count = bench.count(20_000)
     with traced(bench, "direct", "function,scope", "trace.tpr", *words) as (workload, recorder):
         ns = bench.medians(7, {loop: workload.timer(loop, count) for loop in ("call", "scope")})
         recorder.stop(4 * count * len(bench.rounds(7)))
@@ -121,7 +125,7 @@ def pgbench(bench: Bench) -> Figures:
         )
     postgres.throughput(transactions)
     # The rate drifts as the tables age, so each round is compared within itself.
-    rounds = [{name: side() for name, side in sides.items()} for _ in bench.rounds(9)]
+    rounds = [{name: side() for name, side in sides.items()} for _ in bench.rounds(7)]
     loss = {
         name: median(100 * (1 - tps[name] / tps["untraced"]) for tps in rounds) for name in sides
     }
