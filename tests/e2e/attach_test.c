@@ -154,6 +154,37 @@ LANE_TEST(attach, two_sessions_each_get_exactly_their_own_categories_and_time)
 	assert_totals(two, 3005 + 2000, 0);
 }
 
+/* A site that began late or ended early, or a batch read twice, would break a thread's count. */
+static void assert_unbroken(const struct trace *trace)
+{
+	const json_t *events = trace_select(trace, NULL, NULL);
+	const json_t *threads = trace_select(trace, "M", "thread_name");
+
+	for (size_t i = 0; i < json_array_size(threads); i++) {
+		const json_t *own =
+			events_with(events, "tid", event_int(json_array_get(threads, i), "tid"));
+
+		if (json_array_size(own))
+			assert_sequence(own, event_arg_int(json_array_get(own, 0), "i"),
+					json_array_size(own));
+	}
+	assert_totals(trace, (int64_t)json_array_size(events), 0);
+}
+
+LANE_TEST(attach, all_sites_of_a_busy_target_begin_and_end_at_one_instant)
+{
+	struct process *target = puppet_start(FIXTURE("stream.c", lane));
+	struct process *first = RECORD_START("-p", target->id, "-o", "1.json");
+	struct process *second = RECORD_START("-p", target->id, "-o", "2.json");
+
+	record_await_events("2.json", "count", 100);
+	process_signal(first, SIGINT);
+	process_wait(first);
+	assert_unbroken(record_stop(second, "2.json"));
+	assert_unbroken(record_finish(first, "1.json"));
+	process_expect(process_finish(target), 0);
+}
+
 TEST(attach, bpftrace_counts_one_of_our_sites)
 {
 	const char *program = FIXTURE("puppet.c", DIRECT);
