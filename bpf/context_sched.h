@@ -39,21 +39,21 @@ SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
 	struct task_struct *from = (void *)arguments[1], *to = (void *)arguments[2];
-	struct thread *leaving = thread_scheduled(from), *coming = thread_scheduled(to);
+	struct thread *thread = thread_scheduled(from);
 	/* A pending signal calls off a sleep after the kernel has read the state that we are given.
 	 */
 	bool stays_runnable = (__u8)arguments[0] || !from->__state;
 	__u16 state = state_off_cpu(stays_runnable ? 0 : arguments[3]);
 	__s32 cpu = bpf_get_smp_processor_id();
-	__u64 now;
+	__u64 now = 0;
 
-	if (!leaving && !coming)
-		return 0;
-	now = bpf_ktime_get_ns();
-	if (leaving)
-		state_send(leaving, state, cpu, 0, now);
-	if (coming)
-		state_send(coming, RECORD_STATE_RUNNING, cpu, 0, now);
+	if (thread) {
+		now = bpf_ktime_get_ns();
+		state_send(thread, state, cpu, 0, now);
+	}
+	thread = thread_scheduled(to);
+	if (thread)
+		state_send(thread, RECORD_STATE_RUNNING, cpu, 0, now ? now : bpf_ktime_get_ns());
 	return 0;
 }
 
@@ -141,7 +141,7 @@ int on_first_waking(__u64 *arguments)
 /* The time is read first, so that a change that we do not see here sorts after this record. */
 static __always_inline int state_find(struct task_struct *task)
 {
-	struct thread *thread = thread_scheduled(task);
+	struct thread *thread = thread_find(task) ? thread_scheduled(task) : 0;
 	__u64 now;
 	__u16 state;
 

@@ -42,7 +42,7 @@ TEST(samples, a_capture_has_whole_stacks_after_the_program_is_gone)
 	sample = json_array_get(samples, json_array_size(samples) / 2);
 	assert_contains(json_show(event_arg(sample, "stack")), "[\"first\",\"heat\",\"main\"");
 	assert_text(trace_process_name(trace, sample), "hot");
-	assert_totals(trace, (int64_t)trace_count(trace, "I", NULL), 0);
+	assert_totals(trace, (int64_t)text_count(file_read("t.json", NULL), "\"stack\":"), 0);
 }
 
 TEST(samples, libraries_that_take_turns_at_one_address_are_told_apart)
