@@ -20,14 +20,18 @@ struct batch_key {
 	__u64 address;
 };
 
+struct batch_owner {
+	__u32 pid;
+	__u32 tid;
+	__u32 pool;
+};
+
 struct batch {
 	__u64 cursor;
 	__u64 token;
 	__u64 announced; /* when this generation began */
 	__u64 lost;	 /* events dropped since the last that were sent */
-	__u32 pid;
-	__u32 tid;
-	__u32 pool;
+	struct batch_owner owner;
 	bool closed;  /* this generation is too old to grow, and all of it has been taken */
 	bool drained; /* its file may have gone since */
 };
@@ -159,8 +163,16 @@ static __always_inline bool batch_copy(struct source source, __u64 cursor, __u32
 	return !copy.failure;
 }
 
-static __always_inline void batch_submit(struct batch *batch, const struct traceprobe_batch *header,
-					 __u32 part, struct bpf_dynptr *slot, __u64 wake_flag)
+/* An entry's memory is reused at once, so a bystander that still has it must be able to tell. */
+static __always_inline void batch_forget(struct batch *batch, const struct batch_key *key)
+{
+	batch->token = 0;
+	bpf_map_delete_elem(&batches, key);
+}
+
+static __always_inline void batch_submit(struct batch *batch, struct batch_owner owner,
+					 const struct traceprobe_batch *header, __u32 part,
+					 struct bpf_dynptr *slot, __u64 wake_flag)
 {
 	struct record_batch *record = bpf_dynptr_data(slot, 0, sizeof(*record));
 
@@ -169,10 +181,10 @@ static __always_inline void batch_submit(struct batch *batch, const struct trace
 			.stamp = {
 				.head = { sizeof(*record) + TRACEPROBE_CURSOR_BYTES(part), RECORD_BATCH,
 					  header->in_ns & RECORD_BATCH_IN_NS },
-				.pid = batch->pid,
-				.tid = batch->tid,
+				.pid = owner.pid,
+				.tid = owner.tid,
 				.time = header->base,
-				.id = batch->pool,
+				.id = owner.pool,
 				.lost = loss_take(&batch->lost),
 			},
 			.events = TRACEPROBE_CURSOR_EVENTS(part),
@@ -188,6 +200,7 @@ static __always_inline bool batch_take(struct batch *batch, struct source source
 	__u64 next =
 		taker == TAKER_OWNER_NEXT ? TRACEPROBE_CURSOR_NEXT(header->cursor) : header->cursor;
 	__u32 part = cursor_distance(ours, header->cursor);
+	struct batch_owner owner = batch->owner;
 	struct bpf_dynptr slot;
 	bool copied;
 
@@ -208,10 +221,11 @@ static __always_inline bool batch_take(struct batch *batch, struct source source
 		return false;
 	}
 	if (taker > TAKER_OWNER_NEXT &&
-	    __sync_val_compare_and_swap(&batch->cursor, ours, next) != ours)
+	    (READ_ONCE(batch->token) != header->token ||
+	     __sync_val_compare_and_swap(&batch->cursor, ours, next) != ours))
 		part = 0;
 	if (copied && part) {
-		batch_submit(batch, header, part, &slot, wake_flag);
+		batch_submit(batch, owner, header, part, &slot, wake_flag);
 		return true;
 	}
 	bpf_ringbuf_discard_dynptr(&slot, wake_flag);
@@ -228,7 +242,7 @@ static __always_inline struct batch *batch_of(const struct thread *thread, __u32
 
 	*key = (struct batch_key){ thread->memory, thread->batches[index % THREAD_MAX_BATCHES] };
 	batch = bpf_map_lookup_elem(&batches, key);
-	return batch && batch->tid == thread->tid ? batch : 0;
+	return batch && batch->owner.tid == thread->tid ? batch : 0;
 }
 
 static __always_inline __u32 batch_list_size(const struct thread *thread)
@@ -243,8 +257,8 @@ static __noinline void batch_adopt(struct batch *batch, const struct batch_key *
 	struct batch_key oldest_key;
 	struct batch *oldest;
 
-	batch->pid = thread->pid;
-	batch->tid = thread->tid;
+	batch->owner.pid = thread->pid;
+	batch->owner.tid = thread->tid;
 	thread->memory = key->memory;
 	for (__u32 i = 0; i < THREAD_MAX_BATCHES; i++)
 		if (thread->batches[i] == key->address)
@@ -253,6 +267,6 @@ static __noinline void batch_adopt(struct batch *batch, const struct batch_key *
 	if (oldest && !oldest->closed && !oldest->drained)
 		thread_notice(thread, RECORD_NOTICE_TAIL_MISSING, 0);
 	else if (oldest)
-		bpf_map_delete_elem(&batches, &oldest_key);
+		batch_forget(oldest, &oldest_key);
 	thread->batches[thread->batch_count++ % THREAD_MAX_BATCHES] = key->address;
 }

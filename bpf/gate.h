@@ -66,6 +66,8 @@ int on_gate(__u64 *registers)
 	struct thread *thread = thread_probed(cookie);
 	struct gate gate = { .readable = registers[STACK_POINTER] };
 
+	bool was_late;
+
 	if (!thread || !control.recording)
 		return 0;
 	gate.ticket = __sync_fetch_and_add(&control.tickets, 1) + 1;
@@ -73,8 +75,11 @@ int on_gate(__u64 *registers)
 	if (gate_ask(thread, COOKIE_ID(cookie), gate.ticket, registers[FIRST_ARGUMENT]) &&
 	    !control.gate_ignored)
 		bpf_loop(64, gate_round, &gate, 0);
-	if (!gate_is_open(&gate)) {
+	was_late = thread->is_late;
+	thread->is_late = !gate_is_open(&gate);
+	if (thread->is_late)
 		control.gate_ignored = 1;
+	if (thread->is_late && !was_late) {
 		thread_introduce(thread, bpf_get_current_task_btf());
 		thread_notice(thread, RECORD_NOTICE_ATTACHED_LATE, 0);
 	}

@@ -39,9 +39,9 @@ int on_handover(__u64 *registers)
 		return 0;
 	if (why != TRACEPROBE_HANDOVER_DRAIN)
 		thread_introduce(thread, task);
-	blank.pid = thread->pid;
-	blank.tid = thread->tid;
-	blank.pool = COOKIE_ID(cookie);
+	blank.owner.pid = thread->pid;
+	blank.owner.tid = thread->tid;
+	blank.owner.pool = COOKIE_ID(cookie);
 	if (why == TRACEPROBE_HANDOVER_SINGLE) {
 		batch_take(&blank, source, &header, TAKER_OWNER);
 		loss_report(thread, &blank.lost, bpf_ktime_get_ns());
@@ -60,7 +60,7 @@ int on_handover(__u64 *registers)
 		batch->drained = true;
 	} else if (batch) {
 		loss_report(thread, &batch->lost, bpf_ktime_get_ns());
-		bpf_map_delete_elem(&batches, &key);
+		batch_forget(batch, &key);
 	}
 	return 0;
 }

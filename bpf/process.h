@@ -42,6 +42,15 @@ int on_new_task(__u64 *arguments)
 	return 0;
 }
 
+static __always_inline void image_end(__u32 pid)
+{
+	struct record_stamp stamp = { { sizeof(stamp), RECORD_THREAD_END, 0 },
+				      pid,
+				      .time = bpf_ktime_get_ns() };
+
+	side_write(&stamp, sizeof(stamp));
+}
+
 SEC("tp_btf/sched_process_exec")
 int on_exec(__u64 *arguments)
 {
@@ -52,7 +61,10 @@ int on_exec(__u64 *arguments)
 		return 0;
 	if (!thread->batch_count)
 		thread_restart(thread, task);
-	request_send(REQUEST_EXECUTED, thread->pid, thread->exec_gated);
+	request_send(REQUEST_EXECUTED, thread->pid,
+		     (thread->exec_gated ? REQUEST_EXECUTED_GATED : 0) |
+			     ((int)arguments[1] != task->pid ? REQUEST_EXECUTED_BY_THREAD : 0));
+	image_end(thread->pid);
 	thread->exec_gated = false;
 	return 0;
 }
@@ -78,6 +90,8 @@ int on_task_exit(__u64 *arguments)
 	}
 	if (thread && !thread->batch_count)
 		thread_end(thread, task);
+	if (is_last)
+		image_end(pid);
 	if (is_last)
 		request_send(REQUEST_EXIT, pid, 0);
 	else if (task->pid == task->tgid && !(task->signal->flags & SIGNAL_GROUP_EXIT) &&

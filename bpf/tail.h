@@ -33,7 +33,7 @@ static long sweep_step(__u32 index, struct tail_walk *walk)
 			return 0;
 		}
 		if (announced + 2 * TRACEPROBE_GENERATION_NS < now && !header.busy &&
-		    header.cursor == batch->cursor)
+		    header_read(source, &header) && header.cursor == batch->cursor)
 			batch->closed = true;
 		/* The owner may have begun a generation in between. */
 		if (__sync_fetch_and_add(&batch->announced, 0) != announced)
@@ -62,11 +62,11 @@ static long take_step(__u32 index, struct tail_walk *walk)
 	struct source source = { READER_ATOMIC, 0, key.address };
 	struct traceprobe_batch header;
 
-	if (!batch || batch->closed)
+	if (!batch)
 		return 0;
 	if (header_read(source, &header) && header.token == batch->token)
 		batch_take(batch, source, &header, TAKER_OWNER);
-	else if (!batch->drained)
+	else if (!batch->drained && !batch->closed)
 		walk->thread->tails_taken = false;
 	return 0;
 }
@@ -93,7 +93,7 @@ static long drop_step(__u32 index, struct tail_walk *walk)
 	if (walk->heir)
 		batch_adopt(batch, &key, walk->heir);
 	else
-		bpf_map_delete_elem(&batches, &key);
+		batch_forget(batch, &key);
 	return 0;
 }
 
@@ -133,16 +133,23 @@ static __always_inline void tails_bequeath(struct thread *parent, struct thread 
 	struct tail_walk walk = { .thread = parent, .heir = child };
 
 	tails_take(parent);
+	/* What we could not take would come again as the child's. */
+	if (parent->tails_taken || child->borrowing)
+		bpf_loop(batch_list_size(parent), bequeath_step, &walk, 0);
 	parent->tails_taken = false;
-	bpf_loop(batch_list_size(parent), bequeath_step, &walk, 0);
 }
 
 static __always_inline int tails_take_current(void)
 {
-	struct thread *thread = thread_find(bpf_get_current_task_btf());
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = thread_find(task);
 
-	if (thread)
-		tails_take(thread);
+	if (!thread)
+		return 0;
+	tails_take(thread);
+	/* Its parent wakes as soon as it has let go of their memory. */
+	if (thread->borrowing)
+		tails_drop(thread, task);
 	return 0;
 }
 

@@ -31,12 +31,14 @@ struct thread {
 	bool skipping;
 	bool has_frames;
 
-	bool named;	   /* the collector has its names */
-	bool exec_gated;   /* the collector has seen the program that it is about to run */
-	bool borrowing;	   /* a vfork child, which writes to its parent's batches */
-	bool tails_taken;  /* on its way out, while its memory was still there */
-	__u32 batch_count; /* how many it has announced; the list wraps */
-	__u64 memory;	   /* the address space that they are in */
+	__u16 replaced_link; /* 1 + the link whose successor has taken the latest hit */
+	bool is_late;	     /* the trace has been told that a gate did not hold it */
+	bool named;	     /* the collector has its names */
+	bool exec_gated;     /* the collector has seen the program that it is about to run */
+	bool borrowing;	     /* a vfork child, which writes to its parent's batches */
+	bool tails_taken;    /* on its way out, while its memory was still there */
+	__u32 batch_count;   /* how many it has announced; the list wraps */
+	__u64 memory;	     /* the address space that they are in */
 	__u64 batches[THREAD_MAX_BATCHES];
 };
 
@@ -115,8 +117,13 @@ static __always_inline struct thread *thread_probed(__u64 cookie)
 {
 	__u32 served = control.links[COOKIE_LINK(cookie)];
 	struct thread *thread = served ? thread_get(bpf_get_current_task_btf()) : 0;
+	bool is_taken;
 
-	return thread && (served == CONTROL_ANY_PID || served == thread->pid) ? thread : 0;
+	if (!thread || (served != CONTROL_ANY_PID && served != thread->pid))
+		return 0;
+	is_taken = thread->replaced_link == COOKIE_LINK(cookie) + 1;
+	thread->replaced_link = control.replaces[COOKIE_LINK(cookie)];
+	return is_taken ? 0 : thread;
 }
 
 static __always_inline void stamp_fill(struct record_stamp *stamp, const struct thread *thread,

@@ -68,6 +68,8 @@ struct control_state {
 	__u64 answered[CONTROL_GATES]; /* a ticket, at its remainder, opens its gate */
 	/* The process that each link serves. 0 silences it at once, while closing it takes long. */
 	__u32 links[CONTROL_MAX_LINKS];
+	/* 1 + the link that this one is replacing. Both fire for a while, the newer first. */
+	__u16 replaces[CONTROL_MAX_LINKS];
 	__u8 wanted[RECORD_MAX_CATEGORIES];
 	struct control_context context;
 };
@@ -113,12 +115,15 @@ enum request_type {
 	REQUEST_FORK,	     /* `other` is the parent */
 	REQUEST_EXIT,	     /* of a whole process */
 	REQUEST_LEADER_EXIT, /* of the main thread alone */
-	REQUEST_EXECUTED,    /* `other` says whether a GATE_EXEC came first */
+	REQUEST_EXECUTED,    /* `other` has the flags below */
 	/* Gates: the thread waits until its ticket is answered. */
 	REQUEST_GATE_LOADER,   /* the set of loaded files is changing */
 	REQUEST_GATE_EXEC,     /* it is about to run `path` */
 	REQUEST_GATE_REGISTRY, /* it has made a category */
 };
+
+#define REQUEST_EXECUTED_GATED 1     /* a GATE_EXEC came first */
+#define REQUEST_EXECUTED_BY_THREAD 2 /* and not by the main one */
 
 struct request {
 	__u32 type;

@@ -33,10 +33,11 @@ enum record_type {
 	RECORD_LATE_HIT = 33, /* a begin that was held back: `time` is when it was let go */
 	RECORD_BATCH = 34,
 	RECORD_NAMES = 35,
-	RECORD_LOST = 36,	/* only a stamp */
-	RECORD_THREAD_END = 37, /* only a stamp: the thread exited or ran another program */
-	RECORD_CATEGORY = 38,	/* only a stamp: category `id` went on (flags 1) or off */
-	RECORD_NOTICE = 39,	/* only a stamp: `id` is a record_notice and `flags` its detail */
+	RECORD_LOST = 36, /* only a stamp */
+	RECORD_THREAD_END =
+		37, /* only a stamp: it exited or ran another program; tid 0 is the process */
+	RECORD_CATEGORY = 38, /* only a stamp: category `id` went on (flags 1) or off */
+	RECORD_NOTICE = 39,   /* only a stamp: `id` is a record_notice and `flags` its detail */
 	RECORD_STATE = 40,
 	RECORD_SAMPLE = 41,
 };
@@ -109,6 +110,9 @@ struct record_clock {
 	__u64 cycles;
 	__u64 lost;
 };
+
+/* The session ended before a thread had finished writing, so some events may be missing. */
+#define RECORD_CLOCK_INCOMPLETE 1
 
 /* An EVENT's category, name and keys are left empty, and are its site's. */
 #define RECORD_EVENT_REGULAR 1

@@ -217,3 +217,29 @@ Test(decoder, random_hits_give_nested_spans)
 		free(stream);
 	}
 }
+
+Test(decoder, an_async_span_over_a_loss_is_marked_for_its_id_may_have_been_reused)
+{
+	stream = records_new(0, 0);
+	uint32_t begin = site(0, "io", TRACEPROBE_KIND_ASYNC_BEGIN, INT64);
+	uint32_t end = site(0, "io", TRACEPROBE_KIND_ASYNC_END, INT64);
+
+	records_hit(stream, 10, 10, begin, 5);
+	records_stamp(stream, RECORD_LOST, 11, 20, 0, 0, 2);
+	records_hit(stream, 10, 30, end, 5);
+	records_hit(stream, 10, 40, begin, 5), records_hit(stream, 10, 50, end, 5);
+	expect("11 lost 19 2\n10 io 10+20! #5\n10 io 40+10 #5\n");
+}
+
+Test(decoder, an_async_span_is_cut_when_its_process_ends)
+{
+	stream = records_new(0, 0);
+	struct record_stamp end = { { sizeof(end), RECORD_THREAD_END, 0 },
+				    .pid = 1,
+				    .time = RECORDS_ORIGIN + 30 };
+
+	records_hit(stream, 10, 10, site(0, "io", TRACEPROBE_KIND_ASYNC_BEGIN, INT64), 5);
+	records_add(stream, &end.head);
+	records_clock(stream, 100, 100);
+	expect("10 io 10+20! #5\n");
+}

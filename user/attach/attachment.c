@@ -96,7 +96,7 @@ int attachment_open_pool(struct attacher *attacher, struct attachment *attachmen
  * we name the note's. At the long nop we name none, and leave the semaphore to the anchor.
  */
 static int group_probes(struct attacher *attacher, struct file *file,
-			const struct file_group *group, probe_list *probes, size_t *sites,
+			const struct file_group *group, probe_list *probes,
 			struct traceprobe_error *error)
 {
 	for (size_t i = group->first; i < group->first + group->count; i++) {
@@ -106,7 +106,6 @@ static int group_probes(struct attacher *attacher, struct file *file,
 				       at_long_nop ? 0 : site->semaphore,
 				       .category = group->category->id };
 
-		*sites += site->kind != TRACEPROBE_KIND_ANCHOR;
 		if (site->flags & TRACEPROBE_SITE_BUFFERED)
 			continue;
 		if (site->kind != TRACEPROBE_KIND_ANCHOR &&
@@ -128,10 +127,10 @@ static bool group_is_missing(const struct attachment *attachment, size_t index)
 static int groups_attach(struct attacher *attacher, struct attachment *attachment, size_t most,
 			 struct traceprobe_error *error)
 {
-	AUTO_FREE struct group_link *shared = calloc(1, sizeof(*shared));
+	struct link *shared;
 	AUTO_PROBES probe_list probes = { 0 };
 	struct file *file = attachment->file;
-	int result = shared ? 0 : error_no_memory(error);
+	int result = 0;
 	size_t end = 0;
 
 	for (; result == 0 && most && end < file->groups.count; end++) {
@@ -142,21 +141,18 @@ static int groups_attach(struct attacher *attacher, struct attachment *attachmen
 			result = attachment_open_pool(attacher, attachment, error);
 		if (result == 0)
 			result = group_probes(attacher, file, &file->groups.items[end], &probes,
-					      &shared->sites, error);
+					      error);
 	}
-	if (result == 0)
-		result = link_set(attacher, attachment, &shared->link, PROBE_SITE, probes.items,
-				  probes.count, error);
 	if (result < 0)
 		return result;
+	shared = link_open(&attacher->links, PROBE_SITE, &attachment->place, probes.items,
+			   probes.count, error);
+	if (!shared)
+		return -error->errnum;
 	for (size_t i = 0; i < end; i++)
-		if (group_is_missing(attachment, i)) {
+		if (group_is_missing(attachment, i))
 			attachment->by_group[i] = shared;
-			shared->groups++;
-		}
-	attachment->sites += shared->sites;
-	if (shared->groups)
-		shared = NULL;
+	attacher->groups_attached++;
 	return 0;
 }
 
@@ -174,48 +170,94 @@ int attachment_extend(struct attacher *attacher, struct attachment *attachment,
 	return result;
 }
 
-static void groups_release(struct attachment *attachment, bool all)
+/* Of the groups that have `old`, those that are kept get `fresh`. Returns how many they are. */
+static size_t groups_relink(struct attachment *attachment, const struct link *old,
+			    struct link *fresh, bool wanted_only)
 {
-	size_t count = attachment->file->groups.count;
-	struct group_link **by_group = attachment->by_group;
+	size_t kept = 0;
 
-	for (size_t i = 0; i < count; i++)
-		if (by_group[i])
-			by_group[i]->is_wanted = false;
-	for (size_t i = 0; i < count && !all; i++)
-		if (by_group[i])
-			by_group[i]->is_wanted |=
-				attachment->file->groups.items[i].category->is_wanted;
-	for (size_t i = 0; i < count; i++) {
-		struct group_link *shared = by_group[i];
+	for (size_t i = 0; i < attachment->file->groups.count; i++) {
+		if (attachment->by_group[i] != old)
+			continue;
+		attachment->by_group[i] =
+			!wanted_only || attachment->file->groups.items[i].category->is_wanted
+				? fresh
+				: NULL;
+		kept += attachment->by_group[i] != NULL;
+	}
+	return kept;
+}
 
-		if (!shared || shared->is_wanted)
-			continue;
-		by_group[i] = NULL;
-		if (--shared->groups)
-			continue;
-		attachment->sites -= shared->sites;
-		link_release(shared->link);
-		free(shared);
+/* If a shared link cannot be made again its probes stay, and BPF goes on ignoring them. */
+void attachment_trim(struct attachment *attachment)
+{
+	for (size_t i = 0; i < attachment->file->groups.count; i++) {
+		struct link *old = attachment->by_group[i], *fresh = old;
+
+		if (old && !attachment->file->groups.items[i].category->is_wanted &&
+		    link_renew(&fresh, &attachment->place, true, &(struct traceprobe_error){ 0 }) ==
+			    0 &&
+		    !groups_relink(attachment, old, fresh, true))
+			link_release(fresh);
 	}
 }
 
-void attachment_trim(struct attachment *attachment)
+int attachment_go_leaderless(struct attachment *attachment, struct traceprobe_error *error)
 {
-	groups_release(attachment, false);
+	const struct link_place *place = &attachment->place;
+	int result;
+
+	if (!place->pid || place->is_leaderless)
+		return 0;
+	attachment->place.is_leaderless = true;
+	result = link_renew(&attachment->gates, place, false, error);
+	result = result ? result : link_renew(&attachment->clock, place, false, error);
+	result = result ? result : link_renew(&attachment->handover, place, false, error);
+	for (size_t i = 0; result == 0 && i < attachment->file->groups.count; i++) {
+		struct link *old = attachment->by_group[i], *fresh = old;
+
+		if (!old || old->is_unfiltered)
+			continue;
+		result = link_renew(&fresh, place, false, error);
+		groups_relink(attachment, old, fresh, false);
+	}
+	return result;
 }
 
-void attachment_clear(struct attachment *attachment)
+void attachment_rest_pool(struct attachment *attachment)
 {
-	groups_release(attachment, true);
-	link_release(TAKE(attachment->gates, NULL));
+	if (attachment->runtime_links)
+		return;
+	for (size_t i = 0; i < attachment->file->groups.count && attachment->handover; i++)
+		if (attachment->by_group[i] && attachment->file->groups.items[i].has_buffered)
+			return;
 	link_release(TAKE(attachment->handover, NULL));
 	link_release(TAKE(attachment->clock, NULL));
 }
 
+size_t attachment_site_count(const struct attachment *attachment)
+{
+	size_t count = attachment->runtime_links;
+
+	for (size_t i = 0; i < attachment->file->groups.count; i++)
+		if (attachment->by_group[i])
+			count += attachment->file->groups.items[i].count -
+				 attachment->file->groups.items[i].anchors;
+	return count;
+}
+
 void attachment_free(struct attachment *attachment)
 {
-	attachment_clear(attachment);
+	for (size_t i = 0; i < attachment->file->groups.count; i++) {
+		struct link *link = attachment->by_group[i];
+
+		if (link)
+			groups_relink(attachment, link, NULL, false);
+		link_release(link);
+	}
+	link_release(attachment->gates);
+	link_release(attachment->handover);
+	link_release(attachment->clock);
 	attachment->file->users--;
 	close(attachment->place.file_fd);
 	free(attachment->by_group);

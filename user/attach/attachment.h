@@ -15,24 +15,17 @@ struct attacher {
 	struct link_pool links;
 	/* By then, every batch that is in use has been announced to us. */
 	uint64_t batches_known_ns;
-};
-
-/* One link, for a run of the file's groups. */
-struct group_link {
-	struct link *link;
-	size_t sites;
-	size_t groups;
-	bool is_wanted;
+	uint64_t groups_attached; /* ever */
 };
 
 struct attachment {
 	struct file *file;
 	struct link_place place;
 	struct link *gates, *handover, *clock;
-	struct group_link **by_group;
-	size_t sites;	     /* attached */
-	size_t users;	     /* processes */
-	uint64_t idle_since; /* when the last of them let go */
+	struct link **by_group; /* several groups may share one */
+	size_t runtime_links;	/* of its processes' run-time categories */
+	size_t users;		/* processes */
+	uint64_t idle_since;	/* when the last of them let go */
 	struct attachment *prev, *next;
 };
 
@@ -46,8 +39,13 @@ int attachment_extend(struct attacher *attacher, struct attachment *attachment,
 /* Releases what is no longer wanted. */
 void attachment_trim(struct attachment *attachment);
 
-/* Releases every link, so that `extend` starts afresh. */
-void attachment_clear(struct attachment *attachment);
+/* Makes its links again, without the kernel's pid filter. */
+int attachment_go_leaderless(struct attachment *attachment, struct traceprobe_error *error);
+
+/* Stops taking batches if none can hold a wanted event. Their tails must have been fetched. */
+void attachment_rest_pool(struct attachment *attachment);
+
+size_t attachment_site_count(const struct attachment *attachment);
 void attachment_free(struct attachment *attachment);
 
 /* Readies the file's buffered lane, before any of its semaphores is raised. */

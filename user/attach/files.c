@@ -48,6 +48,8 @@ static int groups_make(struct files *files, struct file *file, struct traceprobe
 				return error_no_memory(error);
 		}
 		file->groups.items[file->groups.count - 1].count++;
+		file->groups.items[file->groups.count - 1].anchors +=
+			sites[i].kind == TRACEPROBE_KIND_ANCHOR;
 		file->groups.items[file->groups.count - 1].has_buffered |=
 			sites[i].flags & TRACEPROBE_SITE_BUFFERED;
 	}

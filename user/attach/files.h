@@ -10,6 +10,7 @@
 struct file_group {
 	struct category *category;
 	size_t first, count; /* in the object's sites, which are sorted by category */
+	size_t anchors;
 	bool has_buffered;
 };
 

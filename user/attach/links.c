@@ -72,11 +72,13 @@ static int link_create_perf(int program, const char *path, pid_t pid, const stru
 	return event < 0 ? -errno : bpf_link_create(program, event, BPF_PERF_EVENT, &options);
 }
 
-static int link_attach(struct link *link, int program, pid_t pid, const struct probe *probes,
-		       size_t count)
+static int link_attach(struct link *link, pid_t pid)
 {
+	int program = programs_probe_fd(link->pool->programs, link->program);
+	const struct probe *probes = link->probes.items;
+	size_t count = link->probes.count;
 	bool has_multi = link->pool->programs->features.has_multi;
-	size_t needed = has_multi ? 1 : count;
+	size_t needed = has_multi && count ? 1 : count;
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", link->file_fd);
@@ -117,10 +119,12 @@ static void link_explain(const struct link_place *place, int errnum, struct trac
 	features_explain(action, errnum, error);
 }
 
-struct link *link_open(struct link_pool *pool, enum probe_program program,
-		       const struct link_place *place, const struct probe *probes, size_t count,
-		       struct traceprobe_error *error)
+/* `old` is the link to replace, or NULL. */
+static struct link *link_make(struct link_pool *pool, enum probe_program program,
+			      const struct link_place *place, const struct probe *probes,
+			      size_t count, const struct link *old, struct traceprobe_error *error)
 {
+	struct control_state *control = pool->programs->control;
 	struct link *link = calloc(1, sizeof(*link));
 	int result = link ? slot_take(pool, &link->slot) : -ENOMEM;
 
@@ -130,19 +134,55 @@ struct link *link_open(struct link_pool *pool, enum probe_program program,
 		return NULL;
 	}
 	link->pool = pool;
-	pool->programs->control->links[link->slot] =
-		place->pid ? (uint32_t)place->pid : CONTROL_ANY_PID;
+	link->program = program;
+	link->is_unfiltered = place->is_leaderless || !place->pid;
+	control->replaces[link->slot] = old ? (uint16_t)(old->slot + 1) : 0;
+	control->links[link->slot] = place->pid ? (uint32_t)place->pid : CONTROL_ANY_PID;
 	/* A lease on the file lasts until the last copy of its descriptor is closed. */
 	link->file_fd = fcntl(place->file_fd, F_DUPFD_CLOEXEC, 0);
-	result = link->file_fd < 0
-			 ? -errno
-			 : link_attach(link, programs_probe_fd(pool->programs, program),
-				       place->is_leaderless ? 0 : place->pid, probes, count);
+	result = link->file_fd < 0 ? -errno : 0;
+	for (size_t i = 0; result == 0 && i < count; i++)
+		result = ARRAY_PUSH(link->probes, probes[i]) ? 0 : -ENOMEM;
+	if (result == 0)
+		result = link_attach(link, link->is_unfiltered ? 0 : place->pid);
 	if (result == 0)
 		return link;
 	link_release(link);
 	link_explain(place, -result, error);
 	return NULL;
+}
+
+struct link *link_open(struct link_pool *pool, enum probe_program program,
+		       const struct link_place *place, const struct probe *probes, size_t count,
+		       struct traceprobe_error *error)
+{
+	return link_make(pool, program, place, probes, count, NULL, error);
+}
+
+int link_renew(struct link **link, const struct link_place *place, bool wanted_only,
+	       struct traceprobe_error *error)
+{
+	struct link *old = *link, *fresh;
+	struct control_state *control;
+	size_t kept = 0;
+
+	if (!old)
+		return 0;
+	control = old->pool->programs->control;
+	AUTO_FREE struct probe *probes = calloc(old->probes.count + 1, sizeof(*probes));
+
+	if (!probes)
+		return error_no_memory(error);
+	ARRAY_EACH(probe, old->probes)
+		if (!wanted_only || control->wanted[probe->category])
+			probes[kept++] = *probe;
+	fresh = link_make(old->pool, old->program, place, probes, kept, old, error);
+	if (!fresh)
+		return -error->errnum;
+	link_release(old);
+	control->replaces[fresh->slot] = 0;
+	*link = fresh;
+	return 0;
 }
 
 /* Called with the lock, which it drops for the slow part. */
@@ -157,8 +197,10 @@ static void close_next(struct link_pool *pool)
 	cleanup_fd(&link->file_fd);
 	pthread_mutex_lock(&pool->lock);
 	pool->slot_in_use[link->slot] = false;
+
 	pool->closing--;
 	pthread_cond_broadcast(&pool->changed);
+	free(link->probes.items);
 	free(link->fds.items);
 	free(link);
 }

@@ -31,6 +31,9 @@ struct link {
 	struct link_pool *pool;
 	uint32_t slot;
 	int file_fd;
+	bool is_unfiltered; /* by the kernel */
+	enum probe_program program;
+	ARRAY(struct probe) probes;
 	ARRAY(int) fds;
 	struct link *next; /* while it waits to be closed */
 };
@@ -56,6 +59,13 @@ void link_pool_end(struct link_pool *pool);
 struct link *link_open(struct link_pool *pool, enum probe_program program,
 		       const struct link_place *place, const struct probe *probes, size_t count,
 		       struct traceprobe_error *error);
+
+/*
+ * Replaces a link by one in `place`, with no hit missed or doubled. With `wanted_only` it keeps
+ * just the probes of categories that are on. After a failure the old link stays. NULL is fine.
+ */
+int link_renew(struct link **link, const struct link_place *place, bool wanted_only,
+	       struct traceprobe_error *error);
 
 /* Silences the link now, and closes it soon. NULL is fine. */
 void link_release(struct link *link);

@@ -37,6 +37,9 @@ int runtime_extend(struct attacher *attacher, const struct target *target, struc
 		struct site site;
 		int result;
 
+		if (made->link && target->is_leaderless && !made->link->is_unfiltered &&
+		    link_renew(&made->link, &place, false, error) < 0)
+			return -error->errnum;
 		if (!made->category || !made->category->is_wanted || made->link)
 			continue;
 		result = attachment_open_pool(attacher, use->attachment, error);
@@ -49,21 +52,28 @@ int runtime_extend(struct attacher *attacher, const struct target *target, struc
 				       1, error);
 		if (!made->link)
 			return -error->errnum;
+		use->attachment->runtime_links++;
 	}
 	return 0;
+}
+
+static void runtime_release(struct use *use, struct runtime_category *made)
+{
+	use->attachment->runtime_links -= made->link != NULL;
+	link_release(TAKE(made->link, NULL));
 }
 
 void runtime_trim(struct use *use)
 {
 	ARRAY_EACH(made, use->runtime)
 		if (made->link && !made->category->is_wanted)
-			link_release(TAKE(made->link, NULL));
+			runtime_release(use, made);
 }
 
 void runtime_clear(struct use *use)
 {
 	ARRAY_EACH(made, use->runtime)
-		link_release(made->link);
+		runtime_release(use, made);
 	free(use->runtime.items);
 	memset(&use->runtime, 0, sizeof(use->runtime));
 }

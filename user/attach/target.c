@@ -170,7 +170,11 @@ static int target_extend(struct targets *targets, struct target *target,
 
 	ARRAY_EACH(use, target->uses) {
 		struct traceprobe_error *to = first ? &ignored : error;
-		int result = attachment_extend(&targets->attacher, use->attachment, to);
+		int result =
+			target->is_leaderless ? attachment_go_leaderless(use->attachment, to) : 0;
+
+		if (result == 0)
+			result = attachment_extend(&targets->attacher, use->attachment, to);
 
 		if (result == 0)
 			result = runtime_extend(&targets->attacher, target, use, to);
@@ -200,13 +204,13 @@ int target_scan(struct targets *targets, struct target *target, struct traceprob
 
 	if (result < 0)
 		return result;
-	target->is_leaderless = mappings.tid != target->pid;
+	target->is_leaderless |= mappings.tid != target->pid;
 	ARRAY_EACH(use, target->uses)
 		use->is_mapped = false;
 	for (size_t i = 0; result == 0 && i < mappings.list.count; i++)
 		result = mapping_take(targets, target, &mappings, &mappings.list.items[i], error);
 	mappings_free(&mappings);
-	if (result == 0 && !target->is_executing)
+	if (result == 0 && !target->executing_tid)
 		unmapped_drop(targets, target);
 	return result < 0 ? result : target_extend(targets, target, error);
 }
@@ -228,7 +232,11 @@ int target_prepare(struct targets *targets, struct target *target, pid_t tid, co
 		   struct traceprobe_error *error)
 {
 	char interpreter[LONGEST_SHEBANG];
+	bool is_loader = false;
 
+	/* An exec by another thread ends the main one, and with it the kernel's pid filter. */
+	target->is_leaderless |= tid != target->pid;
+	target->loader_will_wait = false;
 	for (int depth = 0; path && depth < MOST_INTERPRETERS; depth++) {
 		AUTO_CLOSE int located = process_locate(tid, path);
 		char shown[PATH_MAX];
@@ -243,7 +251,10 @@ int target_prepare(struct targets *targets, struct target *target, pid_t tid, co
 		result = use_get(targets, target, file, located, &use, error);
 		if (result < 0)
 			return result;
-		target->is_executing = true;
+		target->executing_tid = tid;
+		target->loader_will_wait =
+			is_loader && use && object_has_gate(file->object, REQUEST_GATE_LOADER);
+		is_loader = file->object;
 		if (file->object)
 			path = file->object->interpreter;
 		else
@@ -273,16 +284,20 @@ void targets_trim(struct targets *targets)
 			runtime_trim(use);
 }
 
+void targets_rest_pools(struct targets *targets)
+{
+	struct attachment *attachment;
+
+	DL_FOREACH(targets->attachments, attachment)
+		attachment_rest_pool(attachment);
+}
+
 size_t targets_site_count(const struct targets *targets)
 {
 	const struct attachment *attachment;
 	size_t count = 0;
 
 	DL_FOREACH(targets->attachments, attachment)
-		count += attachment->sites;
-	for (const struct target *target = targets->table; target; target = target->hh.next)
-		ARRAY_EACH(use, target->uses)
-			ARRAY_EACH(made, use->runtime)
-				count += made->link != NULL;
+		count += attachment_site_count(attachment);
 	return count;
 }

@@ -21,7 +21,9 @@ struct target {
 	ARRAY(struct use) uses;
 	bool is_leaderless;
 	bool is_launched;	  /* we hold it, in place of a gate, until its first exec */
-	bool is_executing;	  /* it uses files that it has not mapped yet */
+	pid_t executing_tid;	  /* not 0: it uses files that this thread has yet to map */
+	uint64_t rescan_ns;	  /* not 0: when to look at it again, if nothing else has made us */
+	bool loader_will_wait;	  /* the program that it is about to run stops at a gate */
 	bool may_have_run_unseen; /* it ran a program that no gate had shown us */
 	UT_hash_handle hh;
 };
@@ -51,6 +53,7 @@ int target_prepare(struct targets *targets, struct target *target, pid_t tid, co
 /* Attach all that is wanted; release all that is not. */
 int targets_extend(struct targets *targets, struct traceprobe_error *error);
 void targets_trim(struct targets *targets);
+void targets_rest_pools(struct targets *targets);
 
 /* Releases the attachments that no process has used since then. */
 void targets_expire(struct targets *targets, uint64_t before_ns);

@@ -4,8 +4,9 @@
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 
-#include "attach/runtime.h"
+#include "attach/requests.h"
 #include "collect/collector.h"
+#include "sites/mappings.h"
 #include "sites/sources.h"
 #include "support/cleanup.h"
 #include "support/clock.h"
@@ -15,16 +16,6 @@
 #define LINGER_NS (200 * NS_PER_MS)
 /* Closing a perf event keeps us from opening one, so that waits until the targets are quiet. */
 #define SLOW_LINGER_NS (3 * NS_PER_S)
-
-static struct programs *programs_of(const struct tracker *tracker)
-{
-	return tracker->targets.attacher.programs;
-}
-
-static struct catalog *catalog_of(struct tracker *tracker)
-{
-	return &tracker->targets.attacher.catalog;
-}
 
 int tracker_init(struct tracker *tracker, struct programs *programs, struct spool *spool,
 		 struct warnings warnings, bool follow, struct traceprobe_error *error)
@@ -131,164 +122,8 @@ int tracker_apply(struct tracker *tracker, struct traceprobe_error *error)
 	catalog_switch(catalog_of(tracker));
 	context_settle(&tracker->context);
 	targets_trim(&tracker->targets);
+	tracker->applied_ns = clock_now();
 	return 0;
-}
-
-static struct record_stamp stamp_of(pid_t pid, enum record_type type, uint32_t size)
-{
-	return (struct record_stamp){
-		{ size, type, 0 }, (uint32_t)pid, (uint32_t)pid, .time = clock_now()
-	};
-}
-
-static void gap_mark(struct tracker *tracker, pid_t pid)
-{
-	struct record_stamp notice = stamp_of(pid, RECORD_NOTICE, sizeof(notice));
-
-	notice.id = RECORD_NOTICE_ATTACHED_LATE;
-	spool_append(catalog_of(tracker)->spool, &notice.head);
-}
-
-/* Recording goes on after a failure, which the user and the trace are both told of. */
-static bool outcome_note(struct tracker *tracker, const struct target *target, int result,
-			 const struct traceprobe_error *error)
-{
-	if (result == 0 || result == -ESRCH)
-		return result == 0;
-	gap_mark(tracker, target->pid);
-	if (strcmp(tracker->last_warning, error->message) != 0)
-		warnings_add(&tracker->targets.warnings, "%s", error->message);
-	memcpy(tracker->last_warning, error->message, sizeof(tracker->last_warning));
-	return false;
-}
-
-static bool rescan(struct tracker *tracker, struct target *target)
-{
-	struct traceprobe_error error;
-
-	return outcome_note(tracker, target, target_scan(&tracker->targets, target, &error),
-			    &error);
-}
-
-static bool has_loader_gate(const struct target *target)
-{
-	ARRAY_EACH(use, target->uses)
-		ARRAY_EACH(gate, use->attachment->file->object->gates)
-			if (gate->type == REQUEST_GATE_LOADER)
-				return true;
-	return false;
-}
-
-static bool has_registry(const struct target *target)
-{
-	ARRAY_EACH(use, target->uses)
-		if (use->attachment->file->object->registry.semaphores)
-			return true;
-	return false;
-}
-
-/* A program that no gate showed us is running already, unless its loader will wait for us. */
-static void executed_serve(struct tracker *tracker, struct target *target, bool was_gated)
-{
-	size_t sites = targets_site_count(&tracker->targets);
-
-	target->is_executing = false;
-	ARRAY_EACH(use, target->uses)
-		runtime_clear(use);
-	if (was_gated && has_loader_gate(target))
-		return;
-	target->may_have_run_unseen =
-		!rescan(tracker, target) || targets_site_count(&tracker->targets) > sites;
-	target->may_have_run_unseen &= !was_gated;
-}
-
-/* The kernel's pid filter goes by the main thread, so from now on it must be done without. */
-static void leader_exit_serve(struct tracker *tracker, struct target *target)
-{
-	bool must_renew = !programs_of(tracker)->features.has_multi && !tracker->targets.follow;
-
-	target->is_leaderless = true;
-	ARRAY_EACH(use, target->uses) {
-		use->attachment->place.is_leaderless = true;
-		if (must_renew)
-			attachment_clear(use->attachment);
-	}
-	if (must_renew && rescan(tracker, target))
-		gap_mark(tracker, target->pid);
-}
-
-/* The stream has forgotten a process that has exited, so its mark brings a name and an end. */
-static void exit_serve(struct tracker *tracker, struct target *target, const char *name)
-{
-	struct record_names names = { .stamp = stamp_of(target->pid, RECORD_NAMES, sizeof(names)) };
-	struct record_stamp end;
-
-	if (target->may_have_run_unseen) {
-		memcpy(names.thread, name, sizeof(names.thread));
-		memcpy(names.process, name, sizeof(names.process));
-		spool_append(catalog_of(tracker)->spool, &names.stamp.head);
-		gap_mark(tracker, target->pid);
-		end = stamp_of(target->pid, RECORD_THREAD_END, sizeof(end));
-		spool_append(catalog_of(tracker)->spool, &end.head);
-	}
-	targets_remove(&tracker->targets, target);
-}
-
-static void gate_serve(struct tracker *tracker, struct target *target,
-		       struct request_with_path *asked)
-{
-	struct traceprobe_error error;
-
-	tracker->last_gate_ns = clock_now();
-	asked->path[sizeof(asked->path) - 1] = '\0';
-	if (asked->request.type == REQUEST_GATE_EXEC)
-		outcome_note(tracker, target,
-			     target_prepare(&tracker->targets, target, (pid_t)asked->request.tid,
-					    asked->path, &error),
-			     &error);
-	else if (rescan(tracker, target))
-		target->may_have_run_unseen = false;
-}
-
-static void request_serve(struct tracker *tracker, struct request_with_path *asked)
-{
-	const struct request *request = &asked->request;
-	struct control_state *control = programs_of(tracker)->control;
-	struct target *target =
-		targets_add(&tracker->targets, (pid_t)request->pid,
-			    request->type == REQUEST_FORK ? (pid_t)request->other : 0);
-
-	if (!target)
-		return;
-	context_note(&tracker->context, request);
-	if (request->type == REQUEST_FORK && has_registry(target))
-		rescan(tracker, target);
-	else if (request->type == REQUEST_EXIT)
-		exit_serve(tracker, target, request->name);
-	else if (request->type == REQUEST_LEADER_EXIT)
-		leader_exit_serve(tracker, target);
-	else if (request->type == REQUEST_EXECUTED)
-		executed_serve(tracker, target, request->other || TAKE(target->is_launched, false));
-	else if (request->type >= REQUEST_GATE_LOADER)
-		gate_serve(tracker, target, asked);
-	catalog_switch(catalog_of(tracker));
-	if (request->ticket > control->answered[request->ticket % CONTROL_GATES])
-		__atomic_store_n(&control->answered[request->ticket % CONTROL_GATES],
-				 request->ticket, __ATOMIC_RELEASE);
-}
-
-/* Starts again from BPF's table of processes, which is always right. */
-static void reconcile(struct tracker *tracker)
-{
-	struct target *target, *next;
-
-	for (pid_t pid = 0; (pid = programs_next_process(programs_of(tracker), pid));)
-		targets_add(&tracker->targets, pid, 0);
-	HASH_ITER(hh, tracker->targets.table, target, next)
-		if (programs_has_process(programs_of(tracker), target->pid))
-			rescan(tracker, target);
-		else
-			targets_remove(&tracker->targets, target);
 }
 
 static void filters_check(struct tracker *tracker, uint64_t now)
@@ -309,6 +144,7 @@ static void stop_locked(struct tracker *tracker)
 	if (!catalog->is_recording)
 		return;
 	filters_check(tracker, UINT64_MAX);
+	requests_conclude(tracker);
 	tracker->sites_at_stop = targets_site_count(&tracker->targets);
 	catalog->is_recording = false;
 	catalog_choose(catalog);
@@ -322,14 +158,14 @@ static void stop_locked(struct tracker *tracker)
 static void housekeep(struct tracker *tracker)
 {
 	struct control_state *control = programs_of(tracker)->control;
-	uint64_t now = clock_now(), drops = control->requests_dropped;
+	uint64_t now = clock_now();
 
 	control->gate_ignored = 0;
 	filters_check(tracker, now);
-	if (drops != tracker->drops_seen) {
-		tracker->drops_seen = drops;
-		reconcile(tracker);
-		catalog_switch(catalog_of(tracker));
+	requests_catch_up(tracker, now);
+	if (tracker->applied_ns && tracker->applied_ns < collector_progress(tracker->collector)) {
+		tracker->applied_ns = 0;
+		targets_rest_pools(&tracker->targets);
 	}
 	if (control->untracked && !tracker->untracked_seen++)
 		warnings_add(
@@ -391,7 +227,7 @@ int tracker_start(struct tracker *tracker, struct collector *collector, uint64_t
 	/* Gates hold from here on, so one more look finds all that was loaded before. */
 	programs_of(tracker)->control->recording = 1;
 	for (struct target *target = tracker->targets.table; target; target = target->hh.next)
-		if (!target->is_executing &&
+		if (!target->executing_tid &&
 		    (result = target_scan(&tracker->targets, target, error)) < 0 &&
 		    result != -ESRCH)
 			return result;

@@ -19,10 +19,22 @@ struct tracker {
 	bool is_running;
 	uint64_t check_ns; /* when to warn of patterns that match nothing; 0 once that is done */
 	uint64_t last_gate_ns;
+	uint64_t
+		applied_ns; /* of a change that may have left a pool with nothing to record, or 0 */
 	size_t sites_at_stop;
 	uint64_t drops_seen, untracked_seen;
 	char last_warning[sizeof(((struct traceprobe_error *)0)->message)];
 };
+
+static inline struct programs *programs_of(const struct tracker *tracker)
+{
+	return tracker->targets.attacher.programs;
+}
+
+static inline struct catalog *catalog_of(struct tracker *tracker)
+{
+	return &tracker->targets.attacher.catalog;
+}
 
 /* Whatever it returns, the tracker needs tracker_end. */
 int tracker_init(struct tracker *tracker, struct programs *programs, struct spool *spool,

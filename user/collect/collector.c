@@ -152,6 +152,7 @@ static void round_make(struct collector *collector, bool is_last)
 	if (collector->idle_rounds > 1 && collector->idle_rounds % MOST_IDLE_ROUNDS && !is_asked &&
 	    !is_last)
 		return;
+	clock.head.flags = is_swept && is_drained ? 0 : RECORD_CLOCK_INCOMPLETE;
 	clock.lost = __atomic_load_n(&collector->programs->control->lost, __ATOMIC_RELAXED);
 	spool_append(collector->spool, &clock.head);
 	round_announce(collector, clock.time);
@@ -222,11 +223,11 @@ void collector_stop(struct collector *collector)
 	eventfd_write(collector->wake_fd, 1);
 }
 
-bool collector_is_done(struct collector *collector)
+uint64_t collector_progress(struct collector *collector)
 {
 	LOCKED(&collector->lock);
 
-	return collector->round_ns == UINT64_MAX;
+	return collector->round_ns;
 }
 
 void collector_end(struct collector *collector)

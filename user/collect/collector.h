@@ -38,5 +38,6 @@ void collector_catch_up(struct collector *collector);
 
 /* Has it make a last round and close the spool. Does not wait. */
 void collector_stop(struct collector *collector);
-bool collector_is_done(struct collector *collector);
+/* The time up to which all is in the spool. It is the largest once the collector is done. */
+uint64_t collector_progress(struct collector *collector);
 void collector_end(struct collector *collector);

@@ -111,7 +111,8 @@ static void wait_for_slowest(struct spool *spool)
 		return;
 	spool->is_urgent = true;
 	while (!slowest->is_gone && slowest->position == position)
-		slowest->is_gone = !thread_wait_until(&spool->has_room, &spool->lock, deadline);
+		if (!thread_wait_until(&spool->has_room, &spool->lock, deadline))
+			slowest->is_gone = true;
 	spool->is_urgent = false;
 }
 

@@ -35,6 +35,8 @@ static void async_deliver(struct timeline *timeline, const struct open_async *as
 
 	event->id = async->key.id;
 	event->end_thread = end_thread;
+	if (async->time <= timeline->doubtful_time)
+		event->flags |= TRACEPROBE_EVENT_UNFINISHED;
 	event_deliver_span(timeline, async->time, time, end);
 }
 
@@ -99,7 +101,7 @@ static bool async_add(struct timeline *timeline, struct thread *thread, const st
 	async->time = thread_tick(thread, hit->time);
 	async->thread = thread->shown;
 	async->thread.name.data = memcpy(async->thread_name, thread->name, 16);
-	async->thread.process_name.data = memcpy(async->process_name, thread->process->name, 16);
+	async->thread.process_name.data = memcpy(async->process_name, thread->process_name, 16);
 	return true;
 }
 
@@ -129,13 +131,14 @@ void async_end(struct timeline *timeline, struct thread *thread, const struct hi
 }
 
 /* The latest first, so that those that share an id end up nested. */
-void asyncs_cut(struct timeline *timeline, int64_t category, uint64_t time)
+void asyncs_cut(struct timeline *timeline, int64_t category, int64_t pid, uint64_t time)
 {
 	struct open_async *async = timeline->asyncs_by_age ? timeline->asyncs_by_age->prev : NULL;
 
 	for (struct open_async *older; async; async = older) {
 		older = async == timeline->asyncs_by_age ? NULL : async->prev;
-		if (category < 0 || async->held.site->category_id == category)
+		if ((category < 0 || async->held.site->category_id == category) &&
+		    (pid < 0 || async->key.pid == pid))
 			async_cut(timeline, async, time++);
 	}
 }

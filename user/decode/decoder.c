@@ -75,12 +75,28 @@ static void release(struct decoder *decoder, const struct record_clock *clock)
 {
 	struct dispatch *dispatch = &decoder->dispatch;
 
+	/* The thread that lost them may say so only after another has ended what they began. */
+	if (clock && clock->lost > decoder->lost_in_rings)
+		timeline_doubt(&dispatch->timeline, clock->time);
+	if (clock && clock->head.flags & RECORD_CLOCK_INCOMPLETE)
+		dispatch->timeline.summary.uncertain_gaps++;
 	window_release(&decoder->window, clock, dispatch_take, dispatch);
 	decoder->unsorted = 0;
 	if (clock)
 		decoder->lost_in_rings = MAX(decoder->lost_in_rings, clock->lost);
 	dispatch->timeline.summary.lost =
 		MAX(decoder->lost_in_rings, dispatch->lost_reported) + dispatch->timeline.lost_here;
+}
+
+/* A stuck writer has held up one ring for a whole window, so records may now come out of order. */
+static void overflow(struct decoder *decoder)
+{
+	struct timeline *timeline = &decoder->dispatch.timeline;
+
+	timeline->summary.uncertain_gaps++;
+	for (struct thread *thread = timeline->threads; thread; thread = thread->hh.next)
+		spans_cut_all(timeline, thread, 0);
+	release(decoder, NULL);
 }
 
 static bool session_take(struct decoder *decoder, const struct record_session *session)
@@ -155,7 +171,7 @@ static int stamped_take(struct decoder *decoder, const struct record *record)
 		return -ENOMEM;
 	decoder->unsorted += record->size;
 	if (decoder->unsorted > decoder->window_size)
-		release(decoder, NULL);
+		overflow(decoder);
 	return 0;
 }
 
@@ -252,7 +268,7 @@ static void timeline_close(struct timeline *timeline, uint64_t time)
 {
 	while (timeline->threads)
 		thread_end(timeline, timeline->threads, time);
-	asyncs_cut(timeline, -1, time);
+	asyncs_cut(timeline, -1, -1, time);
 }
 
 void decoder_finish(struct decoder *decoder, struct sink *sink)

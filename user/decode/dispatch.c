@@ -83,6 +83,10 @@ static bool record_take(struct dispatch *dispatch, const struct record_stamp *re
 		return switch_take(timeline, record, time);
 	if (record->head.type == RECORD_SAMPLE)
 		return context_take(dispatch, NULL, record, time);
+	if (record->head.type == RECORD_THREAD_END && !record->tid) {
+		asyncs_cut(timeline, -1, record->pid, time);
+		return true;
+	}
 	thread = thread_get(timeline, record->pid, record->tid);
 	if (!thread) {
 		timeline->lost_here +=

@@ -30,7 +30,8 @@ uint64_t flow_follow(struct timeline *timeline, const struct thread *thread, con
 		((wanted.given + wanted.name) * 0x9e3779b97f4a7c15U >> 40) % FLOW_SETS * FLOW_WAYS;
 	for (struct open_flow *flow = set; flow < set + FLOW_WAYS; flow++) {
 		oldest = flow->unique < oldest->unique ? flow : oldest;
-		if (!flow->unique || flow->given != wanted.given || flow->name != wanted.name)
+		if (flow->unique <= timeline->doubtful_flow || flow->given != wanted.given ||
+		    flow->name != wanted.name)
 			continue;
 		if (flow->pid == wanted.pid)
 			own = flow;

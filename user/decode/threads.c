@@ -16,9 +16,17 @@ static void names_show(struct timeline *timeline, struct thread *thread)
 
 	thread->shown.revision = ++timeline->revisions;
 	thread->shown.name = text_of(thread->name);
-	thread->shown.process_name = text_of(thread->process->name);
+	thread->shown.process_name = text_of(
+		memcpy(thread->process_name, thread->process->name, sizeof(thread->process_name)));
 	if (thread->has_appeared)
 		event_deliver(timeline, &event);
+}
+
+/* A process may have very many threads, so each learns of its new name when it is next met. */
+static void names_refresh(struct timeline *timeline, struct thread *thread)
+{
+	if (thread->shown.revision < thread->process->revision)
+		names_show(timeline, thread);
 }
 
 static struct process *process_get(struct timeline *timeline, int32_t pid)
@@ -40,8 +48,7 @@ static void thread_free(struct timeline *timeline, struct thread *thread)
 {
 	struct process *process = thread->process;
 
-	DL_DELETE(process->threads, thread);
-	if (!process->threads) {
+	if (!--process->thread_count) {
 		HASH_DEL(timeline->processes, process);
 		free(process);
 	}
@@ -57,7 +64,7 @@ static struct thread *thread_new(struct timeline *timeline, int32_t pid, int32_t
 		free(thread);
 		return NULL;
 	}
-	DL_APPEND(thread->process->threads, thread);
+	thread->process->thread_count++;
 	thread->shown.pid = pid;
 	thread->shown.tid = tid;
 	thread->last_time = timeline->summary.origin_ns;
@@ -80,6 +87,8 @@ struct thread *thread_search(struct timeline *timeline, uint32_t pid, uint32_t t
 	}
 	if (!thread && HASH_COUNT(timeline->threads) < TIMELINE_MAX_THREADS)
 		thread = thread_new(timeline, (int32_t)pid, (int32_t)tid);
+	if (thread)
+		names_refresh(timeline, thread);
 	return timeline->latest_thread = thread;
 }
 
@@ -96,17 +105,17 @@ void thread_rename(struct timeline *timeline, struct thread *thread,
 {
 	struct process *process = thread->process;
 	bool changed = name_set(thread->name, names->thread);
-	struct thread *sibling;
-
-	if (name_set(process->name, names->process))
-		DL_FOREACH(process->threads, sibling)
-			names_show(timeline, sibling);
-	else if (changed)
+	if (name_set(process->name, names->process)) {
+		process->revision = ++timeline->revisions;
+		changed = true;
+	}
+	if (changed)
 		names_show(timeline, thread);
 }
 
 void thread_end(struct timeline *timeline, struct thread *thread, uint64_t time)
 {
+	names_refresh(timeline, thread);
 	spans_cut_all(timeline, thread, time);
 	state_peek(timeline, thread, time);
 	HASH_DEL(timeline->threads, thread);

@@ -191,7 +191,7 @@ void timeline_switch(struct timeline *timeline, uint32_t category, bool on, uint
 			spans_settle(timeline, thread);
 	}
 	if (times->open_count)
-		asyncs_cut(timeline, category, time);
+		asyncs_cut(timeline, category, -1, time);
 }
 
 static void notice_deliver(struct timeline *timeline, struct thread *thread, uint64_t time,
@@ -212,10 +212,17 @@ static void notice_deliver(struct timeline *timeline, struct thread *thread, uin
 	event_deliver(timeline, &event);
 }
 
+void timeline_doubt(struct timeline *timeline, uint64_t time)
+{
+	timeline->doubtful_time = MAX(timeline->doubtful_time, time);
+	timeline->doubtful_flow = timeline->flow_ids;
+}
+
 /* Any open span's end may be among the lost, so each is known to last only as far as the gap. */
 void timeline_loss(struct timeline *timeline, struct thread *thread, uint64_t events, uint64_t time)
 {
 	spans_cut_all(timeline, thread, 0);
+	timeline_doubt(timeline, time);
 	notice_deliver(timeline, thread, time, "lost", "events", events);
 }
 

@@ -30,7 +30,8 @@ struct open_span {
 struct process {
 	int32_t pid;
 	char name[16];
-	struct thread *threads;
+	uint64_t revision; /* of its name */
+	size_t thread_count;
 	UT_hash_handle hh;
 };
 
@@ -42,8 +43,7 @@ struct thread {
 	ARRAY(struct open_span) spans;
 	struct open_state state;
 	bool has_appeared;
-	char name[16];
-	struct thread *prev, *next; /* in its process */
+	char name[16], process_name[16];
 	UT_hash_handle hh;
 };
 
@@ -67,6 +67,8 @@ struct timeline {
 	size_t async_count, bytes_held;
 	uint64_t revisions, flow_ids, last_counter_time;
 	uint32_t state_category;
+	/* What began up to then may have had its end, and a new begin with the same id, lost. */
+	uint64_t doubtful_time, doubtful_flow;
 	uint64_t lost_here; /* events that came, and could not be decoded or kept */
 };
 
@@ -76,6 +78,8 @@ void timeline_late_begin(struct timeline *timeline, struct thread *thread, struc
 void timeline_switch(struct timeline *timeline, uint32_t category, bool on, uint64_t time);
 void timeline_loss(struct timeline *timeline, struct thread *thread, uint64_t events,
 		   uint64_t time);
+/* Events of any thread may have been lost, up to that time. */
+void timeline_doubt(struct timeline *timeline, uint64_t time);
 void timeline_notice(struct timeline *timeline, struct thread *thread,
 		     const struct record_stamp *notice);
 
@@ -152,10 +156,10 @@ void spans_settle(struct timeline *timeline, struct thread *thread);
 void spans_peek(struct timeline *timeline, const struct thread *thread, uint64_t time);
 void spans_free(struct timeline *timeline, struct thread *thread);
 
-/* async.c. With `category` -1, asyncs_cut takes them all. */
+/* async.c. For asyncs_cut, -1 is any category or process. */
 void async_begin(struct timeline *timeline, struct thread *thread, const struct hit *hit);
 void async_end(struct timeline *timeline, struct thread *thread, const struct hit *hit);
-void asyncs_cut(struct timeline *timeline, int64_t category, uint64_t time);
+void asyncs_cut(struct timeline *timeline, int64_t category, int64_t pid, uint64_t time);
 void asyncs_peek(struct timeline *timeline, uint64_t time);
 void asyncs_free(struct timeline *timeline);
 

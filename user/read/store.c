@@ -26,11 +26,11 @@ static uint32_t look_up_thread(struct store *store, int32_t pid, int32_t tid)
 		return number;
 	process = number_of(store, &store->pids, &pid, sizeof(pid));
 	if (store->exhausted || !ARRAY_RESERVE(store->process_names, (size_t)process + 1) ||
-	    !ARRAY_PUSH(store->threads,
-			(struct store_thread){ .thread = { pid, tid, number + 1, TEXT("") },
-					       .process = process,
-					       .latest_begin_ns = INT64_MIN,
-					       .latest_end_ns = INT64_MIN })) {
+	    !ARRAY_PUSH(store->threads, (struct store_thread){ .thread = { pid, tid, number + 1,
+									   TEXT(""), TEXT("") },
+							       .process = process,
+							       .latest_begin_ns = INT64_MIN,
+							       .latest_end_ns = INT64_MIN })) {
 		store->exhausted = true;
 		return 0;
 	}

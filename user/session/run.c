@@ -121,7 +121,7 @@ int traceprobe_session_dispatch(struct traceprobe_session *session)
 		return session->phase == TRACEPROBE_PHASE_NEW;
 	if (session->listening)
 		listeners_feed(session);
-	if (!collector_is_done(&session->collector))
+	if (collector_progress(&session->collector) != UINT64_MAX)
 		return 1;
 	session->phase = TRACEPROBE_PHASE_FINISHING;
 	/* The target is free of our probes while the outputs catch up. */

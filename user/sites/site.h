@@ -68,6 +68,14 @@ struct object *object_read(int fd, const char *path, struct site_sources *source
 			   const struct warnings *warnings, struct traceprobe_error *error);
 void object_free(struct object *object);
 
+static inline bool object_has_gate(const struct object *object, enum request_type type)
+{
+	ARRAY_EACH(gate, object->gates)
+		if (gate->type == type)
+			return true;
+	return false;
+}
+
 /* Zeroed memory, or a copy, that lives as long as the object. NULL if there is none. */
 void *object_allocate(struct object *object, size_t size);
 char *object_copy_text(struct object *object, const char *text, size_t size);

@@ -181,8 +181,11 @@ TRACEPROBE_ONCE_ void traceprobe_v1_append_pieces(struct traceprobe_batch *batch
 	if (fresh || in_ns != batch->in_ns || now - batch->base >= window ||
 	    TRACEPROBE_CURSOR_BYTES(batch->cursor) + TRACEPROBE_EVENT_HEADER_SIZE + pieces->total >
 		    TRACEPROBE_BATCH_CAPACITY) {
-		if (!batch->token)
+		/* Generations start anywhere, so that two batches' cursors are seldom alike. */
+		if (!batch->token) {
 			batch->token = now | 1;
+			batch->cursor = now << 48;
+		}
 		traceprobe_hand_over_(batch, TRACEPROBE_HANDOVER_NEXT);
 		__atomic_store_n(&batch->cursor, TRACEPROBE_CURSOR_NEXT(batch->cursor),
 				 __ATOMIC_RELAXED);
@@ -273,7 +276,7 @@ TRACEPROBE_INLINE_ void traceprobe_append_quickly_(uint32_t key, uint32_t ends, 
 	const struct traceprobe_slot_ *slot = traceprobe_slot_at_(pool, self, 0);
 
 	if (__builtin_expect(__atomic_load_n(&slot->owner, __ATOMIC_RELAXED) == self && slot->tid &&
-				     slot->tid == traceprobe_thread_id_guess_(self),
+				     slot->offset && slot->tid == traceprobe_thread_id_guess_(self),
 			     1)) {
 		struct traceprobe_batch *batch = traceprobe_batch_at_(pool, slot->offset);
 
