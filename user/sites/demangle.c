@@ -24,7 +24,7 @@ static void output_append(const char *text, size_t size, void *context)
 static void tags_remove(char *name)
 {
 	for (char *end; (name = strstr(name, "[abi:")) && (end = strchr(name, ']'));)
-		memmove(name, end + 1, strlen(end));
+		memmove(name, end + 1, strlen(end + 1) + 1);
 }
 
 static bool output_fill(struct output *output, const char *name, int options)
