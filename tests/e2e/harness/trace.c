@@ -109,8 +109,7 @@ json_t *trace_select(const struct trace *trace, const char *phase, const char *n
 	json_t *selected = test_own_json(json_array()), *event;
 	size_t i;
 
-	json_array_foreach(trace->events, i, event)
-	{
+	json_array_foreach(trace->events, i, event) {
 		const char *own = event_text(event, "ph");
 
 		if ((phase ? !strcmp(own, phase) : strcmp(own, "M") != 0) &&
@@ -149,8 +148,9 @@ json_t *events_with(const json_t *events, const char *key, int64_t value)
 	json_t *selected = test_own_json(json_array()), *event;
 	size_t i;
 
-	json_array_foreach(events, i, event) if (event_int(event, key) == value)
-		json_array_append(selected, event);
+	json_array_foreach(events, i, event)
+		if (event_int(event, key) == value)
+			json_array_append(selected, event);
 	return selected;
 }
 
@@ -227,6 +227,7 @@ void assert_sequence(const json_t *events, int64_t first, size_t count)
 	size_t i;
 
 	assert_count(events, count);
-	json_array_foreach(events, i, event) if (event_arg_int(event, "i") != first + (int64_t)i)
-		cr_assert_fail("event %zu is out of sequence: %s", i, json_show(event));
+	json_array_foreach(events, i, event)
+		if (event_arg_int(event, "i") != first + (int64_t)i)
+			cr_assert_fail("event %zu is out of sequence: %s", i, json_show(event));
 }

@@ -96,8 +96,7 @@ static void check_lines(const struct trace *trace, const char *text)
 	size_t i;
 
 	strtok_r(rest, "\n", &rest);
-	json_array_foreach(trace->events, i, event)
-	{
+	json_array_foreach(trace->events, i, event) {
 		const char *line = strtok_r(rest, "\n", &rest);
 
 		RULE(line && line[0] == '{' && !strstr(line, "},{\"ph\":"), "one event a line",
@@ -244,12 +243,11 @@ static void check_trace(const struct trace *trace, const char *text)
 	state.slices = test_own(calloc(json_array_size(trace->events) + 1, sizeof(struct slice)));
 	check_metadata(trace);
 	check_lines(trace, text);
-	json_array_foreach(names, i, event) if (has(event, "name", "process_name") ||
-						has(event, "name", "thread_name"))
-	{
-		RULE(json_is_string(event_arg(event, "name")), "a name is text", event);
-		tally_name(&state, event, has(event, "name", "thread_name"), 1);
-	}
+	json_array_foreach(names, i, event)
+		if (has(event, "name", "process_name") || has(event, "name", "thread_name")) {
+			RULE(json_is_string(event_arg(event, "name")), "a name is text", event);
+			tally_name(&state, event, has(event, "name", "thread_name"), 1);
+		}
 	json_array_foreach(trace->events, i, event)
 		check_event(&state, event, i ? json_array_get(trace->events, i - 1) : NULL);
 	json_object_foreach(state.tally, key, count)
