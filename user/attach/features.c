@@ -101,6 +101,15 @@ static bool has_own_proc(void)
 	       strtol(link, NULL, 10) == getpid();
 }
 
+/* BPF stamps events with the kernel's own clock. The file's first line is the monotonic offset. */
+static bool has_kernel_clock(void)
+{
+	AUTO_FCLOSE FILE *file = fopen("/proc/self/timens_offsets", "re");
+	char line[128];
+
+	return !file || !fgets(line, sizeof(line), file) || !strpbrk(line, "123456789");
+}
+
 const struct requirement requirements[] = {
 	{ "privileges", may_load_programs, true, "may load BPF programs",
 	  "tracing needs privileges: run with sudo, or with CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE" },
@@ -114,6 +123,8 @@ const struct requirement requirements[] = {
 	  "the kernel has no uprobes: use one with CONFIG_UPROBE_EVENTS" },
 	{ "/proc", has_own_proc, true, "of this pid namespace",
 	  "/proc is missing or of another pid namespace: mount a new one, as unshare --mount-proc does" },
+	{ "time namespace", has_kernel_clock, true, "has the kernel's clock",
+	  "this time namespace shifts the clock: run traceprobe outside it" },
 	{ "other users", may_read_processes, false, "their processes can be traced",
 	  "only your own processes can be traced: add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH" },
 	{ 0 },

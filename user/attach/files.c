@@ -104,7 +104,9 @@ struct file *files_get(struct files *files, int located, const char *path,
 		error_system(error, errno, "cannot examine %s: %s", path, strerror(errno));
 		return NULL;
 	}
-	key = (struct file_key){ status.st_dev, status.st_ino };
+	memset(&key, 0, sizeof(key));
+	key.device = status.st_dev;
+	key.inode = status.st_ino;
 	HASH_FIND(hh, files->table, &key, sizeof(key), file);
 	/* A file in use keeps its inode, and a mere touch must not get it attached to twice. */
 	if (file &&

@@ -116,9 +116,10 @@ int site_table_add(struct site_table *table, const struct record_site *record)
 
 const struct known_site *site_table_search(struct site_table *table, struct site_key place)
 {
-	struct site_key anywhere = { place.pool, place.key, 0 };
+	struct site_key anywhere = place;
 	struct known_site *site;
 
+	anywhere.pid = 0;
 	HASH_FIND(hh, table->by_key, &anywhere, sizeof(anywhere), site);
 	if (!site)
 		HASH_FIND(hh, table->by_key, &place, sizeof(place), site);

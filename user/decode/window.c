@@ -9,13 +9,18 @@
 #define SLOWEST_RATE (UINT64_C(1) << 40)
 #define LATEST_TIME (INT64_MAX / 2)
 
+static bool run_ends_at(const struct run *run, size_t offset)
+{
+	return !run->events && !run->is_old && run->end == offset;
+}
+
 bool window_add(struct window *window, size_t offset)
 {
 	const struct record_stamp *stamp =
 		(const struct record_stamp *)(window->bytes.items + offset);
-	struct run *last = window->runs.count ? &window->runs.items[window->runs.count - 1] : NULL;
+	size_t count = window->runs.count;
 	struct run run = { .at = offset, .end = offset + RECORD_PADDED(stamp->head.size) };
-	bool continues = last && !last->events && !last->is_old && last->end == offset &&
+	bool continues = count && run_ends_at(&window->runs.items[count - 1], offset) &&
 			 stamp->time >= window->latest_time;
 
 	window->latest_time = stamp->time;
@@ -25,7 +30,7 @@ bool window_add(struct window *window, size_t offset)
 		run.at += sizeof(struct record_batch);
 		run.end = offset + stamp->head.size;
 	} else if (continues) {
-		last->end = run.end;
+		window->runs.items[count - 1].end = run.end;
 		return true;
 	}
 	return ARRAY_RESERVE(window->heap, window->runs.count + 1) && ARRAY_PUSH(window->runs, run);

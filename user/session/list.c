@@ -134,25 +134,25 @@ static int process_list(struct listing *listing, pid_t id)
 	return result;
 }
 
-int traceprobe_list_sites(const struct traceprobe_list_options *given,
+int traceprobe_list_sites(const struct traceprobe_list_options *options,
 			  struct traceprobe_error *error)
 {
 	struct listing listing = { .error = ERROR_OR_SCRATCH(error) };
-	const struct traceprobe_list_options *options = &listing.options;
+	const struct traceprobe_list_options *taken = &listing.options;
 	int result =
-		options_import(&listing.options, sizeof(listing.options), given, listing.error);
+		options_import(&listing.options, sizeof(listing.options), options, listing.error);
 
 	if (result < 0)
 		return result;
-	listing.warnings = (struct warnings){ options->on_warning, options->context };
-	if (options->filter && !(listing.filter = filter_parse(options->filter, listing.error)))
+	listing.warnings = (struct warnings){ taken->on_warning, taken->context };
+	if (taken->filter && !(listing.filter = filter_parse(taken->filter, listing.error)))
 		return -listing.error->errnum;
-	listing.sources = sources_parse(NULL, options->descriptions, listing.error);
+	listing.sources = sources_parse(NULL, taken->descriptions, listing.error);
 	if (!listing.sources)
 		result = -listing.error->errnum;
 	else
-		result = options->path ? file_list(&listing, options->path)
-				       : process_list(&listing, options->pid);
+		result = taken->path ? file_list(&listing, taken->path)
+				     : process_list(&listing, taken->pid);
 	sources_free(listing.sources);
 	filter_free(listing.filter);
 	return result < 0 ? result : listing.count;

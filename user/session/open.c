@@ -115,29 +115,29 @@ static int session_fill(struct traceprobe_session *session,
 	return result < 0 ? result : stages_open(session, options, error);
 }
 
-struct traceprobe_session *traceprobe_session_open(const struct traceprobe_session_options *given,
+struct traceprobe_session *traceprobe_session_open(const struct traceprobe_session_options *options,
 						   struct traceprobe_error *error)
 {
-	struct traceprobe_session_options options;
+	struct traceprobe_session_options taken;
 	struct traceprobe_session *session;
 
 	error = ERROR_OR_SCRATCH(error);
-	if (options_import(&options, sizeof(options), given, error) < 0 ||
-	    options_check(&options, error) < 0)
+	if (options_import(&taken, sizeof(taken), options, error) < 0 ||
+	    options_check(&taken, error) < 0)
 		return NULL;
 	session = calloc(1, sizeof(*session));
 	if (!session) {
 		error_no_memory(error);
 		return NULL;
 	}
-	if (session_fill(session, &options, error) == 0)
+	if (session_fill(session, &taken, error) == 0)
 		return session;
 	traceprobe_session_close(session);
 	return NULL;
 }
 
 int traceprobe_session_add_output(struct traceprobe_session *session,
-				  const struct traceprobe_output_options *given,
+				  const struct traceprobe_output_options *options,
 				  struct traceprobe_error *error)
 {
 	struct output_host host = {
@@ -145,17 +145,17 @@ int traceprobe_session_add_output(struct traceprobe_session *session,
 		.account = session->account,
 		.warnings = mailbox_warnings(&session->mailbox),
 	};
-	struct traceprobe_output_options options;
+	struct traceprobe_output_options taken;
 	struct pump *pump;
 
 	error = ERROR_OR_SCRATCH(error);
 	if (session_expect(session, TRACEPROBE_PHASE_NEW, error) < 0 ||
-	    options_import(&options, sizeof(options), given, error) < 0)
+	    options_import(&taken, sizeof(taken), options, error) < 0)
 		return -error->errnum;
 	pump = pump_new(&session->spool, session->mailbox.fd);
 	if (!pump)
 		return error_no_memory(error);
-	if (pump_open_output(pump, &options, host, error) < 0) {
+	if (pump_open_output(pump, &taken, host, error) < 0) {
 		pump_free(pump);
 		return -error->errnum;
 	}

@@ -42,9 +42,9 @@ static bool tracker_show(struct traceprobe_session *session,
 }
 
 int traceprobe_session_get_status(struct traceprobe_session *session,
-				  struct traceprobe_session_status *given)
+				  struct traceprobe_session_status *status)
 {
-	struct traceprobe_session_status status = {
+	struct traceprobe_session_status ours = {
 		.phase = session->phase,
 		.slow_detach = !session->programs.features.has_multi,
 		.command_pid = session->launch.pid,
@@ -52,23 +52,23 @@ int traceprobe_session_get_status(struct traceprobe_session *session,
 	};
 	struct pump *pump;
 
-	if (!tracker_show(session, &status))
+	if (!tracker_show(session, &ours))
 		return -ENOMEM;
 	if (session->phase == TRACEPROBE_PHASE_RECORDING)
-		status.lost = __atomic_load_n(&session->programs.control->lost, __ATOMIC_RELAXED);
+		ours.lost = __atomic_load_n(&session->programs.control->lost, __ATOMIC_RELAXED);
 	if (session->listening)
-		counts_raise(&status, session->listening);
+		counts_raise(&ours, session->listening);
 	LL_FOREACH(session->outputs, pump) {
-		counts_raise(&status, pump);
-		status.output_count++;
+		counts_raise(&ours, pump);
+		ours.output_count++;
 	}
-	return options_export(given, &status, sizeof(status));
+	return options_export(status, &ours, sizeof(ours));
 }
 
 int traceprobe_session_get_output_status(struct traceprobe_session *session, size_t index,
-					 struct traceprobe_output_status *given)
+					 struct traceprobe_output_status *status)
 {
-	struct traceprobe_output_status status = { .size = sizeof(status) };
+	struct traceprobe_output_status ours = { .size = sizeof(ours) };
 	struct traceprobe_session_status whole = { 0 };
 	struct pump *pump = session->outputs, *other;
 
@@ -76,13 +76,13 @@ int traceprobe_session_get_output_status(struct traceprobe_session *session, siz
 		pump = pump->next;
 	if (!pump)
 		return -ENOENT;
-	output_status(pump->output, &status);
+	output_status(pump->output, &ours);
 	/* One that was cut off from the stream has lost all that the others went on to see. */
 	if (pump_is_done(pump) && pump->failure.errnum) {
 		LL_FOREACH(session->outputs, other)
 			counts_raise(&whole, other);
-		status.lost = whole.events + whole.lost - status.events;
-		status.error = status.error ? status.error : &pump->failure;
+		ours.lost = whole.events + whole.lost - ours.events;
+		ours.error = ours.error ? ours.error : &pump->failure;
 	}
-	return options_export(given, &status, sizeof(status));
+	return options_export(status, &ours, sizeof(ours));
 }
