@@ -4,9 +4,7 @@ subdir('unit')
 subdir('e2e')
 subdir('compile')
 subdir('install')
-if import('fs').exists('fuzz/meson.build')
-  subdir('fuzz')
-endif
+subdir('fuzz')
 
 if find_program('node', version: '>= 20', required: false).found()
   test('node', find_program('node/run'), env: {'TRACEPROBE': traceprobe_exe.full_path()},
