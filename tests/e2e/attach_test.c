@@ -1,5 +1,5 @@
 /* Recording a process that is already running. */
-#include "harness.h"
+#include "named.h"
 
 LANE_TEST(attach, only_what_fires_while_recording_is_kept)
 {
@@ -174,8 +174,8 @@ static void assert_unbroken(const struct trace *trace)
 LANE_TEST(attach, all_sites_of_a_busy_target_begin_and_end_at_one_instant)
 {
 	struct process *target = puppet_start(FIXTURE("stream.c", lane));
-	struct process *first = RECORD_START("-p", target->id, "-o", "1.json");
-	struct process *second = RECORD_START("-p", target->id, "-o", "2.json");
+	struct process *first = RECORD_START("-c", "even,odd", "-p", target->id, "-o", "1.json");
+	struct process *second = RECORD_START("-c", "even,odd", "-p", target->id, "-o", "2.json");
 
 	record_await_events("2.json", "count", 100);
 	process_signal(first, SIGINT);
@@ -183,6 +183,21 @@ LANE_TEST(attach, all_sites_of_a_busy_target_begin_and_end_at_one_instant)
 	assert_unbroken(record_stop(second, "2.json"));
 	assert_unbroken(record_finish(first, "1.json"));
 	process_expect(process_finish(target), 0);
+}
+
+LANE_TEST(attach, narrowing_many_categories_disables_the_rest_and_leaves_no_gap_in_those_kept)
+{
+	struct process *target = puppet_start(FIXTURE("stream.c", lane));
+
+	require_fast_detach();
+	struct process *recorder = NAMED_START("-p", target->id, "-o", "t.json");
+
+	assert_text(process_ask(target, ""), "40");
+	CTL("set", "even,odd");
+	assert_text(process_ask(target, ""), "0");
+	record_await_events("t.json", "count",
+			    text_count(file_read("t.json", NULL), "\"count\"") + 100);
+	assert_unbroken(record_stop(recorder, "t.json"));
 }
 
 TEST(attach, bpftrace_counts_one_of_our_sites)

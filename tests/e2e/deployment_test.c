@@ -96,6 +96,22 @@ LANE_TEST(deployment, a_program_rewritten_in_place_between_two_runs_is_read_agai
 	assert_text(events_join(trace_select(trace, NULL, NULL), "name"), "tick child");
 }
 
+LANE_TEST(deployment, so_is_one_whose_process_lives_on_as_a_static_program)
+{
+	const char *first = FIXTURE("family.c", lane), *second = FIXTURE("puppet.c", lane);
+	const char *lasting = FIXTURE("stream.c", DIRECT, .flags = "-static -DTRACEPROBE_DISABLE");
+	const char *script = "mkfifo hold; \"$0\" exec \"$1\" <hold & exec 3>hold; read go;"
+			     "cat \"$2\" >\"$0\" && \"$0\" 'tick 1'";
+	struct process *recorder = RECORD_START("-c", "app,family", "-o", "t.json", "--", "sh",
+						"-c", script, first, lasting, second);
+
+	assert_text(process_read_line(recorder), "ready");
+	process_send(recorder, "go");
+	assert_text(
+		events_join(trace_select(record_finish(recorder, "t.json"), NULL, NULL), "name"),
+		"before tick");
+}
+
 LANE_TEST(deployment, a_path_may_hold_spaces_and_look_deleted)
 {
 	cr_assert_eq(mkdir("my apps", 0755), 0);
