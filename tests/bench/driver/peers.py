@@ -40,6 +40,7 @@ class Lttng:
         )
         bench.stack.enter_context(daemon).await_until((home / "pid").exists, "started")
         self._enter: list[Word] = ["nsenter", "--mount", "--net", "--target", daemon.pid]
+        daemon.await_until(self._answers, "answered", 0.02)
         self._control("create", "bench", "--output", self.trace)
         # Its default of 2 MiB for each CPU would drop events, which is cheaper than keeping them.
         self._control("enable-channel", "-u", "--subbuf-size=8M", "--num-subbuf=8", "events")
@@ -50,6 +51,14 @@ class Lttng:
 
     def _control(self, *words: Word) -> str:
         return output_of(*self._enter, "lttng", "--no-sessiond", *words, env=self._environment)
+
+    def _answers(self) -> bool:
+        """The daemon writes its pid file before it listens."""
+        try:
+            self._control("list")
+        except Failure:
+            return False
+        return True
 
     def start(self) -> None:
         self._control("start")
