@@ -32,9 +32,12 @@ static struct code *code_new(struct codes *codes, struct code_key key, const cha
 struct code *code_hold(struct codes *codes, const struct mappings *mappings,
 		       const struct mapping *mapping)
 {
-	struct code_key key = { mapping->device, mapping->inode };
+	struct code_key key;
 	struct code *code;
 
+	memset(&key, 0, sizeof(key));
+	key.device = mapping->device;
+	key.inode = mapping->inode;
 	HASH_FIND(hh, codes->table, &key, sizeof(key), code);
 	if (!code && (code = code_new(codes, key, mapping->path)))
 		code->fd = has_room(codes) ? mapping_locate(mappings, mapping) : -EMFILE;

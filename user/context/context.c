@@ -118,17 +118,18 @@ static int timers_hook(struct context *context, context_links *links)
 	int cpus = libbpf_num_possible_cpus(), result = cpus < 0 ? cpus : 0;
 
 	for (int cpu = 0; result == 0 && cpu < cpus; cpu++) {
-		AUTO_CLOSE int fd = (int)syscall(SYS_perf_event_open, &timer, -1, cpu, -1,
-						 PERF_FLAG_FD_CLOEXEC);
+		int fd = (int)syscall(SYS_perf_event_open, &timer, -1, cpu, -1,
+				      PERF_FLAG_FD_CLOEXEC);
 		struct bpf_link *link;
 
 		if (fd < 0 && errno == ENODEV) /* it is offline */
 			continue;
-		link = fd < 0 ? NULL
-			      : bpf_program__attach_perf_event(context->skeleton->progs.on_tick,
-							       fd);
+		if (fd < 0)
+			return -errno;
 		/* A link closes its timer. */
-		fd = link ? -1 : fd;
+		link = bpf_program__attach_perf_event(context->skeleton->progs.on_tick, fd);
+		if (!link)
+			cleanup_fd(&fd);
 		result = links_add(links, link);
 	}
 	return result;
