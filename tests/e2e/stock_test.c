@@ -133,7 +133,8 @@ TEST(stock, notes_that_do_not_match_the_code_are_left_out)
 
 	notes_shift(misplaced, (int64_t[]){ 2, 0, 0 });
 	notes_shift(unwritable, (int64_t[]){ 0, 0, -0x2000 });
-	assert_contains(CLI("list", misplaced)->err.text, "do not match its code");
+	assert_contains(CLI("list", misplaced)->err.text, "has no probes");
+	assert_contains(CLI("list", unwritable)->err.text, "do not match its code");
 	assert_contains(CLI("list", unwritable)->err.text, "has no probes");
 }
 

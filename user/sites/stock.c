@@ -229,7 +229,7 @@ static int note_take(struct reader *reader, const struct note *note)
 	if (site.offset && !note->semaphore == !site.semaphore && !strchr(note->provider, ',') &&
 	    category_is_valid(text_of(note->provider)))
 		return site_add(reader, note, &site);
-	reader->malformed += !address_is_discarded(reader->file, note->address);
+	reader->malformed += site.offset || !address_is_discarded(reader->file, note->address);
 	return 0;
 }
 
