@@ -72,7 +72,7 @@ struct causes {
 
 /*
  * False if the run cannot be judged: the program was held up between reading its accounts and a
- * span's edge, or the kernel kept a switch from its tracepoint, as some virtual machines' do.
+ * span's edge, or one of its switches was never reported.
  */
 static bool causes_record(struct causes *run, const char *program)
 {
