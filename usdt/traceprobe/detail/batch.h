@@ -227,7 +227,7 @@ TRACEPROBE_ONCE_ void traceprobe_v1_append_any(uintptr_t site, uint64_t types, u
 	pieces.count = pieces.total = 0;
 	for (unsigned i = 0; i < count; i++) {
 		const unsigned type = (types >> TRACEPROBE_VALUE_BITS * (count - 1 - i)) & 63;
-		struct traceprobe_sized_ text;
+		struct traceprobe_sized_ text = { 0, 0 };
 
 		if (!TRACEPROBE_VALUE_IS_STRING(type)) {
 			traceprobe_piece_add_(&pieces, &words[i], TRACEPROBE_VALUE_SIZE(type));
