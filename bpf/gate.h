@@ -68,7 +68,8 @@ int on_gate(__u64 *registers)
 
 	bool was_late;
 
-	if (!thread || !control.recording)
+	if (!thread || !control.recording ||
+	    (COOKIE_ID(cookie) == REQUEST_GATE_THREAD_EXIT && thread->tid != thread->pid))
 		return 0;
 	gate.ticket = __sync_fetch_and_add(&control.tickets, 1) + 1;
 	gate.deadline = bpf_ktime_get_ns() + GATE_TIMEOUT_NS;

@@ -122,7 +122,8 @@ static __always_inline struct thread *thread_probed(__u64 cookie)
 	if (!thread || (served != CONTROL_ANY_PID && served != thread->pid))
 		return 0;
 	is_taken = thread->replaced_link == COOKIE_LINK(cookie) + 1;
-	thread->replaced_link = control.replaces[COOKIE_LINK(cookie)];
+	if (!is_taken)
+		thread->replaced_link = control.replaces[COOKIE_LINK(cookie)];
 	return is_taken ? 0 : thread;
 }
 

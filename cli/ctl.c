@@ -124,8 +124,7 @@ static void print_status(const json_t *status)
 
 	print_member("state    ", status, "state");
 	print_member("\nfilter   ", status, "filter");
-	json_array_foreach(json_object_get(status, "subscriptions"), i, item)
-	{
+	json_array_foreach(json_object_get(status, "subscriptions"), i, item) {
 		printf("\ntoken %-2lld", number_in(item, "token"));
 		print_member(" ", item, "filter");
 	}
@@ -134,8 +133,7 @@ static void print_status(const json_t *status)
 		printf(" %lld", json_integer_value(item));
 	printf("\nsites    %lld\nevents   %lld\nlost     %lld", number_in(status, "sites"),
 	       number_in(status, "events"), number_in(status, "lost"));
-	json_array_foreach(json_object_get(status, "outputs"), i, item)
-	{
+	json_array_foreach(json_object_get(status, "outputs"), i, item) {
 		print_member("\noutput   ", item, "path");
 		print_member(" (", item, "format");
 		printf("): %lld events, %lld lost", number_in(item, "events"),

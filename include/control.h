@@ -117,9 +117,10 @@ enum request_type {
 	REQUEST_LEADER_EXIT, /* of the main thread alone */
 	REQUEST_EXECUTED,    /* `other` has the flags below */
 	/* Gates: the thread waits until its ticket is answered. */
-	REQUEST_GATE_LOADER,   /* the set of loaded files is changing */
-	REQUEST_GATE_EXEC,     /* it is about to run `path` */
-	REQUEST_GATE_REGISTRY, /* it has made a category */
+	REQUEST_GATE_LOADER,	  /* the set of loaded files is changing */
+	REQUEST_GATE_EXEC,	  /* it is about to run `path` */
+	REQUEST_GATE_THREAD_EXIT, /* the main thread is about to exit alone */
+	REQUEST_GATE_REGISTRY,	  /* it has made a category */
 };
 
 #define REQUEST_EXECUTED_GATED 1     /* a GATE_EXEC came first */

@@ -159,8 +159,9 @@ LANE_TEST(list, shows_a_files_sites_as_json_and_as_a_table)
 	json_t *tick = NULL, *site;
 	size_t i;
 
-	json_array_foreach(sites, i, site) if (!strcmp(event_text(site, "name"), "tick")) tick =
-		site;
+	json_array_foreach(sites, i, site)
+		if (!strcmp(event_text(site, "name"), "tick"))
+			tick = site;
 	cr_assert(tick);
 	assert_contains(event_text(tick, "file"), "puppet.c");
 	assert_contains(table, format("puppet.c:%ld\n", event_int(tick, "line")));

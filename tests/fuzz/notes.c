@@ -20,15 +20,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct traceprobe_error error;
 	struct site_sources *sources = sources_parse(NULL, NULL, &error);
-int fd = file_of(data, size);
+	int fd = file_of(data, size);
 	struct object *object = object_read(fd, "input", sources, NULL, &error);
-
-	
 
 	for (size_t i = 0; object && i < object->sites.count; i++)
 		site_check(&object->sites.items[i], data, size);
 	object_free(object);
 	sources_free(sources);
-close(fd);
+	close(fd);
 	return 0;
 }

@@ -38,7 +38,8 @@ uint32_t records_site(struct records *records, unsigned category, const char *na
 	static const char *const keys[] = { "x", "y", "z" };
 	bool is_scope = kind == TRACEPROBE_KIND_SCOPE || kind == TRACEPROBE_KIND_SCOPE_END;
 	struct site_value values[COUNT_OF(keys)];
-	struct site site = { category ? "b" : "a", name, "", .values = values, .kind = kind, .flags = flags };
+	struct site site = { category ? "b" : "a", name,	 "",
+			     .values = values,	   .kind = kind, .flags = flags };
 	struct record_site *record;
 
 	site.pair = site_pair(text_of(site.category), text_of(is_scope ? name : ""), is_scope);

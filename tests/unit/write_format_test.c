@@ -170,8 +170,8 @@ Test(format, any_bytes_make_valid_json)
 
 	write_random_events(&trace, "t.json", 3000);
 	json = written_json(&trace);
-	json_array_foreach(json_object_get(json, "traceEvents"), index, event) instants +=
-		*json_string_value(json_object_get(event, "ph")) == 'I';
+	json_array_foreach(json_object_get(json, "traceEvents"), index, event)
+		instants += *json_string_value(json_object_get(event, "ph")) == 'I';
 	cr_assert_eq(instants, 3000);
 	json_decref(json);
 	written_remove(&trace);

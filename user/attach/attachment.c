@@ -53,8 +53,11 @@ static int gates_attach(struct attacher *attacher, struct attachment *attachment
 {
 	AUTO_PROBES probe_list probes = { 0 };
 
+	/* Only a perf event that is bound to the main thread stops firing when that exits. */
 	ARRAY_EACH(gate, attachment->file->object->gates)
-		if (!ARRAY_PUSH(probes, (struct probe){ .offset = gate->offset, .id = gate->type }))
+		if ((gate->type != REQUEST_GATE_THREAD_EXIT ||
+		     (attachment->place.pid && !attacher->programs->features.has_multi)) &&
+		    !ARRAY_PUSH(probes, (struct probe){ .offset = gate->offset, .id = gate->type }))
 			return error_no_memory(error);
 	return link_set(attacher, attachment, &attachment->gates, PROBE_GATE, probes.items,
 			probes.count, error);
@@ -202,24 +205,29 @@ void attachment_trim(struct attachment *attachment)
 	}
 }
 
-int attachment_go_leaderless(struct attachment *attachment, struct traceprobe_error *error)
+static int link_unfilter(struct link **link, const struct link_place *place,
+			 struct traceprobe_error *error)
+{
+	return *link && !(*link)->is_unfiltered ? link_renew(link, place, false, error) : 0;
+}
+
+int attachment_go_leaderless(struct attachment *attachment, bool at_libc_gate,
+			     struct traceprobe_error *error)
 {
 	const struct link_place *place = &attachment->place;
-	int result;
+	int result = 0;
 
-	if (!place->pid || place->is_leaderless)
-		return 0;
 	attachment->place.is_leaderless = true;
-	result = link_renew(&attachment->gates, place, false, error);
-	result = result ? result : link_renew(&attachment->clock, place, false, error);
-	result = result ? result : link_renew(&attachment->handover, place, false, error);
+	if (!at_libc_gate || !object_has_gate(attachment->file->object, REQUEST_GATE_EXEC))
+		result = link_unfilter(&attachment->gates, place, error);
+	result = result ? result : link_unfilter(&attachment->clock, place, error);
+	result = result ? result : link_unfilter(&attachment->handover, place, error);
 	for (size_t i = 0; result == 0 && i < attachment->file->groups.count; i++) {
 		struct link *old = attachment->by_group[i], *fresh = old;
 
-		if (!old || old->is_unfiltered)
-			continue;
-		result = link_renew(&fresh, place, false, error);
-		groups_relink(attachment, old, fresh, false);
+		result = link_unfilter(&fresh, place, error);
+		if (fresh != old)
+			groups_relink(attachment, old, fresh, false);
 	}
 	return result;
 }

@@ -39,8 +39,12 @@ int attachment_extend(struct attacher *attacher, struct attachment *attachment,
 /* Releases what is no longer wanted. */
 void attachment_trim(struct attachment *attachment);
 
-/* Makes its links again, without the kernel's pid filter. */
-int attachment_go_leaderless(struct attachment *attachment, struct traceprobe_error *error);
+/*
+ * Makes its links again, without the kernel's pid filter. Older kernels lock a probe while a thread
+ * is in it, so if one is at a gate in libc, those gates are left for next time.
+ */
+int attachment_go_leaderless(struct attachment *attachment, bool at_libc_gate,
+			     struct traceprobe_error *error);
 
 /* Stops taking batches if none can hold a wanted event. Their tails must have been fetched. */
 void attachment_rest_pool(struct attachment *attachment);

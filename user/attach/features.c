@@ -144,6 +144,8 @@ static const char *cause_of(int errnum)
 
 	if (errnum == EMFILE || errnum == ENFILE)
 		return "select fewer categories, or raise the limit with ulimit -n";
+	if (errnum == EMLINK)
+		return "a session has room for 16384 links: trace fewer processes or categories";
 	if (errnum == ENOMEM)
 		return "use a smaller --buffer-size";
 	if (unmet)

@@ -111,7 +111,7 @@ struct file *files_get(struct files *files, int located, const char *path,
 	/* A file in use keeps its inode, and a mere touch must not get it attached to twice. */
 	if (file &&
 	    (file->users || (file->size == status.st_size &&
-			     !memcmp(&file->modified, &status.st_mtim, sizeof(status.st_mtim)))))
+			     !memcmp(&file->changed, &status.st_ctim, sizeof(status.st_ctim)))))
 		return file;
 	if (file)
 		file_forget(files, file);
@@ -123,7 +123,7 @@ struct file *files_get(struct files *files, int located, const char *path,
 		error_no_memory(error);
 		return NULL;
 	}
-	*file = (struct file){ .key = key, .modified = status.st_mtim, .size = status.st_size };
+	*file = (struct file){ .key = key, .changed = status.st_ctim, .size = status.st_size };
 	if (file_read(files, file, located, path, error) == 0) {
 		HASH_ADD(hh, files->table, key, sizeof(key), file);
 		if (HASH_ADDED(file))

@@ -18,7 +18,7 @@ struct file {
 	struct file_key {
 		uint64_t device, inode;
 	} key;
-	struct timespec modified;
+	struct timespec changed; /* its ctime, which unlike the mtime cannot be set */
 	off_t size;
 	struct object *object; /* NULL if it is no ELF file of ours */
 	ARRAY(struct file_group) groups;

@@ -108,7 +108,7 @@ static int slot_take(struct link_pool *pool, uint32_t *slot)
 			return 0;
 		}
 	}
-	return -EMFILE;
+	return -EMLINK;
 }
 
 static void link_explain(const struct link_place *place, int errnum, struct traceprobe_error *error)
@@ -211,7 +211,7 @@ static void *closer_run(void *context)
 	LOCKED(&pool->lock);
 
 	while (pool->queue || !pool->is_ending)
-		if (pool->queue)
+		if (pool->queue && !pool->is_held)
 			close_next(pool);
 		else
 			pthread_cond_wait(&pool->changed, &pool->lock);
@@ -248,6 +248,15 @@ void link_pool_init(struct link_pool *pool, struct programs *programs)
 	pool->programs = programs;
 	pthread_mutex_init(&pool->lock, NULL);
 	pthread_cond_init(&pool->changed, NULL);
+}
+
+void link_pool_hold(struct link_pool *pool, bool is_held)
+{
+	LOCKED(&pool->lock);
+
+	pool->is_held = is_held && !pool->programs->features.has_multi;
+	if (pool->queue)
+		pthread_cond_broadcast(&pool->changed);
 }
 
 void link_pool_wait(struct link_pool *pool)

@@ -30,6 +30,7 @@ struct link_place {
 struct link {
 	struct link_pool *pool;
 	uint32_t slot;
+
 	int file_fd;
 	bool is_unfiltered; /* by the kernel */
 	enum probe_program program;
@@ -46,12 +47,14 @@ struct link_pool {
 	struct link *queue;
 	ARRAY(pthread_t) closers;
 	size_t closing; /* links in the queue or being closed */
-	bool is_ending;
+	bool is_ending, is_held;
 	uint32_t next_slot;
 	bool slot_in_use[CONTROL_MAX_LINKS];
 };
 
 void link_pool_init(struct link_pool *pool, struct programs *programs);
+/* Closing a perf event blocks opening one while it waits for a gate, so none begins while held. */
+void link_pool_hold(struct link_pool *pool, bool is_held);
 /* Waits until all that have been released are closed. */
 void link_pool_wait(struct link_pool *pool);
 void link_pool_end(struct link_pool *pool);

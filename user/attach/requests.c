@@ -123,6 +123,9 @@ static void gate_serve(struct tracker *tracker, struct target *target,
 
 	tracker->last_gate_ns = clock_now();
 	asked->path[sizeof(asked->path) - 1] = '\0';
+	target->is_leaderless |= asked->request.type == REQUEST_GATE_THREAD_EXIT;
+	target->is_at_libc_gate = asked->request.type == REQUEST_GATE_THREAD_EXIT ||
+				  asked->request.type == REQUEST_GATE_EXEC;
 	if (asked->request.type == REQUEST_GATE_EXEC) {
 		outcome_note(tracker, target,
 			     target_prepare(&tracker->targets, target, tid, asked->path, &error),
@@ -150,6 +153,7 @@ void request_serve(struct tracker *tracker, struct request_with_path *asked)
 	if (!target)
 		return;
 	context_note(&tracker->context, request);
+	target->is_at_libc_gate = false;
 	if (request->type == REQUEST_FORK && has_registry(target))
 		target->rescan_ns = clock_now() + FORK_RESCAN_NS;
 	else if (request->type == REQUEST_EXIT)
@@ -191,7 +195,7 @@ void requests_catch_up(struct tracker *tracker, uint64_t now)
 		if (!target->rescan_ns || now < target->rescan_ns)
 			continue;
 		target->executing_tid = 0;
-		target->loader_will_wait = false;
+		target->loader_will_wait = target->is_at_libc_gate = false;
 		has_looked |= rescan(tracker, target);
 	}
 	if (has_looked)

@@ -45,8 +45,7 @@ static void use_drop(struct use *use)
 	if (--attachment->users)
 		return;
 	fcntl(fd, F_SETSIG, SIGURG);
-	attachment->idle_since =
-		fcntl(fd, F_SETLEASE, F_RDLCK) == 0 && !attachment->place.pid ? clock_now() : 0;
+	attachment->idle_since = fcntl(fd, F_SETLEASE, F_RDLCK) == 0 ? clock_now() : 0;
 	fcntl(fd, F_SETOWN, 0);
 }
 
@@ -83,8 +82,13 @@ struct target *targets_add(struct targets *targets, pid_t pid, pid_t parent_pid)
 
 void targets_remove(struct targets *targets, struct target *target)
 {
+	struct attachment *attachment;
 	ARRAY_EACH(use, target->uses)
 		use_drop(use);
+	/* Its own attachments must not wait for another process with its id. */
+	DL_FOREACH(targets->attachments, attachment)
+		if (attachment->place.pid == target->pid)
+			attachment->idle_since = 0;
 	HASH_DEL(targets->table, target);
 	free(target->uses.items);
 	free(target);
@@ -170,8 +174,10 @@ static int target_extend(struct targets *targets, struct target *target,
 
 	ARRAY_EACH(use, target->uses) {
 		struct traceprobe_error *to = first ? &ignored : error;
-		int result =
-			target->is_leaderless ? attachment_go_leaderless(use->attachment, to) : 0;
+		int result = target->is_leaderless
+				     ? attachment_go_leaderless(use->attachment,
+								target->is_at_libc_gate, to)
+				     : 0;
 
 		if (result == 0)
 			result = attachment_extend(&targets->attacher, use->attachment, to);
@@ -199,20 +205,26 @@ static void unmapped_drop(struct targets *targets, struct target *target)
 
 int target_scan(struct targets *targets, struct target *target, struct traceprobe_error *error)
 {
+	struct traceprobe_error ignored;
 	struct mappings mappings;
-	int result = mappings_read(&mappings, target->pid, error);
+	int extended, result = mappings_read(&mappings, target->pid, error);
 
 	if (result < 0)
 		return result;
 	target->is_leaderless |= mappings.tid != target->pid;
 	ARRAY_EACH(use, target->uses)
 		use->is_mapped = false;
-	for (size_t i = 0; result == 0 && i < mappings.list.count; i++)
-		result = mapping_take(targets, target, &mappings, &mappings.list.items[i], error);
+	ARRAY_EACH(mapping, mappings.list) {
+		int taken = mapping_take(targets, target, &mappings, mapping,
+					 result ? &ignored : error);
+
+		result = result ? result : taken;
+	}
 	mappings_free(&mappings);
 	if (result == 0 && !target->executing_tid)
 		unmapped_drop(targets, target);
-	return result < 0 ? result : target_extend(targets, target, error);
+	extended = target_extend(targets, target, result ? &ignored : error);
+	return result ? result : extended;
 }
 
 static bool shebang_read(int located, char interpreter[static LONGEST_SHEBANG])

@@ -20,6 +20,7 @@ struct target {
 	pid_t pid;
 	ARRAY(struct use) uses;
 	bool is_leaderless;
+	bool is_at_libc_gate;	  /* one of its threads is waiting for us there */
 	bool is_launched;	  /* we hold it, in place of a gate, until its first exec */
 	pid_t executing_tid;	  /* not 0: it uses files that this thread has yet to map */
 	uint64_t rescan_ns;	  /* not 0: when to look at it again, if nothing else has made us */

@@ -194,7 +194,9 @@ static bool tracker_step(struct tracker *tracker, bool *is_done)
 		housekeep(tracker);
 		return false;
 	}
+	link_pool_hold(&tracker->targets.attacher.links, true);
 	request_serve(tracker, &asked);
+	link_pool_hold(&tracker->targets.attacher.links, false);
 	return true;
 }
 

@@ -8,7 +8,7 @@
 #include "support/thread.h"
 
 #define ROUND_NS (40 * NS_PER_MS)
-#define ROUND_BYTES (4U << 20)	/* about what a decoder holds to sort */
+#define ROUND_BYTES (2U << 20)	/* about what a decoder holds to sort */
 #define TURN_BYTES (256U << 10) /* from one ring, before the next has its turn */
 #define MOST_IDLE_ROUNDS 5
 #define WRITER_WAIT_NS (20 * NS_PER_MS)

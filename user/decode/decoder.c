@@ -59,14 +59,14 @@ void *decoder_space(struct decoder *decoder, size_t size)
 	struct window *window = &decoder->window;
 	size_t wanted = window->bytes.count + size + READ_MARGIN;
 
-	/* Growing by no more than is needed touches no memory that will not be used. */
+	/* A large buffer grows by remapping, so small steps cost little. */
 	if (wanted > window->bytes.capacity) {
-		uint8_t *bytes = realloc(window->bytes.items, wanted + wanted / 2);
+		uint8_t *bytes = realloc(window->bytes.items, wanted + wanted / 16);
 
 		if (!bytes)
 			return NULL;
 		window->bytes.items = bytes;
-		window->bytes.capacity = wanted + wanted / 2;
+		window->bytes.capacity = wanted + wanted / 16;
 	}
 	return window->bytes.items + window->bytes.count;
 }

@@ -42,7 +42,7 @@ struct flight {
 	struct rate_limit trigger_limit, crash_limit;
 	bool has_news;	/* events that no window has */
 	bool has_crash; /* among them, one that came as a window was closing */
-	uint64_t oversized_hits, window_hits;
+	uint64_t oversized_hits, oversized_told, window_hits;
 
 	bool in_window;
 	uint64_t cutoff_ns;  /* it takes the events that begin by this time */
@@ -160,7 +160,8 @@ static void close_window(struct flight *flight)
 	host->peek_open_spans(host->context, &flight->window_sink);
 	if (flight->mark.trigger && flight->parts->sink)
 		write_mark(&flight->mark, flight->parts);
-	flight->parts->summary.lost += flight->oversized_hits;
+	flight->parts->summary.lost += flight->oversized_hits - flight->oversized_told;
+	flight->oversized_told = flight->oversized_hits;
 	parts_end(flight->parts);
 	flight->mark.trigger = NULL;
 	flight->in_window = false;

@@ -13,7 +13,7 @@
 #define MOST_CALLS 32
 
 struct wanted {
-	uint64_t debug_state, execve;
+	uint64_t debug_state, execve, thread_exit;
 };
 
 static int symbol_visit(void *context, const char *name, const GElf_Sym *symbol)
@@ -26,6 +26,8 @@ static int symbol_visit(void *context, const char *name, const GElf_Sym *symbol)
 		wanted->debug_state = symbol->st_value;
 	else if (!strcmp(name, "execve"))
 		wanted->execve = symbol->st_value;
+	else if (!strcmp(name, "pthread_exit"))
+		wanted->thread_exit = symbol->st_value;
 	return 0;
 }
 
@@ -87,6 +89,9 @@ int gates_find(struct object *object, const struct elf_file *file, struct tracep
 	if (elf_symbols(file->elf, SHT_DYNSYM, symbol_visit, &wanted) == 0 && !object->interpreter)
 		elf_symbols(file->elf, SHT_SYMTAB, symbol_visit, &wanted);
 	if ((wanted.debug_state && !loader_gates_add(object, file, wanted.debug_state)) ||
+	    (wanted.execve && wanted.thread_exit &&
+	     !gate_add(object, elf_file_offset(file, wanted.thread_exit, 1, PF_X),
+		       REQUEST_GATE_THREAD_EXIT)) ||
 	    (wanted.execve &&
 	     !gate_add(object, elf_file_offset(file, wanted.execve, 1, PF_X), REQUEST_GATE_EXEC)))
 		return error_no_memory(error);

@@ -194,6 +194,7 @@ static bool arm64_decode(const uint8_t *code, size_t size, struct instruction *i
 	instruction->size = sizeof(word);
 	arm64_flow_read(word, instruction);
 	instruction->is_nop = word == 0xd503201f;
+	instruction->is_exclusive = is_exclusive;
 	instruction->moves_stack = !is_system && (word >> (is_memory ? 5 : 0) & 31) == ARM64_SP;
 	/* The kernel cannot emulate the jumps and returns that authenticate a pointer. */
 	if (instruction->flow == FLOW_INDIRECT || instruction->flow == FLOW_RETURN)

@@ -301,7 +301,7 @@ static const char *entry_find(const struct body *body, struct outline *outline)
 		if (at->is_probeable &&
 		    (at->flow != FLOW_CALL || !body->outliner->allows_shadow_stack))
 			return NULL;
-		if (at->flow != FLOW_NEXT || at->moves_stack)
+		if (at->flow != FLOW_NEXT || at->moves_stack || at->is_exclusive)
 			break;
 	}
 	return "it begins with an instruction that the kernel cannot probe";

@@ -34,6 +34,7 @@ struct reader {
 	struct globals globals;
 	uint64_t base; /* where .stapsdt.base is now, or 0 */
 	size_t malformed;
+	size_t shared_pages;
 };
 
 static struct note *name_find(const struct reader *reader, const char *provider, const char *name)
@@ -217,6 +218,19 @@ static int site_add(struct reader *reader, const struct note *note, struct site 
 	return object_add_site(object, site, reader->error);
 }
 
+/* The kernel raises a semaphore in the first writable mapping of its page, and lld may make two. */
+static bool is_mapped_twice(const struct elf_file *file, uint64_t offset)
+{
+	uint64_t page = offset & ~UINT64_C(4095);
+
+	ARRAY_EACH(segment, file->segments)
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_W &&
+		    segment->p_offset + segment->p_filesz > page &&
+		    segment->p_offset + segment->p_filesz <= offset)
+			return true;
+	return false;
+}
+
 static int note_take(struct reader *reader, const struct note *note)
 {
 	struct site site = {
@@ -226,6 +240,10 @@ static int note_take(struct reader *reader, const struct note *note)
 			note->semaphore ? semaphore_offset(reader->file, note->semaphore, 1) : 0,
 	};
 
+	if (site.semaphore && is_mapped_twice(reader->file, site.semaphore) &&
+	    !reader->shared_pages++)
+		site.warning =
+			"a file's stock probes may never fire if it is loaded while recording, as their semaphores share a page with other data: attach with -p afterwards, or link it with -z separate-loadable-segments";
 	if (site.offset && !note->semaphore == !site.semaphore && !strchr(note->provider, ',') &&
 	    category_is_valid(text_of(note->provider)))
 		return site_add(reader, note, &site);
