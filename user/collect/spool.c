@@ -15,6 +15,9 @@
 #define LARGEST_SPILL (UINT64_C(16) << 30)
 #define DISK_RESERVE (UINT64_C(512) << 20)
 #define FREE_STEP (UINT64_C(64) << 20)
+/* A reader that is only just behind is cheaper to wait for than the disk is, and the rings have
+ * room. */
+#define GRACE_NS (4 * NS_PER_MS)
 #define PATIENCE_NS (10 * NS_PER_S)
 
 int spool_init(struct spool *spool, int notify_fd, struct traceprobe_error *error)
@@ -119,6 +122,7 @@ static void wait_for_slowest(struct spool *spool)
 /* Gives the writer the next step of memory. */
 static void make_room(struct spool *spool)
 {
+	uint64_t grace_end = clock_now() + GRACE_NS;
 	LOCKED(&spool->lock);
 
 	publish(spool);
@@ -131,6 +135,9 @@ static void make_room(struct spool *spool)
 			    ftruncate(spool->file, 0) == 0)
 				spool->spill_freed = 0;
 			spool->spill_start = spool->memory_start += SPILL_STEP;
+		} else if (needed >= spool->memory_start &&
+			   thread_wait_until(&spool->has_room, &spool->lock, grace_end)) {
+			continue;
 		} else if (spill(spool, needed)) {
 			spool->memory_start += SPILL_STEP;
 		} else {

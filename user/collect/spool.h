@@ -21,7 +21,7 @@
 #include "support/array.h"
 #include "support/error.h"
 
-#define SPOOL_MEMORY (4U << 20)
+#define SPOOL_MEMORY (8U << 20)
 
 struct spool_reader {
 	uint64_t position;

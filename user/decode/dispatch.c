@@ -151,6 +151,16 @@ static inline const uint8_t *event_take(struct dispatch *dispatch, struct thread
 						  run->stamp.pid });
 	if (!site)
 		return NULL;
+	/* With no sink, as for a capture file, an event needs only to be counted and stepped over.
+	 */
+	if (!dispatch->timeline.sink && site->fixed_size) {
+		at += key & TRACEPROBE_EVENT_SCOPE_END ? TRACEPROBE_EVENT_HEADER_SIZE
+						       : site->fixed_size;
+		if (at > end)
+			return NULL;
+		dispatch->timeline.summary.events += is_recorded(&dispatch->timeline, site, time);
+		return at;
+	}
 	at += TRACEPROBE_EVENT_HEADER_SIZE;
 	if (key & TRACEPROBE_EVENT_SCOPE_END) {
 		hit->site = site;

@@ -62,6 +62,12 @@ static void site_fill(struct known_site *site, const struct record_site *record,
 		.place = { record->pool, record->key, record->pid },
 	};
 	memcpy(site->types, record->types, sizeof(site->types));
+	site->fixed_size = TRACEPROBE_EVENT_HEADER_SIZE;
+	for (size_t i = 0; i < site->value_count && site->fixed_size; i++)
+		site->fixed_size =
+			TRACEPROBE_VALUE_IS_STRING(site->types[i])
+				? 0
+				: site->fixed_size + TRACEPROBE_VALUE_SIZE(site->types[i]);
 }
 
 struct known_site *known_site_new(const struct record_site *record)

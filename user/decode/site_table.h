@@ -13,9 +13,10 @@ struct known_site {
 	uint32_t category_id, pair;
 	uint16_t flags;
 	uint8_t kind, value_count;
-	uint8_t lead;	  /* values before the arguments */
-	bool is_plain;	  /* every value is an argument, with a key of its own */
-	uint16_t repeats; /* bit i: a later value has value i's key, and wins */
+	uint8_t lead;	     /* values before the arguments */
+	bool is_plain;	     /* every value is an argument, with a key of its own */
+	uint16_t fixed_size; /* of an event in a batch, with its header; 0 if it has strings */
+	uint16_t repeats;    /* bit i: a later value has value i's key, and wins */
 	uint8_t types[RECORD_MAX_VALUES];
 	struct traceprobe_text *keys;
 	struct site_key {

@@ -128,6 +128,8 @@ static void unpaired_hit(struct timeline *timeline, struct thread *thread, struc
 void timeline_hit(struct timeline *timeline, struct thread *thread, struct hit *hit)
 {
 	timeline->summary.events++;
+	if (!timeline->sink)
+		return;
 	if (hit->is_timed) {
 		timed_deliver(timeline, thread, hit);
 		return;

@@ -142,6 +142,9 @@ static void *pump_run(void *context)
 {
 	struct pump *pump = context;
 
+	/* Records cost as much to spill as to write, so a capture file is kept up with. */
+	if (!pump->sink)
+		thread_hurry();
 	output_begin(pump);
 	for (;;) {
 		pump_turn(pump, clock_now() + ADVANCE_NS);
