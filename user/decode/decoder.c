@@ -14,6 +14,7 @@
 /* Values are loaded as whole words, which may reach this far past the last byte. */
 #define READ_MARGIN 8
 #define SMALLEST_WINDOW (1U << 20)
+#define COUNTING_WINDOW (4U << 20)
 #define LARGEST_WINDOW (UINT64_C(3) << 30)
 
 struct decoder {
@@ -170,7 +171,11 @@ static int stamped_take(struct decoder *decoder, const struct record *record)
 	if (!window_add(&decoder->window, decoder->parsed))
 		return -ENOMEM;
 	decoder->unsorted += record->size;
-	if (decoder->unsorted > decoder->window_size)
+	/* Counting needs no order: a category's switch is always in the stream before what it
+	 * decides. */
+	if (!decoder->dispatch.timeline.sink && decoder->unsorted > COUNTING_WINDOW)
+		release(decoder, NULL);
+	else if (decoder->unsorted > decoder->window_size)
 		overflow(decoder);
 	return 0;
 }

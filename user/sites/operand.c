@@ -98,7 +98,7 @@ static bool take_displacement(const char **at, const struct operand_scope *scope
 			*has_symbol = true;
 			term = (__s64)address;
 		}
-		*sum = (__s64)((uint64_t)*sum + (uint64_t)term);
+		__builtin_add_overflow(*sum, term, sum);
 	} while (take(at, "+") || **at == '-');
 	return true;
 }
