@@ -42,11 +42,15 @@ void file_copy(const char *from, const char *to)
 	cr_assert_eq(chmod(to, 0755), 0);
 }
 
+/* Not with strstr, for which ASan checks all the rest of the text at each call. */
 size_t text_count(const char *text, const char *part)
 {
-	size_t count = 0;
+	size_t count = 0, size = strlen(part);
 
-	for (; (text = strstr(text, part)); text += strlen(part))
-		count++;
+	for (; *text; text++)
+		if (*text == *part && !strncmp(text, part, size)) {
+			count++;
+			text += size - 1;
+		}
 	return count;
 }
