@@ -209,11 +209,9 @@ static __always_inline bool batch_take(struct batch *batch, struct source source
 			batch->cursor = next;
 		return true;
 	}
-	/* Batches are too few to queue on a lock, so a busy thread's take turns at all the shards.
-	 */
 	copied = shard_reserve(
 		&slot, sizeof(struct record_batch) + TRACEPROBE_CURSOR_BYTES(part) + SMALL_STEP,
-		TRACEPROBE_CURSOR_GENERATION(header->cursor), &wake_flag);
+		&wake_flag);
 	if (taker <= TAKER_OWNER_NEXT)
 		part = cursor_distance(__sync_lock_test_and_set(&batch->cursor, next),
 				       header->cursor);

@@ -30,9 +30,9 @@ SHARDS(DEFINE_SHARD)
 RING(side_ring)
 RING(requests)
 
-static __always_inline void *shard_pick(__u32 turn)
+static __always_inline void *shard_pick(void)
 {
-	__u32 index = (bpf_get_smp_processor_id() + turn) & settings.shard_mask;
+	__u32 index = bpf_get_smp_processor_id() & settings.shard_mask;
 
 	SHARDS(PICK_SHARD)
 	return &shard0;
@@ -50,17 +50,15 @@ static __always_inline __u64 ring_wake_flag(void *ring)
 
 static __always_inline bool shard_write(void *record, __u64 size)
 {
-	void *ring = shard_pick(0);
+	void *ring = shard_pick();
 
 	return !bpf_ringbuf_output(ring, record, size, ring_wake_flag(ring));
 }
 
-/* The slot must be submitted or discarded even if this fails. `turn` counts from this CPU's shard.
- */
-static __always_inline bool shard_reserve(struct bpf_dynptr *slot, __u32 size, __u32 turn,
-					  __u64 *wake_flag)
+/* The slot must be submitted or discarded even if this fails. */
+static __always_inline bool shard_reserve(struct bpf_dynptr *slot, __u32 size, __u64 *wake_flag)
 {
-	void *ring = shard_pick(turn);
+	void *ring = shard_pick();
 
 	*wake_flag = ring_wake_flag(ring);
 	return !bpf_ringbuf_reserve_dynptr(ring, size, 0, slot);

@@ -1,4 +1,5 @@
 /* A .tpr file stands alone, and gives the events that live JSON does. */
+#include <sched.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -35,7 +36,11 @@ LANE_TEST(capture, a_cut_file_gives_what_came_before_the_cut_and_a_warning)
 {
 	const char *program = FIXTURE("puppet.c", lane);
 	size_t size, kept = 0;
+	cpu_set_t one = { 0 };
 
+	/* On one CPU the thread uses one ring, so the file has its events in their order. */
+	CPU_SET(sched_getcpu(), &one);
+	cr_assert_eq(sched_setaffinity(0, sizeof(one), &one), 0);
 	process_expect(CLI("record", "-c", "app", "-o", "t.tpr", "--", program, "tick 12000"), 0);
 	const char *whole = file_read("t.tpr", &size);
 	const size_t cuts[] = { size / 2, size * 3 / 4, size - 1 };
