@@ -1,6 +1,4 @@
 /* The example of docs/libraries.md. */
-#include <string.h>
-
 #include "harness.h"
 
 #define EXAMPLE "../../docs/examples/library/"
@@ -49,21 +47,4 @@ TEST(library, without_its_define_it_has_no_probes)
 	cr_assert_str_eq(recorder->out.text, "frame 0\nframe 1\nframe 2\n");
 	cr_assert_eq(trace_count(trace, "X", "Player::Receive"), 4);
 	assert_totals(trace, 8, 0);
-}
-
-TEST(library, the_commands_of_the_guide_work)
-{
-	const char *fence = "```sh\n";
-	const char *block =
-		strstr(file_read(source_path("docs/libraries.md"), NULL), fence) + strlen(fence);
-	const char *setting =
-		"ln -s \"$1/usdt\" \"$1/docs\" .; cli=$2; sudo() { shift; \"$cli\" \"$@\"; }";
-	const char *script =
-		format("%s\n%.*s", setting, (int)(strstr(block, "```") - block), block);
-
-	require_program("c++");
-	require_privileges();
-	struct process *shell = START("sh", "-ec", script, "sh", source_path("."), cli_path());
-
-	assert_totals(record_finish(shell, "player.json"), 24, 0);
 }

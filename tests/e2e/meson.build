@@ -22,6 +22,6 @@ foreach source : e2e_sources
   if source.endswith('_test.c')
     name = source.replace('_test.c', '')
     test(name, executable(name + '_test', source, dependencies: e2e_dep),
-      depends: traceprobe_exe, suite: 'e2e', timeout: 600)
+      depends: [traceprobe_exe, api_examples], suite: 'e2e', timeout: 600)
   endif
 endforeach

@@ -1,47 +1,7 @@
-/* Debian's PostgreSQL, on a Unix socket in the test's folder. */
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
+/* Debian's PostgreSQL, through its stock probes. */
+#include "postgres.h"
 
-#include "harness.h"
-
-#define TOOLS "/usr/lib/postgresql/15/bin/"
-#define NOBODY 65534
-/* The server refuses to run as root. */
-#define AS_NOBODY "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
-
-static const char initdb[] = TOOLS "initdb", pgbench[] = TOOLS "pgbench", psql[] = TOOLS "psql";
-
-/* It runs a copy of the program, so that no other server meets our probes. */
-static struct process *server_start(void)
-{
-	const char *folder = scratch_path("data");
-	struct process *server;
-
-	require_privileges();
-	require_program(pgbench);
-	cr_assert(!mkdir(folder, 0700) && !chown(folder, NOBODY, NOBODY));
-	process_expect(RUN(AS_NOBODY, initdb, "--no-sync", "--no-locale", "--auth=trust",
-			   "--username=postgres", folder),
-		       0);
-	file_copy(TOOLS "postgres", "postgres");
-	server = START(AS_NOBODY, "./postgres", "-D", folder, "-k", folder, "-p", "5432", "-c",
-		       "listen_addresses=", "-c", "fsync=off", "-c", "autovacuum=off", "-c",
-		       "jit=off");
-	process_await_error(server, "ready to accept connections");
-	setenv("PGHOST", folder, 1);
-	setenv("PGPORT", "5432", 1);
-	setenv("PGUSER", "postgres", 1);
-	setenv("PGDATABASE", "postgres", 1);
-	return server;
-}
-
-/* Its children have sessions of their own, and it has shared memory to remove. */
-static void server_stop(struct process *server)
-{
-	process_signal(server, SIGINT);
-	process_expect(server, 0);
-}
+static const char pgbench[] = POSTGRES_TOOLS "pgbench", psql[] = POSTGRES_TOOLS "psql";
 
 static const char *query_text(const json_t *span)
 {
@@ -72,7 +32,7 @@ static size_t commits_count(const struct trace *trace, const char *statement)
 
 TEST(postgres, pgbench_has_as_many_transactions_as_it_reports)
 {
-	struct process *server = server_start(), *recorder;
+	struct process *server = postgres_start(), *recorder;
 	struct trace *trace;
 
 	process_expect(RUN(pgbench, "--initialize", "--init-steps=dtGp"), 0);
@@ -80,7 +40,7 @@ TEST(postgres, pgbench_has_as_many_transactions_as_it_reports)
 	assert_contains(process_expect(RUN(pgbench, "-n", "-c", "2", "-t", "50"), 0)->out.text,
 			"actually processed: 100/100");
 	trace = record_stop(recorder, "t.json");
-	server_stop(server);
+	postgres_stop(server);
 	cr_assert_eq(trace->lost, 0);
 	cr_assert_eq(commits_count(trace, "END;"), 100);
 	cr_assert_eq(
@@ -92,7 +52,7 @@ TEST(postgres, pgbench_has_as_many_transactions_as_it_reports)
 
 TEST(postgres, a_failed_query_is_marked_and_globals_are_read)
 {
-	struct process *server = server_start();
+	struct process *server = postgres_start();
 	struct process *recorder =
 		RECORD_START("-c", "postgresql", "--follow", "-p", server->id, "-o", "t.json");
 	struct trace *trace;
@@ -100,7 +60,7 @@ TEST(postgres, a_failed_query_is_marked_and_globals_are_read)
 
 	RUN(psql, "-X", "-c", "SELECT 1/0", "-c", "SELECT 2", "-c", "CHECKPOINT");
 	trace = record_stop(recorder, "t.json");
-	server_stop(server);
+	postgres_stop(server);
 	queries = trace_select(trace, "X", "query");
 	assert_count(queries, 3);
 	assert_args(json_array_get(queries, 0), "{'query': 'SELECT 1/0', 'unfinished': true}");
@@ -128,7 +88,7 @@ static bool has_state(const struct trace *trace, const char *name, int64_t tid,
 
 TEST(postgres, one_trace_has_the_client_its_library_the_server_and_the_scheduler)
 {
-	struct process *server = server_start(), *recorder;
+	struct process *server = postgres_start(), *recorder;
 	struct process *client =
 		START(FIXTURE("../../docs/examples/postgres/client.c", DIRECT, .flags = "-lpq"));
 	json_t *calls, *queries, *waits;
@@ -138,7 +98,7 @@ TEST(postgres, one_trace_has_the_client_its_library_the_server_and_the_scheduler
 				"-p", process_read_line(client), "-o", "t.json");
 	process_expect(process_finish(client), 0);
 	trace = record_finish(recorder, "t.json");
-	server_stop(server);
+	postgres_stop(server);
 	calls = trace_select(trace, "X", "PQexec");
 	queries = trace_select(trace, "X", "query");
 	waits = trace_select(trace, "X", "reserve");
