@@ -34,11 +34,12 @@ _Static_assert(TRACEPROBE_REGISTRY_CAPACITY == 1 << 10 &&
 /* Workers share the registry. */
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static napi_value append(napi_env env, napi_callback_info info)
+/* The scratch is the instance's data, which is quicker to get than a callback's. */
+static napi_value append(napi_env env, napi_callback_info info __attribute__((unused)))
 {
 	void *data;
 
-	if (napi_get_cb_info(env, info, NULL, NULL, NULL, &data) != napi_ok)
+	if (napi_get_instance_data(env, &data) != napi_ok)
 		return NULL;
 	const struct scratch *scratch = data;
 
@@ -67,11 +68,11 @@ static napi_value add_category(napi_env env, napi_callback_info info)
 }
 
 static bool export_function(napi_env env, napi_value exports, const char *name,
-			    napi_callback callback, void *data)
+			    napi_callback callback)
 {
 	napi_value function;
 
-	return napi_create_function(env, name, NAPI_AUTO_LENGTH, callback, data, &function) ==
+	return napi_create_function(env, name, NAPI_AUTO_LENGTH, callback, NULL, &function) ==
 		       napi_ok &&
 	       napi_set_named_property(env, exports, name, function) == napi_ok;
 }
@@ -85,7 +86,8 @@ static bool export_append(napi_env env, napi_value exports)
 	return napi_create_arraybuffer(env, sizeof(struct scratch), &scratch, &buffer) == napi_ok &&
 	       napi_create_reference(env, buffer, 1, &for_good) == napi_ok &&
 	       napi_set_named_property(env, exports, "scratch", buffer) == napi_ok &&
-	       export_function(env, exports, "append", append, scratch);
+	       napi_set_instance_data(env, scratch, NULL, NULL) == napi_ok &&
+	       export_function(env, exports, "append", append);
 }
 
 static bool export_semaphores(napi_env env, napi_value exports)
@@ -110,7 +112,7 @@ NAPI_MODULE_INIT()
 {
 	if (!export_append(env, exports) || !export_semaphores(env, exports) ||
 	    !export_tid(env, exports) ||
-	    !export_function(env, exports, "addCategory", add_category, NULL))
+	    !export_function(env, exports, "addCategory", add_category))
 		napi_throw_error(env, NULL, "this runtime cannot share memory with an addon");
 	return exports;
 }
