@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "command.h"
+#include "live.h"
 #include "message.h"
+#include "option.h"
 #include "reading.h"
-#include "value.h"
 
 #define OPTION_FORMAT READING_FIRST_FREE_OPTION
 
@@ -32,9 +33,11 @@ static int convert(const struct traceprobe_trace_options *options, const char *o
 	struct traceprobe_error error;
 	int result;
 
+	if (option_names_stdout(output))
+		live_leave_stdout_alone();
 	reading_catch_signals();
 	result = traceprobe_trace_convert(options, output, format, &status, &error);
-	message_live_end();
+	live_erase();
 	reading_honour_signal();
 	if (result < 0)
 		return message_failure(&error);
@@ -57,12 +60,9 @@ int convert_main(int argc, char **argv)
 	const char *output = NULL, *format = NULL;
 	int option, status = 0;
 
-	opterr = 0;
 	while (!status && (option = getopt_long(argc, argv, ":c:o:h", known, NULL)) != -1) {
-		if (option == 'h') {
-			fputs(help, stdout);
-			return value_finish_stdout();
-		}
+		if (option == 'h')
+			return option_show_help(help);
 		if (option == 'o' && output)
 			return message_usage("convert",
 					     "-o is given twice, but there is one output");

@@ -9,9 +9,11 @@
 #include <unistd.h>
 
 #include "command.h"
-#include "control.h"
+#include "control/protocol.h"
 #include "message.h"
-#include "value.h"
+#include "must.h"
+#include "option.h"
+#include "quote.h"
 
 #define PATIENCE_MS 3000
 
@@ -90,9 +92,9 @@ static size_t receive(void *buffer, size_t size, void *fd)
 static json_t *exchange(int fd, const char *name, const char *action, const char *argument)
 {
 	json_t *request = must_have(
-		json_pack("{ssso}", "action", action, "argument", value_to_json(argument)));
+		json_pack("{ssso}", "action", action, "argument", quote_for_json(argument)));
 	char *text = must_have(json_dumps(request, JSON_COMPACT)),
-	     *line = value_format("%s\n", text);
+	     *line = must_format("%s\n", text);
 
 	/* Even if this fails, a refusal may be waiting to be read. */
 	send(fd, line, strlen(line), MSG_NOSIGNAL);
@@ -114,7 +116,7 @@ static void print_member(const char *before, const json_t *object, const char *k
 	const json_t *text = json_object_get(object, key);
 
 	fputs(before, stdout);
-	message_escape(stdout, json_string_value(text), json_string_length(text));
+	quote_for_terminal(stdout, json_string_value(text), json_string_length(text));
 }
 
 static void print_status(const json_t *status)
@@ -157,7 +159,7 @@ static int print_reply(const json_t *reply, bool as_json)
 		json_dumpf(result, stdout, JSON_COMPACT | JSON_ENCODE_ANY);
 		putchar('\n');
 	}
-	return (int)number_in(reply, "status") ?: value_finish_stdout();
+	return (int)number_in(reply, "status") ?: message_finish_stdout();
 }
 
 static int ask(const char *name, const char *action, const char *argument, bool as_json)
@@ -200,10 +202,8 @@ int ctl_main(int argc, char **argv)
 	char **rest = argv + 3;
 	bool as_json;
 
-	if (asks_for_help(argc, argv)) {
-		fputs(help, stdout);
-		return EXIT_SUCCESS;
-	}
+	if (asks_for_help(argc, argv))
+		return option_show_help(help);
 	if (argc < 3)
 		return message_usage("ctl", "give a session's name and an action");
 	while (action->name && strcmp(action->name, argv[2]) != 0)

@@ -1,18 +1,18 @@
 /* traceprobe doctor: checks the machine, and then traces itself to prove it. */
-#include "doctor.h"
-
 #include <getopt.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-#include <traceprobe.h>
 #include <traceprobe/session.h>
 
+#include "clock.h"
 #include "command.h"
+#include "doctor/sites.h"
 #include "message.h"
-#include "value.h"
+#include "must.h"
+#include "option.h"
+#include "quote.h"
 
 static const char help[] =
 	"Usage: traceprobe doctor\n"
@@ -37,12 +37,6 @@ static const struct lane {
 
 #define LANE_COUNT (sizeof(lanes) / sizeof(lanes[0]))
 
-void doctor_fire_direct(long count)
-{
-	for (long i = 0; i < count; i++)
-		TP_INSTANT(DOCTOR_CATEGORY, "direct", "index", i, "count", count);
-}
-
 /* The context says whether any has been bad. */
 static void check_print(void *context, const char *subject, enum traceprobe_verdict verdict,
 			const char *finding)
@@ -51,7 +45,7 @@ static void check_print(void *context, const char *subject, enum traceprobe_verd
 
 	*(bool *)context |= verdict == TRACEPROBE_VERDICT_BAD;
 	printf("%-5s %-15s ", words[verdict], subject);
-	message_escape(stdout, finding, strlen(finding));
+	quote_for_terminal(stdout, finding, strlen(finding));
 	putchar('\n');
 }
 
@@ -65,24 +59,17 @@ static void event_count(void *context, const struct traceprobe_event *event)
 			       event->args[0].value.i == received[i];
 }
 
-static double cpu_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
-
 static void lanes_try(struct traceprobe_session *session, const long *received, bool *has_failed)
 {
 	struct pollfd ready = { traceprobe_session_fd(session), POLLIN, 0 };
 	double costs[LANE_COUNT];
 
 	for (size_t i = 0; i < LANE_COUNT; i++) {
-		double start = cpu_ns();
+		uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 		lanes[i].fire(lanes[i].count);
-		costs[i] = (cpu_ns() - start) / (double)lanes[i].count;
+		costs[i] = (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start) /
+			   (double)lanes[i].count;
 	}
 	traceprobe_session_stop(session);
 	while (traceprobe_session_dispatch(session))
@@ -91,8 +78,8 @@ static void lanes_try(struct traceprobe_session *session, const long *received, 
 		bool is_whole = received[i] == lanes[i].count;
 		char *finding =
 			is_whole
-				? value_format("traced itself: an event costs %.0f ns", costs[i])
-				: value_format(
+				? must_format("traced itself: an event costs %.0f ns", costs[i])
+				: must_format(
 					  "only %ld of %ld events came back: please report this, with uname -a",
 					  received[i], lanes[i].count);
 
@@ -125,19 +112,16 @@ int doctor_main(int argc, char **argv)
 	bool has_failed = false;
 	int option;
 
-	opterr = 0;
 	option = getopt_long(argc, argv, ":h", options, NULL);
-	if (option == 'h') {
-		fputs(help, stdout);
-		return value_finish_stdout();
-	}
+	if (option == 'h')
+		return option_show_help(help);
 	if (option != -1)
-		return message_bad_option("doctor", option, argv);
+		return option_refuse(option, argv);
 	if (optind < argc)
 		return message_usage("doctor", "doctor takes no argument, and got \"%s\"",
 				     argv[optind]);
 	traceprobe_check_system(check_print, &has_failed);
 	if (!has_failed)
 		self_trace(&has_failed);
-	return value_finish_stdout() || has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+	return message_finish_stdout() || has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

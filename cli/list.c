@@ -9,7 +9,9 @@
 
 #include "command.h"
 #include "message.h"
-#include "value.h"
+#include "must.h"
+#include "option.h"
+#include "quote.h"
 
 static const char help[] =
 	"Usage: traceprobe list [options] (FILE | -p PID)\n"
@@ -26,7 +28,7 @@ static const char help[] =
 	"  traceprobe list --json libplugin.so\n";
 
 enum {
-	OPTION_JSON = 256,
+	OPTION_JSON = OPTION_FIRST_LONG,
 	OPTION_DESCRIPTION
 };
 
@@ -55,7 +57,7 @@ struct listing {
 	struct words descriptions;
 	bool as_json;
 	struct row *rows;
-	size_t count, capacity;
+	size_t count;
 };
 
 static void print_json_site(void *context, const struct traceprobe_site *site)
@@ -65,13 +67,13 @@ static void print_json_site(void *context, const struct traceprobe_site *site)
 
 	for (size_t i = 0; i < site->arg_count; i++)
 		json_array_append_new(args,
-				      json_pack("{soss}", "name", value_to_json(site->arg_keys[i]),
+				      json_pack("{soss}", "name", quote_for_json(site->arg_keys[i]),
 						"type", site->arg_types[i]));
 	object = must_have(
-		json_pack("{sososssosssosIso}", "category", value_to_json(site->category), "name",
-			  value_to_json(site->name), "kind", site->kind, "args", args, "lane",
-			  site->lane, "file", value_to_json(site->file), "line",
-			  (json_int_t)site->line, "object", value_to_json(site->object)));
+		json_pack("{sososssosssosIso}", "category", quote_for_json(site->category), "name",
+			  quote_for_json(site->name), "kind", site->kind, "args", args, "lane",
+			  site->lane, "file", quote_for_json(site->file), "line",
+			  (json_int_t)site->line, "object", quote_for_json(site->object)));
 	fputs(listing->count++ ? ",\n" : "[\n", stdout);
 	json_dumpf(object, stdout, JSON_COMPACT);
 	json_decref(object);
@@ -91,22 +93,18 @@ static char *describe_args(const struct traceprobe_site *site)
 
 static char *cell(const char *text)
 {
-	return value_format("%s", *text ? text : "-");
+	return must_format("%s", *text ? text : "-");
 }
 
 static void add_row(void *context, const struct traceprobe_site *site)
 {
 	struct listing *listing = context;
 
-	if (listing->count == listing->capacity) {
-		listing->capacity = 2 * listing->capacity + 1;
-		listing->rows = must_have(
-			reallocarray(listing->rows, listing->capacity, sizeof(struct row)));
-	}
+	listing->rows = must_grow(listing->rows, listing->count, sizeof(struct row));
 	listing->rows[listing->count++] = (struct row){
 		.cells = { cell(site->category), cell(site->name), cell(site->kind),
 			   cell(site->lane), site->arg_count ? describe_args(site) : cell(""),
-			   *site->file ? value_format("%s:%u", site->file, site->line) : cell("") },
+			   *site->file ? must_format("%s:%u", site->file, site->line) : cell("") },
 		.object = cell(site->object),
 	};
 }
@@ -114,7 +112,7 @@ static void add_row(void *context, const struct traceprobe_site *site)
 static void print_row(const char *const *cells, const size_t *widths)
 {
 	for (size_t i = 0; i < COLUMNS; i++) {
-		size_t width = message_escape(stdout, cells[i], strlen(cells[i]));
+		size_t width = quote_for_terminal(stdout, cells[i], strlen(cells[i]));
 
 		if (i + 1 < COLUMNS)
 			printf("%*s", (int)(MAX(widths[i], width) - width + 2), "");
@@ -130,7 +128,8 @@ static void print_table(const struct listing *listing)
 	for (size_t i = 0; i < COLUMNS; i++) {
 		widths[i] = strlen(headings[i]);
 		for (const struct row *row = rows; row < rows + listing->count; row++) {
-			size_t width = message_escape(NULL, row->cells[i], strlen(row->cells[i]));
+			size_t width =
+				quote_for_terminal(NULL, row->cells[i], strlen(row->cells[i]));
 
 			widths[i] = MAX(widths[i], MIN(width, WIDEST_COLUMN));
 		}
@@ -140,7 +139,7 @@ static void print_table(const struct listing *listing)
 		if (listing->options.pid &&
 		    (row == rows || strcmp(row->object, row[-1].object) != 0)) {
 			fputs("# ", stdout);
-			message_escape(stdout, row->object, strlen(row->object));
+			quote_for_terminal(stdout, row->object, strlen(row->object));
 			putchar('\n');
 		}
 		print_row((const char *const *)row->cells, widths);
@@ -180,23 +179,23 @@ static int list(struct listing *listing)
 		return report_no_sites(listing);
 	if (!listing->as_json)
 		print_table(listing);
-	return value_finish_stdout();
+	return message_finish_stdout();
 }
 
 static int run(struct listing *listing, int argc, char **argv)
 {
 	int option;
 
-	opterr = 0;
 	while ((option = getopt_long(argc, argv, ":p:c:h", long_options, NULL)) != -1) {
 		switch (option) {
 		case 'p':
-			if (listing->options.pid || !value_parse_pid(optarg, &listing->options.pid))
+			if (listing->options.pid ||
+			    !option_parse_pid(optarg, &listing->options.pid))
 				return message_usage("list", "-p takes one process id, not \"%s\"",
 						     optarg);
 			break;
 		case 'c':
-			value_join(&listing->filter, optarg);
+			option_join(&listing->filter, optarg);
 			break;
 		case OPTION_DESCRIPTION:
 			words_add(&listing->descriptions, optarg);
@@ -205,10 +204,9 @@ static int run(struct listing *listing, int argc, char **argv)
 			listing->as_json = true;
 			break;
 		case 'h':
-			fputs(help, stdout);
-			return EXIT_SUCCESS;
+			return option_show_help(help);
 		default:
-			return message_bad_option("list", option, argv);
+			return option_refuse(option, argv);
 		}
 	}
 	if (argc - optind != (listing->options.pid ? 0 : 1))

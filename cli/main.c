@@ -1,6 +1,6 @@
 /* Picks the command. */
 #include <locale.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "command.h"
@@ -42,11 +42,11 @@ int main(int argc, char **argv)
 		return message_usage("", "no command given");
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
 		print_help();
-		return EXIT_SUCCESS;
+		return message_finish_stdout();
 	}
 	if (!strcmp(argv[1], "--version")) {
 		puts("traceprobe " TRACEPROBE_VERSION);
-		return EXIT_SUCCESS;
+		return message_finish_stdout();
 	}
 	for (const struct command *command = commands; command->name; command++)
 		if (!strcmp(argv[1], command->name))

@@ -2,36 +2,34 @@
 
 #include <signal.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include <traceprobe/session.h>
 
+#include "clock.h"
+#include "live.h"
 #include "message.h"
-#include "value.h"
+#include "option.h"
 
 /* A quick job shows no progress at all. */
-#define FIRST_DRAW_MS 300
-#define REDRAW_MS 100
+#define FIRST_DRAW_NS (300 * NS_PER_MS)
+#define REDRAW_NS (100 * NS_PER_MS)
 
 static volatile sig_atomic_t caught_signal;
 
 static bool show_progress(void *context, const char *stage, uint64_t done, uint64_t total)
 {
-	static int64_t next_draw_ms;
-	struct timespec now;
-	int64_t now_ms;
+	static uint64_t next_draw_ns;
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 	(void)context;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
-	if (!next_draw_ms)
-		next_draw_ms = now_ms + FIRST_DRAW_MS;
-	if (now_ms >= next_draw_ms) {
-		next_draw_ms = now_ms + REDRAW_MS;
+	if (!next_draw_ns)
+		next_draw_ns = now_ns + FIRST_DRAW_NS;
+	if (now_ns >= next_draw_ns) {
+		next_draw_ns = now_ns + REDRAW_NS;
 		if (total)
-			message_progress(stage, done, total);
+			live_draw_bar(stage, done, total);
 		else
-			message_live("%s %c", stage, "|/-\\"[now_ms / REDRAW_MS % 4]);
+			live_draw("%s %c", stage, "|/-\\"[now_ns / REDRAW_NS % 4]);
 	}
 	return !caught_signal;
 }
@@ -55,15 +53,16 @@ int reading_take_option(struct traceprobe_trace_options *options, int option, ch
 	if (option == 'c') {
 		char *filter = (char *)options->filter;
 
-		value_join(&filter, optarg);
+		option_join(&filter, optarg);
 		options->filter = filter;
 		return 0;
 	}
 	if (option != READING_FROM && option != READING_TO)
-		return message_bad_option(argv[0], option, argv);
+		return option_refuse(option, argv);
 	if (traceprobe_parse_time(
 		    optarg, option == READING_TO ? &options->to_ns : &options->from_ns, &error) < 0)
-		return message_failure(&error);
+		return message_usage(argv[0], "%s: %s", option == READING_TO ? "--to" : "--from",
+				     error.message);
 	if (option == READING_TO && !options->to_ns)
 		return message_usage(argv[0], "the window is empty: --to must be later than 0");
 	return 0;

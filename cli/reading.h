@@ -5,8 +5,10 @@
 
 #include <traceprobe/trace.h>
 
+#include "option.h"
+
 enum {
-	READING_FROM = 256,
+	READING_FROM = OPTION_FIRST_LONG,
 	READING_TO,
 	READING_FIRST_FREE_OPTION
 };

@@ -9,18 +9,17 @@
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "command.h"
-#include "control_server.h"
+#include "control/server.h"
 #include "message.h"
-#include "record_display.h"
+#include "record/display.h"
 
-#define NS_PER_S 1000000000
-#define TICK_NS 100000000
+#define TICK_NS (100 * NS_PER_MS)
 /* How long descendants may outlive the command before we say that we are waiting for them. */
-#define LINGER_NS 300000000
+#define LINGER_NS (300 * NS_PER_MS)
 #define EXIT_SIGNAL_BASE 128
 
 struct recording {
@@ -32,19 +31,16 @@ struct recording {
 	uint64_t began_ns;
 	bool stopped;
 
-	pid_t command;	    /* 0 if there is none, or it has been waited for */
-	int command_status; /* as a shell would give it */
-	uint64_t linger_until_ns;
-	bool signalled; /* the command has had a signal that was meant for us */
-	bool leaving;	/* without waiting for the command */
+	pid_t command;		  /* 0 if there is none, or it has been waited for */
+	int command_status;	  /* as a shell would give it */
+	uint64_t linger_until_ns; /* from the beginning; or 0 */
+	bool signalled;		  /* the command has had a signal that was meant for us */
+	bool leaving;		  /* without waiting for the command */
 };
 
-static uint64_t now_ns(void)
+static uint64_t elapsed_ns(const struct recording *recording)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+	return clock_ns(CLOCK_MONOTONIC) - recording->began_ns;
 }
 
 /* Only once the command is forked, so that it keeps the limits and signals that we were given. */
@@ -57,8 +53,7 @@ static int prepare_process(struct recording *recording)
 	sigemptyset(&set);
 	for (size_t i = 0; i < sizeof(handled) / sizeof(handled[0]); i++)
 		sigaddset(&set, handled[i]);
-	/* nohup is obeyed. An ignored SIGINT is not, since scripts start every background job so.
-	 */
+	/* nohup is obeyed. An ignored SIGINT is not: scripts start every background job so. */
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
 		sigaddset(&set, SIGHUP);
 	signal(SIGCHLD, SIG_DFL);
@@ -120,8 +115,7 @@ static int start(struct recording *recording)
 	if (!recording->session)
 		return message_failure(&error);
 	raise_file_limit();
-	/* After the fork, or the command would hold the name; before anything is run or truncated.
-	 */
+	/* After the fork, or the command would hold the name, and before anything is changed. */
 	if (options->name) {
 		recording->server = control_server_open(options->name, recording->session);
 		if (!recording->server)
@@ -133,7 +127,7 @@ static int start(struct recording *recording)
 		return EXIT_FAILURE;
 	if (traceprobe_session_start(recording->session, &error) < 0)
 		return message_failure(&error);
-	recording->began_ns = now_ns();
+	recording->began_ns = clock_ns(CLOCK_MONOTONIC);
 	traceprobe_session_get_status(recording->session, &status);
 	recording->command = status.command_pid;
 	return RECORD_GO_ON;
@@ -155,7 +149,7 @@ static void reap_command(struct recording *recording)
 	recording->command = 0;
 	recording->command_status =
 		WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
-	recording->linger_until_ns = now_ns() + LINGER_NS;
+	recording->linger_until_ns = elapsed_ns(recording) + LINGER_NS;
 }
 
 static void take_interrupt(struct recording *recording, const struct signalfd_siginfo *info)
@@ -163,8 +157,7 @@ static void take_interrupt(struct recording *recording, const struct signalfd_si
 	int number = (int)info->ssi_signo;
 
 	if (recording->command && !recording->signalled) {
-		/* A terminal signals its whole foreground group, but of a hangup only the leader.
-		 */
+		/* A terminal signals its foreground group, but of a hangup only the leader. */
 		bool has_it = info->ssi_code == SI_KERNEL &&
 			      getpgid(recording->command) == getpgrp() &&
 			      (number != SIGHUP || getsid(0) != getpid());
@@ -220,7 +213,7 @@ static void tell_of_descendants(struct recording *recording)
 {
 	struct traceprobe_session_status status = { .size = sizeof(status) };
 
-	if (!recording->linger_until_ns || now_ns() < recording->linger_until_ns)
+	if (!recording->linger_until_ns || elapsed_ns(recording) < recording->linger_until_ns)
 		return;
 	recording->linger_until_ns = 0;
 	traceprobe_session_get_status(recording->session, &status);
@@ -232,8 +225,7 @@ static void tell_of_descendants(struct recording *recording)
 
 static void wait_for_work(struct recording *recording)
 {
-	uint64_t limit_ns = recording->options->duration_ns,
-		 elapsed_ns = now_ns() - recording->began_ns;
+	uint64_t limit_ns = recording->options->duration_ns, spent_ns = elapsed_ns(recording);
 	struct timespec timeout = { .tv_nsec = TICK_NS };
 	struct pollfd fds[] = {
 		{ .fd = traceprobe_session_fd(recording->session), .events = POLLIN },
@@ -243,7 +235,7 @@ static void wait_for_work(struct recording *recording)
 	};
 
 	if (limit_ns && !recording->stopped)
-		timeout.tv_nsec = (long)MIN(TICK_NS, limit_ns - MIN(limit_ns, elapsed_ns));
+		timeout.tv_nsec = (long)MIN(TICK_NS, limit_ns - MIN(limit_ns, spent_ns));
 	ppoll(fds, sizeof(fds) / sizeof(fds[0]), &timeout, NULL);
 }
 
@@ -252,10 +244,10 @@ static void record(struct recording *recording)
 	uint64_t limit_ns = recording->options->duration_ns;
 
 	while (traceprobe_session_dispatch(recording->session) > 0) {
-		record_display_update(&recording->display, now_ns() - recording->began_ns);
+		record_display_update(&recording->display, elapsed_ns(recording));
 		tell_of_descendants(recording);
 		wait_for_work(recording);
-		if ((limit_ns && now_ns() - recording->began_ns >= limit_ns) ||
+		if ((limit_ns && elapsed_ns(recording) >= limit_ns) ||
 		    every_output_failed(recording))
 			stop(recording);
 		take_signals(recording);
@@ -268,7 +260,7 @@ static void record(struct recording *recording)
 static void wait_for_command(struct recording *recording)
 {
 	struct pollfd signals = { .fd = recording->signals, .events = POLLIN };
-	int patience_ms = LINGER_NS / 1000000;
+	int patience_ms = LINGER_NS / NS_PER_MS;
 
 	reap_command(recording);
 	while (recording->command && !recording->leaving) {
@@ -299,8 +291,7 @@ static int run(const struct record_options *options)
 	traceprobe_session_close(recording.session);
 	if (status == RECORD_GO_ON) {
 		wait_for_command(&recording);
-		status =
-			recording.command_status || saved ? recording.command_status : EXIT_FAILURE;
+		status = recording.command_status ?: saved ? EXIT_SUCCESS : EXIT_FAILURE;
 	}
 	if (recording.signals >= 0)
 		close(recording.signals);

@@ -1,14 +1,14 @@
 /* traceprobe report */
-#include "report.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "command.h"
+#include "live.h"
 #include "message.h"
+#include "option.h"
 #include "reading.h"
-#include "value.h"
+#include "report/print.h"
 
 #define DEFAULT_TOP 10
 #define LARGEST_TOP 1000
@@ -85,7 +85,7 @@ static int take_option(struct request *request, int option, char *const *argv)
 	case OPTION_SORT:
 		return take_sort(request, optarg);
 	case OPTION_TOP:
-		if (value_parse_count(optarg, &request->top) && request->top <= LARGEST_TOP)
+		if (option_parse_count(optarg, &request->top) && request->top <= LARGEST_TOP)
 			return 0;
 		return message_usage("report", "--top takes a number from 1 to %d, not \"%s\"",
 				     LARGEST_TOP, optarg);
@@ -111,7 +111,7 @@ static struct tally *read_tally(const struct request *request, const char *const
 
 	options.inputs = inputs;
 	result = tally_read(tally, options, &error);
-	message_live_end();
+	live_erase();
 	if (result == 0)
 		return tally;
 	tally_free(tally);
@@ -136,7 +136,7 @@ static int run(const struct request *request, const char *const *inputs)
 		(request->json ? report_print_json : report_print_text)(&report);
 	tally_free(tally);
 	tally_free(baseline);
-	return status ?: value_finish_stdout();
+	return status ?: message_finish_stdout();
 }
 
 static void free_request(struct request *request)
@@ -160,12 +160,9 @@ int report_main(int argc, char **argv)
 							   .top = DEFAULT_TOP };
 	int option, status = 0;
 
-	opterr = 0;
 	while (!status && (option = getopt_long(argc, argv, ":c:h", known, NULL)) != -1) {
-		if (option == 'h') {
-			fputs(help, stdout);
-			return value_finish_stdout();
-		}
+		if (option == 'h')
+			return option_show_help(help);
 		status = take_option(&request, option, argv);
 	}
 	if (status)

@@ -205,6 +205,9 @@ TEST(report, bad_requests_name_their_cause)
 {
 	write_trace("t", REQUEST);
 	assert_refused(CLI("report"), 2, "no input");
+	assert_refused(CLI("report", "--json", "-top", "5", "t"), 2, "unknown option -t");
+	assert_refused(CLI("report", "--json=yes", "t"), 2, "--json takes no value");
+	assert_refused(CLI("report", "--from", "1x", "t"), 2, "--from: \"1x\" is not a time");
 	assert_refused(CLI("report", "--sort", "size", "t"), 2, "use total, self");
 	assert_refused(CLI("report", "--top", "0", "t"), 2, "from 1 to 1000");
 	assert_refused(CLI("report", "--folded", "--json", "t"), 2, "does not go with");

@@ -1,0 +1,171 @@
+#include "record/display.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "clock.h"
+#include "live.h"
+#include "message.h"
+#include "must.h"
+#include "quote.h"
+
+#define REDRAW_NS (200 * NS_PER_MS)
+#define SLOW_DETACH_SITES 10
+#define SECONDS_PER_SLOW_DETACH 0.1
+
+struct output_news {
+	uint64_t parts;
+	bool failure;
+};
+
+static struct traceprobe_session_status session_status(const struct record_display *display)
+{
+	struct traceprobe_session_status status = { .size = sizeof(status) };
+
+	traceprobe_session_get_status(display->session, &status);
+	return status;
+}
+
+static struct traceprobe_output_status output_status(const struct record_display *display,
+						     size_t index)
+{
+	struct traceprobe_output_status status = { .size = sizeof(status) };
+
+	traceprobe_session_get_output_status(display->session, index, &status);
+	return status;
+}
+
+static void print_first_line(const struct record_display *display)
+{
+	const struct traceprobe_session_options *options = &display->options->session;
+	struct traceprobe_session_status status = session_status(display);
+	char *target = options->command
+			       ? must_format("%s (pid %d)", options->command[0], status.command_pid)
+		       : options->pid_count == 1 ? must_format("pid %d", options->pids[0])
+						 : must_format("%zu processes", options->pid_count);
+
+	message_print("recording %s%s%s", target, status.paused ? ", paused" : "",
+		      options->command || display->options->duration_ns ? "" : "; Ctrl-C stops");
+	free(target);
+}
+
+void record_display_start(struct record_display *display, struct traceprobe_session *session,
+			  const struct record_options *options)
+{
+	*display = (struct record_display){
+		.session = session,
+		.options = options,
+		.told = must_have(calloc(options->output_count, sizeof(*display->told))),
+	};
+	if (options->session.command_stdout_to_stderr)
+		live_leave_stdout_alone();
+	print_first_line(display);
+}
+
+static void tell_failure(struct output_news *told, const struct traceprobe_output_status *status)
+{
+	if (status->error && !told->failure)
+		message_print("%s", status->error->message);
+	told->failure = status->error;
+}
+
+static void draw_live_line(struct record_display *display, uint64_t elapsed_ns)
+{
+	struct traceprobe_session_status status = session_status(display);
+	double seconds = (double)(elapsed_ns - display->previous_ns) / NS_PER_S;
+
+	if (status.phase == TRACEPROBE_PHASE_RECORDING) {
+		live_draw("%.1f s  %" PRIu64 " events  %.0f/s  %" PRIu64 " lost%s",
+			  (double)elapsed_ns / NS_PER_S, status.events,
+			  (double)(status.events - display->previous_events) / seconds, status.lost,
+			  status.paused ? "  paused" : "");
+	} else if (status.backlog) {
+		display->largest_backlog = MAX(display->largest_backlog, status.backlog);
+		live_draw_bar("writing", display->largest_backlog - status.backlog,
+			      display->largest_backlog);
+	}
+	display->previous_ns = elapsed_ns;
+	display->previous_events = status.events;
+}
+
+void record_display_update(struct record_display *display, uint64_t elapsed_ns)
+{
+	bool is_recording = session_status(display).phase == TRACEPROBE_PHASE_RECORDING;
+
+	for (size_t i = 0; i < display->options->output_count; i++) {
+		struct traceprobe_output_status status = output_status(display, i);
+
+		if (is_recording && display->options->outputs[i].flight_recorder_size &&
+		    status.parts > display->told[i].parts)
+			message_print("flight recorder: saving %s", status.path);
+		display->told[i].parts = status.parts;
+		tell_failure(&display->told[i], &status);
+	}
+	if (elapsed_ns - display->previous_ns >= REDRAW_NS)
+		draw_live_line(display, elapsed_ns);
+}
+
+static void print_how_to_open(const struct traceprobe_output_status *status)
+{
+	const char *format = status->format;
+	struct stat file;
+	char *word;
+
+	if (!strcmp(status->path, "-") || stat(status->path, &file) < 0 ||
+	    !(S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)))
+		return;
+	word = quote_for_shell(status->path);
+	if (!strcmp(format, "json"))
+		message_print("open it at https://ui.perfetto.dev, or run: traceprobe report %s",
+			      word);
+	else if (!strcmp(format, "perfetto"))
+		message_print("open it at https://ui.perfetto.dev");
+	else if (!strcmp(format, "tpr"))
+		message_print("to view it, run: traceprobe convert %s -o trace.json", word);
+	else if (!strcmp(format, "ctf"))
+		message_print("open it in Trace Compass, or run: babeltrace2 %s", word);
+	else
+		message_print("to read it, run: less %s", word);
+	free(word);
+}
+
+static void print_closing_line(const struct traceprobe_output_status *status)
+{
+	if (status->error && !status->parts)
+		return;
+	message_print("wrote %s: %" PRIu64 " events, %" PRIu64 " lost", status->path,
+		      status->events, status->lost);
+	if (status->parts > 1)
+		message_print("that is the last of %" PRIu64
+			      " files, and the counts are for them all",
+			      status->parts);
+	print_how_to_open(status);
+}
+
+bool record_display_finish(struct record_display *display)
+{
+	struct traceprobe_session_status session = session_status(display);
+	bool failed = false;
+
+	live_erase();
+	for (size_t i = 0; i < display->options->output_count; i++) {
+		struct traceprobe_output_status status = output_status(display, i);
+
+		tell_failure(&display->told[i], &status);
+		print_closing_line(&status);
+		failed |= status.error != NULL;
+	}
+	if (session.lost)
+		message_print(
+			"to lose fewer, raise --buffer-size, or record less with -c, --min-duration or --sample");
+	if (session.slow_detach && session.sites >= SLOW_DETACH_SITES)
+		message_print(
+			"the trace is complete; this kernel takes up to %.0f s to detach from %" PRIu64
+			" sites",
+			(double)session.sites * SECONDS_PER_SLOW_DETACH, session.sites);
+	free(display->told);
+	return !failed;
+}

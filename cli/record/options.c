@@ -1,0 +1,284 @@
+#include "record/options.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "control/protocol.h"
+#include "message.h"
+#include "must.h"
+#include "option.h"
+
+static const char help[] =
+	"Usage: traceprobe record [options] -- COMMAND [ARG...]\n"
+	"       traceprobe record [options] -p PID[,PID...]\n"
+	"Traces a command from its first instruction, or running processes until Ctrl-C.\n"
+	"\n"
+	"What to record:\n"
+	"  -p, --pid PID[,PID...]      running processes\n"
+	"  -c, --categories FILTER     such as 'http,db.*,-db.pool'; may be repeated (default '*')\n"
+	"  -d, --duration TIME         stop after 250us, 10ms, 1.5s, 2m...\n"
+	"      --follow, --no-follow   include descendants (default: on for a command, off for -p)\n"
+	"      --min-duration TIME     keep only spans at least this long\n"
+	"      --sample N              keep one outermost span in N, with all inside it\n"
+	"      --function [FILE:]GLOB  spans for functions that have no probe; may be repeated\n"
+	"      --description FILE      names and types for stock probes; may be repeated\n"
+	"      --stack-rate HZ         stack samples a second, for -c kernel.cpu\n"
+	"      --max-string SIZE       longest text copied (default 1K)\n"
+	"      --buffer-size SIZE      the ring's size, such as 64M; raise it if events are lost\n"
+	"\n"
+	"Where it goes:\n"
+	"  -o, --output OUT            a path, -, unix:PATH or tcp:HOST:PORT; may be repeated\n"
+	"                              (default trace-{pid}-{rotation}.json)\n"
+	"      --format FORMAT         json, tpr, perfetto, ctf, text or ndjson (default: by extension)\n"
+	"      --user USER             runs the command and owns the files (default: who ran sudo)\n"
+	"\n"
+	"Long recordings, for outputs with {rotation} in their name:\n"
+	"      --rotate-size SIZE      start a new file at this size\n"
+	"      --rotate-time TIME      start a new file this often\n"
+	"      --keep N                delete all but the latest N files\n"
+	"      --flight-recorder SIZE  keep the latest SIZE in memory, and write it on a trigger,\n"
+	"                              SIGUSR1, \"ctl snapshot\", a crash or the end\n"
+	"      --trigger 'NAME[>TIME]' an event of that name, lasting that long; may be repeated\n"
+	"\n"
+	"Control:\n"
+	"      --name NAME             let \"traceprobe ctl NAME\" change the session\n"
+	"      --paused                start paused, until \"ctl NAME resume\"\n"
+	"\n"
+	"Examples:\n"
+	"  traceprobe record -o trace.json -- ./server --port 8080\n"
+	"  traceprobe record -c http -d 10s -p 1234\n"
+	"  traceprobe record --min-duration 50ms --format text -o - -p 1234\n"
+	"  traceprobe record --flight-recorder 64M --trigger 'handle>50ms' -p 1234\n"
+	"  traceprobe record --name web --rotate-size 100M --keep 5 -p 1234\n";
+
+enum {
+	OPTION_FORMAT = OPTION_FIRST_LONG,
+	OPTION_BUFFER_SIZE,
+	OPTION_MAX_STRING,
+	OPTION_FOLLOW,
+	OPTION_NO_FOLLOW,
+	OPTION_NAME,
+	OPTION_PAUSED,
+	OPTION_ROTATE_SIZE,
+	OPTION_ROTATE_TIME,
+	OPTION_KEEP,
+	OPTION_MIN_DURATION,
+	OPTION_SAMPLE,
+	OPTION_FLIGHT_RECORDER,
+	OPTION_TRIGGER,
+	OPTION_FUNCTION,
+	OPTION_USER,
+	OPTION_DESCRIPTION,
+	OPTION_STACK_RATE,
+};
+
+static const struct option long_options[] = {
+	{ "pid", required_argument, NULL, 'p' },
+	{ "categories", required_argument, NULL, 'c' },
+	{ "output", required_argument, NULL, 'o' },
+	{ "duration", required_argument, NULL, 'd' },
+	{ "format", required_argument, NULL, OPTION_FORMAT },
+	{ "buffer-size", required_argument, NULL, OPTION_BUFFER_SIZE },
+	{ "max-string", required_argument, NULL, OPTION_MAX_STRING },
+	{ "follow", no_argument, NULL, OPTION_FOLLOW },
+	{ "no-follow", no_argument, NULL, OPTION_NO_FOLLOW },
+	{ "name", required_argument, NULL, OPTION_NAME },
+	{ "paused", no_argument, NULL, OPTION_PAUSED },
+	{ "rotate-size", required_argument, NULL, OPTION_ROTATE_SIZE },
+	{ "rotate-time", required_argument, NULL, OPTION_ROTATE_TIME },
+	{ "keep", required_argument, NULL, OPTION_KEEP },
+	{ "min-duration", required_argument, NULL, OPTION_MIN_DURATION },
+	{ "sample", required_argument, NULL, OPTION_SAMPLE },
+	{ "flight-recorder", required_argument, NULL, OPTION_FLIGHT_RECORDER },
+	{ "trigger", required_argument, NULL, OPTION_TRIGGER },
+	{ "function", required_argument, NULL, OPTION_FUNCTION },
+	{ "user", required_argument, NULL, OPTION_USER },
+	{ "description", required_argument, NULL, OPTION_DESCRIPTION },
+	{ "stack-rate", required_argument, NULL, OPTION_STACK_RATE },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+static const char *name_of(int option)
+{
+	const struct option *known = long_options;
+
+	while (known->val != option)
+		known++;
+	return known->name;
+}
+
+/* To the library zero means "the default", so it is refused here unless that is what it says. */
+static int take_quantity(int option,
+			 int (*parse)(const char *, uint64_t *, struct traceprobe_error *),
+			 uint64_t *value)
+{
+	struct traceprobe_error error;
+
+	if (parse(optarg, value, &error) < 0) {
+		message_print("--%s: %s", name_of(option), error.message);
+		return EXIT_USAGE;
+	}
+	if (!*value && option != OPTION_MIN_DURATION)
+		return message_usage("record", "--%s must be more than 0", name_of(option));
+	return RECORD_GO_ON;
+}
+
+static int take_count(int option, uint64_t *value)
+{
+	if (option_parse_count(optarg, value))
+		return RECORD_GO_ON;
+	return message_usage("record", "--%s takes a whole number from 1, not \"%s\"",
+			     name_of(option), optarg);
+}
+
+/* Spaces and newlines separate too, as pidof and pgrep print them. */
+static int take_pids(struct record_options *options)
+{
+	size_t *count = &options->session.pid_count, before = *count;
+	char *copy = must_format("%s", optarg), *rest = copy, *word;
+	bool valid = true;
+
+	while (valid && (word = strtok_r(rest, ", \t\r\n", &rest))) {
+		options->pids = must_have(reallocarray(options->pids, *count + 1, sizeof(pid_t)));
+		valid = option_parse_pid(word, &options->pids[(*count)++]);
+	}
+	free(copy);
+	if (valid && *count > before)
+		return RECORD_GO_ON;
+	return message_usage("record",
+			     "-p takes process ids, such as 1234 or 1234,1240, not \"%s\"", optarg);
+}
+
+static int take_number(struct record_options *options, int option, char **argv)
+{
+	struct traceprobe_session_options *session = &options->session;
+	struct traceprobe_output_options *series = &options->series;
+
+	switch (option) {
+	case 'p':
+		return take_pids(options);
+	case 'd':
+		return take_quantity(option, traceprobe_parse_time, &options->duration_ns);
+	case OPTION_MIN_DURATION:
+		return take_quantity(option, traceprobe_parse_time, &session->min_duration_ns);
+	case OPTION_ROTATE_TIME:
+		return take_quantity(option, traceprobe_parse_time, &series->rotate_time_ns);
+	case OPTION_BUFFER_SIZE:
+		return take_quantity(option, traceprobe_parse_size, &session->buffer_size);
+	case OPTION_MAX_STRING:
+		return take_quantity(option, traceprobe_parse_size, &session->max_string);
+	case OPTION_ROTATE_SIZE:
+		return take_quantity(option, traceprobe_parse_size, &series->rotate_size);
+	case OPTION_FLIGHT_RECORDER:
+		return take_quantity(option, traceprobe_parse_size, &series->flight_recorder_size);
+	case OPTION_KEEP:
+		return take_count(option, &series->keep);
+	case OPTION_SAMPLE:
+		return take_count(option, &session->sample);
+	case OPTION_STACK_RATE:
+		return take_count(option, &session->stack_hz);
+	default:
+		return option_refuse(option, argv);
+	}
+}
+
+static int take_option(struct record_options *options, int option, char **argv)
+{
+	switch (option) {
+	case 'c':
+		option_join(&options->filter, optarg);
+		break;
+	case 'o':
+		words_add(&options->targets, optarg);
+		break;
+	case OPTION_FORMAT:
+		words_add(&options->formats, optarg);
+		break;
+	case OPTION_TRIGGER:
+		words_add(&options->triggers, optarg);
+		break;
+	case OPTION_FUNCTION:
+		words_add(&options->functions, optarg);
+		break;
+	case OPTION_DESCRIPTION:
+		words_add(&options->descriptions, optarg);
+		break;
+	case OPTION_FOLLOW:
+		options->session.follow = TRACEPROBE_FOLLOW_ON;
+		break;
+	case OPTION_NO_FOLLOW:
+		options->session.follow = TRACEPROBE_FOLLOW_OFF;
+		break;
+	case OPTION_NAME:
+		options->name = optarg;
+		return control_address_of(optarg, &(struct control_address){ 0 }) ? RECORD_GO_ON
+										  : EXIT_USAGE;
+	case OPTION_PAUSED:
+		options->session.paused = true;
+		break;
+	case OPTION_USER:
+		options->session.user = optarg;
+		break;
+	case 'h':
+		return option_show_help(help);
+	default:
+		return take_number(options, option, argv);
+	}
+	return RECORD_GO_ON;
+}
+
+static int complete(struct record_options *options, char **command)
+{
+	struct traceprobe_session_options *session = &options->session;
+	const char *sudo_uid = getenv("SUDO_UID");
+
+	if (!*command && !session->pid_count)
+		return message_usage("record", "nothing to trace: give -- COMMAND or -p PID");
+	if (*command && session->pid_count && option_parse_pid(*command, &(pid_t){ 0 }))
+		return message_usage("record",
+				     "-p takes one word: join the process ids with commas");
+	if (*command && session->pid_count)
+		return message_usage("record",
+				     "give a command or -p, not both: \"%s\" follows the options",
+				     *command);
+	if (session->paused && !options->name)
+		return message_usage("record", "--paused needs --name, or nothing could resume it");
+	if (!session->user && geteuid() == 0 && sudo_uid && *sudo_uid)
+		session->user = sudo_uid;
+	session->command = *command ? (const char *const *)command : NULL;
+	session->pids = options->pids;
+	session->filter = options->filter;
+	session->functions = options->functions.items;
+	session->descriptions = options->descriptions.items;
+	options->series.triggers = options->triggers.items;
+	return record_outputs_plan(options);
+}
+
+int record_options_parse(struct record_options *options, int argc, char **argv)
+{
+	int option, status = RECORD_GO_ON;
+
+	*options = (struct record_options){ .session = { .size = sizeof(options->session) } };
+	/* The '+' leaves the command's own options alone, even with no "--". */
+	while (status == RECORD_GO_ON &&
+	       (option = getopt_long(argc, argv, "+:p:c:o:d:h", long_options, NULL)) != -1)
+		status = take_option(options, option, argv);
+	return status == RECORD_GO_ON ? complete(options, argv + optind) : status;
+}
+
+void record_options_free(struct record_options *options)
+{
+	free(options->outputs);
+	free(options->targets.items);
+	free(options->formats.items);
+	free(options->triggers.items);
+	free(options->functions.items);
+	free(options->descriptions.items);
+	free(options->filter);
+	free(options->default_target);
+	free(options->pids);
+}

@@ -1,0 +1,125 @@
+/* Decides which of several -o each output option is meant for. */
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "message.h"
+#include "must.h"
+#include "option.h"
+#include "record/options.h"
+
+static const struct extension {
+	const char *format;
+	const char *suffix;
+} extensions[] = {
+	{ "json", "json" },
+	{ "tpr", "tpr" },
+	{ "perfetto", "pftrace" },
+	{ "ctf", "ctf" },
+	{ "text", "txt" },
+	{ "ndjson", "ndjson" },
+	{ 0 },
+};
+
+static const char *format_named_by(const char *target)
+{
+	for (const struct extension *each = extensions; each->format; each++) {
+		char glob[32];
+
+		snprintf(glob, sizeof(glob), "*.%s?(.gz)*(/)", each->suffix);
+		if (!fnmatch(glob, target, FNM_CASEFOLD | FNM_EXTMATCH))
+			return each->format;
+	}
+	return NULL;
+}
+
+static char *default_target(const struct words *formats)
+{
+	const struct extension *chosen = extensions;
+
+	for (const struct extension *each = extensions; formats->count && each->format; each++)
+		if (!strcasecmp(each->format, formats->items[0]))
+			chosen = each;
+	return must_format("trace-{pid}-{rotation}.%s", chosen->suffix);
+}
+
+/*
+ * As many formats as outputs pair up in order. Fewer are for the outputs whose names do not say:
+ * one for all of those, or one for each.
+ */
+static int share_formats(struct record_options *options)
+{
+	const struct words *formats = &options->formats;
+	bool in_pairs = formats->count == options->output_count, is_redundant = false;
+	size_t takers = 0;
+
+	for (size_t i = 0; formats->count && i < options->output_count; i++) {
+		const char *named = in_pairs ? NULL : format_named_by(options->outputs[i].target);
+
+		if (named)
+			is_redundant |= !strcasecmp(named, formats->items[0]);
+		else
+			options->outputs[i].format = formats->items[takers++ % formats->count];
+	}
+	if (takers == formats->count || (formats->count == 1 && (takers || is_redundant)))
+		return RECORD_GO_ON;
+	return message_usage(
+		"record",
+		"it is not clear which output --format is for: give one --format for each -o");
+}
+
+static bool is_socket(const char *target)
+{
+	return !fnmatch("@(unix|tcp):*", target, FNM_EXTMATCH);
+}
+
+static bool is_series(const char *target)
+{
+	return strstr(target, "{rotation}") && !is_socket(target);
+}
+
+/* If no output can take them, all are offered them, and the library says what is wrong. */
+static void share_series_options(struct record_options *options)
+{
+	const struct traceprobe_output_options *series = &options->series;
+	bool any_series = false;
+
+	for (size_t i = 0; i < options->output_count; i++)
+		any_series |= is_series(options->targets.items[i]);
+	for (size_t i = 0; i < options->output_count; i++) {
+		const char *target = options->targets.items[i];
+
+		if (is_series(target) || !any_series)
+			options->outputs[i] = *series;
+		else if ((series->flight_recorder_size || series->keep) && !is_socket(target) &&
+			 !option_names_stdout(target))
+			message_print(
+				"%s has no {rotation} in its name, so it takes the whole recording",
+				target);
+		options->outputs[i].size = sizeof(*series);
+		options->outputs[i].target = target;
+	}
+}
+
+int record_outputs_plan(struct record_options *options)
+{
+	struct words *targets = &options->targets;
+
+	if (!targets->count) {
+		options->default_target = default_target(&options->formats);
+		words_add(targets, options->default_target);
+	}
+	for (size_t i = 0; i < targets->count; i++) {
+		if (!option_names_stdout(targets->items[i]))
+			continue;
+		if (options->session.command_stdout_to_stderr)
+			return message_usage("record",
+					     "two outputs cannot share stdout: send one to a file");
+		options->session.command_stdout_to_stderr = true;
+	}
+	options->output_count = targets->count;
+	options->outputs = must_have(calloc(targets->count, sizeof(*options->outputs)));
+	share_series_options(options);
+	return share_formats(options);
+}
