@@ -30,6 +30,7 @@ struct batch {
 	__u64 cursor;
 	__u64 token;
 	__u64 announced; /* when this generation began */
+	__u64 runtime;	 /* its owner's CPU time at the last sweep */
 	__u64 lost;	 /* events dropped since the last that were sent */
 	struct batch_owner owner;
 	bool closed;  /* this generation is too old to grow, and all of it has been taken */
@@ -154,7 +155,12 @@ static __always_inline bool batch_copy(struct source source, __u64 cursor, __u32
 			TRACEPROBE_CURSOR_BYTES(cursor) - size,
 		.size = size,
 	};
+	void *whole = bpf_dynptr_data(slot, sizeof(struct record_batch), TRACEPROBE_BATCH_CAPACITY);
 
+	/* A full batch, which is the usual one under load, goes in one piece. */
+	barrier_var(size);
+	if (whole && size <= TRACEPROBE_BATCH_CAPACITY)
+		return !source_read(source, whole, size, copy.from - source.address);
 	bpf_loop(size / BIG_STEP + (size % BIG_STEP + SMALL_STEP - 1) / SMALL_STEP,
 		 source.reader == READER_SLEEPABLE ? copy_sleepable
 		 : source.reader == READER_ATOMIC  ? copy_atomic

@@ -44,12 +44,17 @@ struct mm_struct {
 	struct mm_context context;
 };
 
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
 	void *stack;
 	unsigned int flags;
 	__u8 on_cpu; /* wider in some kernels, and 0 or 1 in all */
+	struct sched_entity se;
 	struct mm_struct *mm;
 	int pid;
 	int tgid;

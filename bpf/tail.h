@@ -15,6 +15,16 @@ struct tail_walk {
 	struct thread *heir;
 };
 
+/*
+ * An owner that was preempted just after it read the clock adds that one event late, even to a
+ * generation that is closed. So that is looked at again whenever its owner has run.
+ */
+static __always_inline bool batch_may_have_grown(const struct batch *batch, __u64 runtime)
+{
+	return !batch->closed ||
+	       (!batch->drained && (batch->runtime != runtime || !control.recording));
+}
+
 static long sweep_step(__u32 index, struct tail_walk *walk)
 {
 	struct batch_key key;
@@ -22,18 +32,21 @@ static long sweep_step(__u32 index, struct tail_walk *walk)
 	struct source source = { READER_REMOTE, walk->task, key.address };
 	struct traceprobe_batch header;
 	__u64 now = bpf_ktime_get_ns(), announced;
+	__u64 runtime = walk->task->se.sum_exec_runtime;
 
 	if (!batch)
 		return 0;
 	announced = READ_ONCE(batch->announced);
-	if (!batch->closed && header_read(source, &header) && header.token == batch->token) {
+	if (batch_may_have_grown(batch, runtime) && header_read(source, &header) &&
+	    header.token == batch->token) {
 		if (!TRACEPROBE_CURSOR_IS_WHOLE(header.cursor) ||
 		    !batch_take(batch, source, &header, TAKER_SWEEP)) {
 			__sync_fetch_and_add(&control.sweep_retries, 1);
 			return 0;
 		}
-		if (announced + 2 * TRACEPROBE_GENERATION_NS < now && !header.busy &&
-		    header_read(source, &header) && header.cursor == batch->cursor)
+		batch->runtime = runtime;
+		if (!batch->closed && announced + 2 * TRACEPROBE_GENERATION_NS < now &&
+		    !header.busy && header_read(source, &header) && header.cursor == batch->cursor)
 			batch->closed = true;
 		/* The owner may have begun a generation in between. */
 		if (__sync_fetch_and_add(&batch->announced, 0) != announced)

@@ -17,6 +17,10 @@
 
 #define TRACEPROBE_STACK_BATCH_SIZE_ 2048
 #define TRACEPROBE_LONGEST_WINDOW_ (1U << TRACEPROBE_EVENT_TIME_BITS)
+/* Up to here a batch has room for an event of four words. */
+#define TRACEPROBE_QUICK_CAPACITY_ (TRACEPROBE_BATCH_CAPACITY - TRACEPROBE_EVENT_HEADER_SIZE - 32)
+/* What an event with so many bytes of values adds to the cursor. */
+#define TRACEPROBE_STEP_(size) TRACEPROBE_CURSOR_ADD(0, TRACEPROBE_EVENT_HEADER_SIZE + (size))
 
 TRACEPROBE_INLINE_ uint64_t traceprobe_cycles_(void)
 {
@@ -87,16 +91,14 @@ TRACEPROBE_INLINE_ char *traceprobe_event_open_(struct traceprobe_batch *batch, 
 {
 	char *at = (char *)(batch + 1) + TRACEPROBE_CURSOR_BYTES(cursor);
 
-	traceprobe_store_(at, age | (uint64_t)key << TRACEPROBE_EVENT_TIME_BITS);
+	traceprobe_store_(at, age);
+	__builtin_memcpy(at + TRACEPROBE_EVENT_TIME_BITS / 8, &key, sizeof(key));
 	return at + TRACEPROBE_EVENT_HEADER_SIZE;
 }
 
-TRACEPROBE_INLINE_ void traceprobe_event_commit_(struct traceprobe_batch *batch, uint64_t cursor,
-						 uint32_t size)
+TRACEPROBE_INLINE_ void traceprobe_event_commit_(struct traceprobe_batch *batch, uint64_t cursor)
 {
-	__atomic_store_n(&batch->cursor,
-			 TRACEPROBE_CURSOR_ADD(cursor, TRACEPROBE_EVENT_HEADER_SIZE + size),
-			 __ATOMIC_RELEASE);
+	__atomic_store_n(&batch->cursor, cursor, __ATOMIC_RELEASE);
 	traceprobe_set_busy_(batch, 0);
 }
 
@@ -124,7 +126,7 @@ TRACEPROBE_INLINE_ void traceprobe_event_fill_(struct traceprobe_batch *batch, u
 
 	for (unsigned i = 0; i < pieces->count; at += pieces->sizes[i++])
 		__builtin_memcpy(at, pieces->data[i], pieces->sizes[i]);
-	traceprobe_event_commit_(batch, batch->cursor, pieces->total);
+	traceprobe_event_commit_(batch, batch->cursor + TRACEPROBE_STEP_(pieces->total));
 }
 
 /* The caller's batch, marked busy, or NULL. `fresh` says that it needs a new generation. */
@@ -267,51 +269,96 @@ TRACEPROBE_ONCE_ void traceprobe_v1_append_slowly(uint32_t key, uint32_t ends, u
 	traceprobe_v1_append_pieces(batch, fresh, key, &pieces);
 }
 
-/* The short path: the thread is in its home slot, and its batch is young and has room. */
-TRACEPROBE_INLINE_ void traceprobe_append_quickly_(uint32_t key, uint32_t ends, uint64_t a,
-						   uint64_t b, uint64_t c, uint64_t d)
+/*
+ * The short path's start: the caller's batch, marked busy, if the thread is in its home slot and
+ * the batch is young and has room. Otherwise NULL. `now` is read before this, as the processor then
+ * makes these checks while it waits for the counter.
+ */
+TRACEPROBE_INLINE_ struct traceprobe_batch *traceprobe_batch_enter_(uint64_t now, uint64_t *age,
+								    uint64_t *cursor)
 {
 	struct traceprobe_pool_ *pool = traceprobe_pool_get_();
 	const uintptr_t self = traceprobe_thread_self_();
 	const struct traceprobe_slot_ *slot = traceprobe_slot_at_(pool, self, 0);
 
-	if (__builtin_expect(__atomic_load_n(&slot->owner, __ATOMIC_RELAXED) == self && slot->tid &&
-				     slot->offset && slot->tid == traceprobe_thread_id_guess_(self),
-			     1)) {
-		struct traceprobe_batch *batch = traceprobe_batch_at_(pool, slot->offset);
+	if (__builtin_expect(__atomic_load_n(&slot->owner, __ATOMIC_RELAXED) != self, 0) ||
+	    __builtin_expect(slot->tid != traceprobe_thread_id_guess_(self), 0))
+		return 0;
+	struct traceprobe_batch *batch = traceprobe_batch_at_(pool, slot->offset);
 
-		if (__builtin_expect(!__atomic_load_n(&batch->busy, __ATOMIC_RELAXED), 1)) {
-			traceprobe_set_busy_(batch, 1);
-			const uint64_t age = traceprobe_cycles_() - batch->base,
-				       cursor = batch->cursor;
-
-			if (__builtin_expect(age < batch->window &&
-						     TRACEPROBE_CURSOR_BYTES(cursor) <=
-							     TRACEPROBE_BATCH_CAPACITY - 39,
-					     1)) {
-				char *at = traceprobe_event_open_(batch, cursor, age, key);
-
-				if (!__builtin_constant_p(ends) || ends)
-					traceprobe_store_four_(at, ends, a, b, c, d);
-				traceprobe_event_commit_(batch, cursor, ends >> 24);
-				return;
-			}
-			traceprobe_set_busy_(batch, 0);
-		}
+	if (__builtin_expect(batch->busy, 0))
+		return 0;
+	traceprobe_set_busy_(batch, 1);
+	*age = now - batch->base;
+	*cursor = batch->cursor;
+	if (__builtin_expect(*age < batch->window, 1) &&
+	    __builtin_expect(TRACEPROBE_CURSOR_BYTES(*cursor) <= TRACEPROBE_QUICK_CAPACITY_, 1)) {
+		if (!batch)
+			__builtin_unreachable();
+		return batch;
 	}
-	traceprobe_v1_append_slowly(key, ends, a, b, c, d);
+	traceprobe_set_busy_(batch, 0);
+	return 0;
 }
 
 TRACEPROBE_ONCE_ void traceprobe_v1_append_four(uintptr_t site, uint32_t ends, uint64_t a,
 						uint64_t b, uint64_t c, uint64_t d)
 {
-	traceprobe_append_quickly_(traceprobe_key_(site), ends, a, b, c, d);
+	uint64_t age, cursor;
+	struct traceprobe_batch *batch =
+		traceprobe_batch_enter_(traceprobe_cycles_(), &age, &cursor);
+
+	if (!batch) {
+		traceprobe_v1_append_slowly(traceprobe_key_(site), ends, a, b, c, d);
+		return;
+	}
+	traceprobe_store_four_(traceprobe_event_open_(batch, cursor, age, traceprobe_key_(site)),
+			       ends, a, b, c, d);
+	traceprobe_event_commit_(batch, cursor + TRACEPROBE_STEP_(ends >> 24));
+}
+
+/* Apart, and with the same parameters, so that its caller can leave them in their registers. */
+TRACEPROBE_ONCE_ void traceprobe_v1_append_two_slowly(uintptr_t site, uint64_t a, uint64_t a_size,
+						      uint64_t b, uint64_t step)
+{
+	const uint32_t size = TRACEPROBE_CURSOR_BYTES(step) - TRACEPROBE_EVENT_HEADER_SIZE;
+
+	traceprobe_v1_append_slowly(traceprobe_key_(site), (uint32_t)a_size + size * 0x01010100U, a,
+				    b, 0, 0);
+}
+
+/* Most events have no more values than this, so their sites do its arithmetic when compiled. */
+TRACEPROBE_ONCE_ void traceprobe_v1_append_two(uintptr_t site, uint64_t a, uint64_t a_size,
+					       uint64_t b, uint64_t step)
+{
+	uint64_t age, cursor;
+	struct traceprobe_batch *batch =
+		traceprobe_batch_enter_(traceprobe_cycles_(), &age, &cursor);
+
+	if (!batch) {
+		traceprobe_v1_append_two_slowly(site, a, a_size, b, step);
+		return;
+	}
+	char *at = traceprobe_event_open_(batch, cursor, age, traceprobe_key_(site));
+
+	traceprobe_store_(at, a);
+	traceprobe_store_(at + a_size, b);
+	traceprobe_event_commit_(batch, cursor + step);
 }
 
 TRACEPROBE_ONCE_ void traceprobe_v1_append_end(uintptr_t site)
 {
-	traceprobe_append_quickly_(traceprobe_key_(site) | TRACEPROBE_EVENT_SCOPE_END, 0, 0, 0, 0,
-				   0);
+	uint64_t age, cursor;
+	struct traceprobe_batch *batch =
+		traceprobe_batch_enter_(traceprobe_cycles_(), &age, &cursor);
+	const uint32_t key = traceprobe_key_(site) | TRACEPROBE_EVENT_SCOPE_END;
+
+	if (!batch) {
+		traceprobe_v1_append_slowly(key, 0, 0, 0, 0, 0);
+		return;
+	}
+	traceprobe_event_open_(batch, cursor, age, key);
+	traceprobe_event_commit_(batch, cursor + TRACEPROBE_STEP_(0));
 }
 
 #endif

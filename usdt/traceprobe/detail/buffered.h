@@ -23,9 +23,12 @@ TRACEPROBE_INLINE_ void traceprobe_append_(uintptr_t site, uint64_t types, unsig
 	const uint64_t c = count > 2 ? b + TRACEPROBE_VALUE_SIZE(four >> 6) : b;
 	const uint64_t d = count > 3 ? c + TRACEPROBE_VALUE_SIZE(four) : c;
 
-	traceprobe_v1_append_four(site, (uint32_t)(a | b << 8 | c << 16 | d << 24),
-				  count > 0 ? words[0] : 0, count > 1 ? words[1] : 0,
-				  count > 2 ? words[2] : 0, count > 3 ? words[3] : 0);
+	if (count > 2)
+		traceprobe_v1_append_four(site, (uint32_t)(a | b << 8 | c << 16 | d << 24),
+					  words[0], words[1], words[2], count > 3 ? words[3] : 0);
+	else
+		traceprobe_v1_append_two(site, count > 0 ? words[0] : 0, a,
+					 count > 1 ? words[1] : 0, TRACEPROBE_STEP_(b));
 }
 
 /* `site` is that of the begin, or 0 if the begin was not recorded. */

@@ -51,6 +51,7 @@ struct traceprobe_slot_ {
 };
 
 struct traceprobe_pool_ {
+	struct traceprobe_batch none; /* what an offset of 0 finds; it has no window */
 	struct traceprobe_slot_ slots[1 << TRACEPROBE_POOL_SLOT_BITS_];
 	unsigned char taken[TRACEPROBE_POOL_BATCHES_];
 	unsigned int
@@ -156,9 +157,13 @@ TRACEPROBE_INLINE_ int traceprobe_thread_id_guess_(uintptr_t self)
 TRACEPROBE_INLINE_ struct traceprobe_slot_ *traceprobe_slot_at_(struct traceprobe_pool_ *pool,
 								uintptr_t self, unsigned step)
 {
-	uint64_t home = self * 0x9e3779b97f4a7c15ULL >> (64 - TRACEPROBE_POOL_SLOT_BITS_);
+	const uint32_t home = (uint32_t)self * 0x9e3779b1U >> (32 - TRACEPROBE_POOL_SLOT_BITS_);
+	struct traceprobe_slot_ *slot =
+		&pool->slots[(home + step) % (1U << TRACEPROBE_POOL_SLOT_BITS_)];
 
-	return &pool->slots[(home + step) % (1U << TRACEPROBE_POOL_SLOT_BITS_)];
+	/* Or GCC works the address out again for each field. */
+	__asm__("" : "+r"(slot));
+	return slot;
 }
 
 #ifdef __GLIBC__

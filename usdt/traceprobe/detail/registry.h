@@ -112,7 +112,7 @@ static inline void traceprobe_registry_append_(unsigned index, const char *event
 	__builtin_memcpy(at, &size, sizeof(size));
 	for (uint32_t i = 0; i < size; i += TRACEPROBE_INLINE_MARGIN_)
 		__builtin_memcpy(at + sizeof(size) + i, event + i, TRACEPROBE_INLINE_MARGIN_);
-	traceprobe_event_commit_(batch, cursor, total);
+	traceprobe_event_commit_(batch, cursor + TRACEPROBE_STEP_(total));
 }
 
 #endif
