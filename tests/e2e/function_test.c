@@ -105,6 +105,25 @@ TEST(function, a_span_goes_on_through_a_tail_call_unless_the_callee_has_its_own)
 	assert_inside(trace_only(trace, "X", "descend"), trace_only(trace, "X", "hand_far"));
 }
 
+TEST(function, wrappers_of_one_callee_share_its_exits)
+{
+	struct trace *trace = traced("functions:pass_*", FUNCTIONS(), "passes").trace;
+
+	assert_text(spans_show(trace), "pass_one pass_two pass_odd pass_odd pass_one");
+	assert_totals(trace, 5 * 2, 0);
+}
+
+TEST(function, a_cxx_name_may_have_parentheses_of_its_own_and_finds_the_compilers_copies)
+{
+	const char *program = FIXTURE("functions_throw.cc", DIRECT);
+
+	assert_contains(spans_show(traced("*::Price::operator()", program, NULL).trace),
+			"(anonymous namespace)::Price::operator().");
+	assert_contains(
+		spans_show(traced("(anonymous namespace)::Price::*(int)", program, NULL).trace),
+		"(anonymous namespace)::Price::operator()(int).");
+}
+
 TEST(function, aliases_make_one_span_and_a_single_instruction_an_instant)
 {
 	const char *program = FUNCTIONS();

@@ -5,6 +5,7 @@
 #include "sites/demangle.h"
 #include "sites/operand.h"
 #include "sites/tails.h"
+#include "support/table.h"
 #include "support/text.h"
 
 #define CATEGORY "function"
@@ -13,6 +14,16 @@
 struct match {
 	const struct symbol *symbol;
 	bool with_parameters;
+};
+
+/*
+ * Functions with the same tail callees. They have one pair, so that each exit of those callees is
+ * one site however many they are. The stack pointer still tells their spans apart.
+ */
+struct tail_group {
+	struct tails tails;
+	uint32_t pair;
+	UT_hash_handle hh;
 };
 
 struct finder {
@@ -24,13 +35,25 @@ struct finder {
 	struct outliner outliner;
 	ARRAY(struct match) matches;
 	struct site_value *values; /* the stack pointer, and the mark of a tail call */
+	struct tail_group *groups;
 	size_t earlier_sites, refused;
 };
 
+/* A suffix such as ".isra.0" stays as it does in C. Rust has dots inside its mangled names too. */
 static const char *name_shown(const struct match *match, char buffer[static OBJECT_MAX_TEXT])
 {
-	if (!demangle(match->symbol->name, match->with_parameters, buffer, OBJECT_MAX_TEXT))
-		snprintf(buffer, OBJECT_MAX_TEXT, "%s", match->symbol->name);
+	const char *name = match->symbol->name, *suffix = name;
+	char stem[OBJECT_MAX_TEXT];
+
+	while (*suffix && suffix - name < OBJECT_MAX_TEXT && !strncmp(name, "_Z", 2)) {
+		suffix = strchrnul(suffix + 1, '.');
+		snprintf(stem, sizeof(stem), "%.*s", (int)(suffix - name), name);
+		if (demangle(stem, match->with_parameters, buffer, OBJECT_MAX_TEXT)) {
+			strncat(buffer, suffix, OBJECT_MAX_TEXT - 1 - strlen(buffer));
+			return buffer;
+		}
+	}
+	snprintf(buffer, OBJECT_MAX_TEXT, "%s", name);
 	return buffer;
 }
 
@@ -41,13 +64,17 @@ static bool is_function(const struct symbol *symbol)
 	       !symbol_is_cold(symbol) && !strchr(symbol->name, '@');
 }
 
-static bool wish_covers(const struct wish *wish, const struct match *match)
+/* A parenthesis may open the parameters, or be part of a name such as "operator()". */
+static bool wish_covers(const struct wish *wish, struct match *match)
 {
 	char name[OBJECT_MAX_TEXT];
 
 	/* "*Map*" should not find a function by the mangled types of its parameters. */
-	return wish_covers_name(wish, name_shown(match, name)) ||
-	       (!strncmp(wish->glob, "_Z", 2) && wish_covers_name(wish, match->symbol->name));
+	if (wish_covers_name(wish, name_shown(match, name)) ||
+	    (!strncmp(wish->glob, "_Z", 2) && wish_covers_name(wish, match->symbol->name)))
+		return true;
+	match->with_parameters = strchr(wish->glob, '(');
+	return match->with_parameters && wish_covers_name(wish, name_shown(match, name));
 }
 
 static int wish_match(struct finder *finder, struct wish *wish)
@@ -58,8 +85,7 @@ static int wish_match(struct finder *finder, struct wish *wish)
 		snprintf(wish->stripped, sizeof(wish->stripped), "%s", finder->object->path);
 	wish->has_met_file = true;
 	ARRAY_EACH(symbol, finder->symbols.list) {
-		struct match match = { symbol, strchr(wish->glob, '(') &&
-						       !strstr(wish->glob, "(anonymous") };
+		struct match match = { symbol, false };
 
 		if (!is_function(symbol) || !wish_covers(wish, &match))
 			continue;
@@ -119,7 +145,49 @@ static bool begins_with_span(const struct finder *finder, uint64_t start, uint64
 	return false;
 }
 
-static int sites_add(struct finder *finder, const char *name, const struct outline *outline)
+/* Gives `pair` the group's. Returns 1 if there was such a group already, 0 if not, or an error. */
+static int group_join(struct finder *finder, const struct tails *tails, uint32_t *pair)
+{
+	struct tail_group *group;
+
+	HASH_FIND(hh, finder->groups, tails, sizeof(*tails), group);
+	if (group) {
+		*pair = group->pair;
+		return 1;
+	}
+	group = object_allocate(finder->object, sizeof(*group));
+	if (!group)
+		return error_no_memory(finder->error);
+	*group = (struct tail_group){ .tails = *tails, .pair = *pair };
+	HASH_ADD(hh, finder->groups, tails, sizeof(*tails), group);
+	return HASH_ADDED(group) ? 0 : error_no_memory(finder->error);
+}
+
+static int span_add(struct finder *finder, struct site site, const struct outline *outline,
+		    const struct tails *tails)
+{
+	int has_joined = tails->count ? group_join(finder, tails, &site.pair) : 0, result;
+
+	if (has_joined < 0)
+		return has_joined;
+	site.kind = TRACEPROBE_KIND_SCOPE;
+	site.flags = RECORD_SITE_FRAME;
+	site.values = finder->values;
+	site.value_count = 1;
+	result = object_add_site(finder->object, &site, finder->error);
+	site.kind = TRACEPROBE_KIND_SCOPE_END;
+	ARRAY_EACH(way, outline->exits) {
+		if (result < 0 || (has_joined && way->is_callees))
+			continue;
+		site.offset = offset_of(finder, way->address);
+		site.value_count = 1 + way->is_tail_call;
+		result = object_add_site(finder->object, &site, finder->error);
+	}
+	return result;
+}
+
+static int sites_add(struct finder *finder, const char *name, const struct outline *outline,
+		     const struct tails *tails)
 {
 	struct site site = {
 		.category = CATEGORY,
@@ -130,7 +198,6 @@ static int sites_add(struct finder *finder, const char *name, const struct outli
 		.pair = site_pair(TEXT(CATEGORY), text_of(name), (uint32_t)outline->entry),
 		.kind = TRACEPROBE_KIND_INSTANT,
 	};
-	int result;
 
 	if (!site.name)
 		return error_no_memory(finder->error);
@@ -140,18 +207,7 @@ static int sites_add(struct finder *finder, const char *name, const struct outli
 		site.value_count = outline->exits.items[0].is_tail_call;
 		return object_add_site(finder->object, &site, finder->error);
 	}
-	site.kind = TRACEPROBE_KIND_SCOPE;
-	site.flags = RECORD_SITE_FRAME;
-	site.values = finder->values;
-	site.value_count = 1;
-	result = object_add_site(finder->object, &site, finder->error);
-	site.kind = TRACEPROBE_KIND_SCOPE_END;
-	for (size_t i = 0; result == 0 && i < outline->exits.count; i++) {
-		site.offset = offset_of(finder, outline->exits.items[i].address);
-		site.value_count = 1 + outline->exits.items[i].is_tail_call;
-		result = object_add_site(finder->object, &site, finder->error);
-	}
-	return result;
+	return span_add(finder, site, outline, tails);
 }
 
 static int compare_to_match(const void *key, const void *item)
@@ -174,6 +230,7 @@ static int function_add(struct finder *finder, const struct match *match)
 {
 	char name[OBJECT_MAX_TEXT];
 	struct outline outline;
+	struct tails tails;
 	const char *refusal = outline_find(&finder->outliner, match->symbol, &outline);
 	int result = 0;
 
@@ -181,8 +238,8 @@ static int function_add(struct finder *finder, const struct match *match)
 	if (!refusal && begins_with_span(finder, match->symbol->address, outline.entry))
 		refusal = "it begins with a span of its own: record that one";
 	if (!refusal)
-		result = tails_follow(&finder->outliner, &outline, is_matched, finder)
-				 ? sites_add(finder, name, &outline)
+		result = tails_follow(&finder->outliner, &outline, is_matched, finder, &tails)
+				 ? sites_add(finder, name, &outline, &tails)
 				 : error_no_memory(finder->error);
 	else if (finder->refused++ < MOST_REFUSALS_SHOWN)
 		warnings_add(finder->warnings, "function %.200s in %s is not traced: %s", name,
@@ -242,6 +299,7 @@ int functions_find(struct object *object, const struct elf_file *file, wish_list
 	}
 	if (result == 0 && finder.matches.count)
 		result = matches_add(&finder);
+	HASH_CLEAR(hh, finder.groups);
 	outliner_close(&finder.outliner);
 	symbols_free(&finder.symbols);
 	free(finder.matches.items);

@@ -23,11 +23,11 @@ struct outline_exit {
 	uint64_t address;
 	struct range callee; /* of a tail call, if it is known and in this file */
 	bool is_tail_call;
+	bool is_callees; /* it is in a tail callee, and not in the function itself */
 };
 
 struct outline {
-	uint64_t entry; /* the stack pointer there, and at each exit, is as at the first instruction
-			 */
+	uint64_t entry; /* there and at each exit, the stack is as at the first instruction */
 	ARRAY(struct outline_exit) exits;
 };
 

@@ -7,16 +7,9 @@
  */
 #include "sites/tails.h"
 
-#define MOST_CALLEES 16
-
-struct followed {
-	uint64_t callees[MOST_CALLEES];
-	size_t count;
-};
-
 /* Returns 1 if the callee's exits are now in the outline, 0 if they cannot be, or -ENOMEM. */
-static int callee_follow(struct outliner *outliner, struct outline *outline,
-			 struct followed *followed, struct range callee)
+static int callee_follow(struct outliner *outliner, struct outline *outline, struct tails *followed,
+			 struct range callee)
 {
 	struct symbol symbol = { "", callee.start, callee.size, STT_FUNC };
 	struct outline inner;
@@ -25,12 +18,14 @@ static int callee_follow(struct outliner *outliner, struct outline *outline,
 	for (size_t i = 0; i < followed->count; i++)
 		if (followed->callees[i] == callee.start)
 			return 1;
-	if (followed->count == MOST_CALLEES)
+	if (followed->count == TAILS_MAX_CALLEES)
 		return 0;
 	result = !outline_find(outliner, &symbol, &inner);
-	ARRAY_EACH(way, inner.exits)
+	ARRAY_EACH(way, inner.exits) {
+		way->is_callees = true;
 		if (result > 0 && !ARRAY_PUSH(outline->exits, *way))
 			result = -ENOMEM;
+	}
 	free(inner.exits.items);
 	if (result > 0)
 		followed->callees[followed->count++] = callee.start;
@@ -38,15 +33,15 @@ static int callee_follow(struct outliner *outliner, struct outline *outline,
 }
 
 bool tails_follow(struct outliner *outliner, struct outline *outline, tails_is_traced_fn *is_traced,
-		  void *context)
+		  void *context, struct tails *followed)
 {
-	struct followed followed = { 0 };
 	size_t kept = 0;
 
+	*followed = (struct tails){ 0 };
 	for (size_t i = 0; i < outline->exits.count; i++) {
 		struct outline_exit way = outline->exits.items[i];
 		int result = way.callee.size && !is_traced(context, way.callee.start)
-				     ? callee_follow(outliner, outline, &followed, way.callee)
+				     ? callee_follow(outliner, outline, followed, way.callee)
 				     : 0;
 
 		if (result < 0)
