@@ -35,6 +35,14 @@ TEST(convert, pipes_work_at_both_ends)
 			"\"dur\":2.000,\"args\":{}}\n");
 }
 
+TEST(convert, an_empty_tmpdir_is_as_none)
+{
+	file_copy(source_path("tests/fixtures/version1/capture.tpr"), "t.tpr");
+	assert_text(
+		process_expect(shell("gzip <t.tpr | TMPDIR= \"$0\" convert - -o -"), 0)->out.text,
+		CLI("convert", "t.tpr", "-o", "-")->out.text);
+}
+
 TEST(convert, a_torn_trace_is_repaired)
 {
 	struct process *run;
@@ -106,6 +114,7 @@ TEST(convert, bad_requests_name_their_cause)
 	assert_refused(CLI("convert", "missing", "-o", "o"), 1, "cannot open missing");
 	assert_refused(CLI("convert", ".", "-o", "o"), 1, "is a folder");
 	assert_refused(CLI("convert", "in", "-o", "no/o"), 1, "cannot write no/o");
+	assert_refused(CLI("convert", "in", "-o", "unix:peer"), 2, "only record sends");
 	assert_refused(CLI("convert", "in", "-o", "/dev/full"), 1, "No space left");
 	assert_refused(CLI("convert", "in", "in", "-o", "o"), 2, "given twice");
 	assert_refused(CLI("convert", "in", "-o", "o", "--format", "xml"), 2, "unknown format");

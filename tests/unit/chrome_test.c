@@ -103,10 +103,12 @@ Test(chrome, each_series_of_a_counter_is_a_counter)
 	READER(reader);
 
 	READ(&reader, "[{'ph':'C','name':'m','ts':1,'args':{'used':1,'free':'2.5','bad':'x'}},"
-		      "{'ph':'C','name':'m','id':3,'ts':2,'args':{'value':4,'big':1e999}}]");
+		      "{'ph':'C','name':'m','id':3,'ts':2,'args':{'value':4,'big':1e999}},"
+		      "{'ph':'C','name':'empty','ts':3,'args':{}}]");
 	assert_lines(reader, "C /m.used 0:0 1000 value=1\nC /m.free 0:0 1000 value=2.5d\n"
 			     "C /m[3] 0:0 2000 value=4\n");
-	cr_assert_eq(reader.status.non_finite, 2);
+	cr_assert_eq(reader.status.non_finite, 3);
+	assert_warned(reader, "no finite number: 3");
 }
 
 Test(chrome, arguments_keep_their_types_and_strings_stay_strings)
@@ -163,10 +165,12 @@ Test(chrome, what_is_no_trace_is_refused)
 {
 	assert_refuses("", "is empty");
 	assert_refuses("hello", "is not a trace");
+	assert_refuses("// saved today\n[" SPAN "]", "does not begin with [ or {");
+	assert_refuses("{'traceEvents' [" SPAN "]}", "broken before any event");
 	assert_refuses("42\n", "is not a trace");
 	assert_refuses("[1,2]", "is not a trace");
 	assert_refuses("[{'name':'x'}]", "is not a trace");
-	assert_refuses("{'name':'package','files':[]}", "is not a trace");
+	assert_refuses("{'name':'package','files':[]}", "it has no events");
 	assert_refuses("[" SPAN ",{'ph':'X' 'ts':1}]", "not valid JSON near byte");
 	assert_refuses("[" SPAN "][" SPAN "]", "several traces");
 }

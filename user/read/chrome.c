@@ -25,6 +25,11 @@ static void warn_of_left_out(struct chrome *chrome)
 		warnings_add(&chrome->job->warnings,
 			     "%s: left out events that traceprobe does not model: %s", chrome->name,
 			     kinds);
+	chrome->store->summary.non_finite += chrome->bad_values;
+	if (chrome->bad_values)
+		warnings_add(&chrome->job->warnings,
+			     "%s: left out counter values that are no finite number: %" PRIu64,
+			     chrome->name, chrome->bad_values);
 }
 
 static int import(struct chrome *chrome, struct input *input)

@@ -1,12 +1,12 @@
 /*
  * Reads Chrome JSON, ours or another tool's, into a store:
  *
- *	chrome_syntax.c	walks the JSON, and says where each value stands
- *	chrome_event.c	turns an event's fields into entries
+ *	chrome_syntax.c		walks the JSON, and says where each value stands
+ *	chrome_event.c		turns an event's fields into entries
  *	chrome_restore.c	recognises what our own writer made
- *	chrome_pair.c	joins begins to ends, and flow points to flows
+ *	chrome_pair.c		joins begins to ends, and flow points to flows
  *	chrome_summary.c	reads what the trace says about itself, and finds its clock
- *	chrome.c	runs them, and warns of what was left out
+ *	chrome.c		runs them, and warns of what was left out
  */
 #pragma once
 
@@ -51,6 +51,7 @@ struct chrome {
 	uint64_t event_count;	/* objects that have a phase */
 	uint64_t trace_count;	/* more than one if files were concatenated */
 	uint64_t left_out[128]; /* by phase; at 0, what is not a well-formed event */
+	uint64_t bad_values;	/* of counters, left out as no finite number */
 	uint64_t noticed_lost;	/* the sum of the loss notices */
 	int64_t beginning_ns;	/* the wall-clock time of ts 0, where clang gives it */
 	bool is_ours;		/* it has our metadata */

@@ -170,6 +170,7 @@ static void add_counters(struct chrome *chrome, const struct entry *entry)
 {
 	struct store *store = chrome->store;
 
+	chrome->bad_values += !entry->arg_count;
 	for (size_t i = 0; i < entry->arg_count; i++) {
 		struct traceprobe_arg value =
 			store_unpack_arg(store, store->args.items[entry->first_arg + i]);
@@ -186,7 +187,7 @@ static void add_counters(struct chrome *chrome, const struct entry *entry)
 		    (value.type == TRACEPROBE_TYPE_STRING &&
 		     !chrome_read_number(chrome, value.value.text, &value)) ||
 		    (value.type == TRACEPROBE_TYPE_DOUBLE && !__builtin_isfinite(value.value.d))) {
-			store->summary.non_finite++;
+			chrome->bad_values++;
 			continue;
 		}
 		value.key = TEXT("value");

@@ -28,10 +28,9 @@ static uint32_t process_of(const struct pairing *pairing, const struct entry *en
 
 static struct slot *slot_by_id(struct pairing *pairing, const struct entry *entry)
 {
+	uint64_t scope = entry->local_id ? process_of(pairing, entry) + UINT64_C(1) : 0;
 	const uint64_t key[] = { entry->id, (uint64_t)entry->category << 32 | entry->name,
-				 (entry->local_id ? process_of(pairing, entry) + UINT64_C(1) : 0) *
-						 2 +
-					 entry_is_flow(entry) };
+				 scope * 2 + entry_is_flow(entry) };
 	size_t first = pairing->store->threads.count;
 	uint32_t number;
 
@@ -122,8 +121,7 @@ static void number_flow(struct pairing *pairing, struct entry *entry)
 		entry->kind = TRACEPROBE_EVENT_INSTANT;
 }
 
-/* Only the file's order says how begins and ends of one time nest, so their ties are broken here.
- */
+/* Only the file's order says how begins and ends of one time nest, so ties are broken here. */
 static void break_tie(struct slot *thread, struct entry *entry)
 {
 	entry->time_ns = MAX(entry->time_ns, thread->next_edge_ns);

@@ -302,12 +302,12 @@ static int skip_last_comma(struct syntax *syntax)
 	return result;
 }
 
-static int refuse(const struct chrome *chrome)
+static int refuse(const struct chrome *chrome, const char *cause)
 {
 	return error_system(chrome->job->error, EBADMSG,
-			    "%s is not a trace that traceprobe reads: give it a .tpr file, or "
+			    "%s is not a trace that traceprobe reads (%s): give it a .tpr file, or "
 			    "Chrome JSON with trace events",
-			    chrome->name);
+			    chrome->name, cause);
 }
 
 static int refuse_syntax(struct syntax *syntax)
@@ -318,7 +318,8 @@ static int refuse_syntax(struct syntax *syntax)
 
 	if (!chrome->event_count && scope_of(syntax) != SCOPE_EVENT &&
 	    scope_of(syntax) != SCOPE_ARGS)
-		return refuse(chrome);
+		return refuse(chrome, syntax->depth ? "its JSON is broken before any event"
+						    : "it does not begin with [ or {");
 	text = yajl_get_error(syntax->parser, 0, NULL, 0);
 	cause = text && syntax->depth ? (const char *)text : "text after the trace's end";
 	error_system(chrome->job->error, EBADMSG,
@@ -380,7 +381,7 @@ static int parse_input(struct syntax *syntax, struct input *input)
 	if (size < 0)
 		return (int)size;
 	if (!chrome->event_count && (!chrome->trace_count || chrome->left_out[0]))
-		return refuse(chrome);
+		return refuse(chrome, "it has no events");
 	if (chrome->trace_count > 1)
 		return error_system(
 			chrome->job->error, EBADMSG,

@@ -1,5 +1,4 @@
-/* JSON numbers, read without the rounding of a double. Each is false if the text is no such number.
- */
+/* JSON numbers, read without the rounding of a double. Each is false for any other text. */
 #pragma once
 
 #include <stdbool.h>

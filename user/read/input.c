@@ -32,6 +32,13 @@ const char *input_name(const char *path)
 	return strcmp(path, "-") != 0 ? path : "standard input";
 }
 
+int input_cannot_open(const char *path, struct traceprobe_error *error)
+{
+	return error_system(error, errno, "cannot open %s (%m): %s", input_name(path),
+			    errno == EACCES ? "run as its owner, or change its mode"
+					    : "check the path");
+}
+
 /* Returns less than `size` only at the end. */
 static long read_raw(struct input *input, void *buffer, size_t size)
 {
@@ -87,10 +94,9 @@ static long read_gzip(struct input *input, char *buffer, size_t size)
 /* Adds to the pending bytes, until there are `wanted` or the input ends. */
 static int fill(struct input *input, size_t wanted)
 {
-	long got =
-		(input->gzip
-			 ? read_gzip(input, input->plain + input->pending, wanted - input->pending)
-			 : read_raw(input, input->plain + input->pending, wanted - input->pending));
+	char *to = input->plain + input->pending;
+	size_t size = wanted - input->pending;
+	long got = input->gzip ? read_gzip(input, to, size) : read_raw(input, to, size);
 
 	if (got < 0)
 		return (int)got;
@@ -156,7 +162,7 @@ static int open_file(struct input *input, const char *path)
 	input->fd = strcmp(path, "-") != 0 ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)
 					   : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	if (input->fd < 0 || fstat(input->fd, &status) < 0)
-		return error_system(error, errno, "cannot open %s: %m", input->name);
+		return input_cannot_open(path, error);
 	if (S_ISDIR(status.st_mode))
 		return error_system(error, EISDIR,
 				    "%s is a folder: name a .tpr or Chrome JSON file", input->name);
@@ -204,7 +210,8 @@ bool input_is_capture(const struct input *input)
 /* Captures are read from a descriptor, so a gzipped one is unpacked into a file with no name. */
 int input_capture_fd(struct input *input)
 {
-	struct destination copy = { .name = secure_getenv("TMPDIR") ?: "/var/tmp" };
+	const char *folder = secure_getenv("TMPDIR");
+	struct destination copy = { .name = folder && *folder ? folder : "/var/tmp" };
 	struct traceprobe_error *error = input->job->error;
 	AUTO_CLOSE int fd = -1;
 	long size;
@@ -213,7 +220,8 @@ int input_capture_fd(struct input *input)
 		return input->fd;
 	copy.fd = fd = open(copy.name, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 	if (fd < 0)
-		return error_system(error, errno, "cannot unpack %s in %s (%m): set TMPDIR",
+		return error_system(error, errno,
+				    "cannot unpack %s in %s (%m): set TMPDIR to a folder with room",
 				    input->name, copy.name);
 	input->size = 0;
 	while ((size = read_gzip(input, input->plain, PIECE_SIZE)) > 0) {

@@ -11,6 +11,8 @@ void input_close(struct input *input);
 
 /* What messages call the input at `path`. */
 const char *input_name(const char *path);
+/* Fills in the error from errno, and returns its negative. */
+int input_cannot_open(const char *path, struct traceprobe_error *error);
 
 bool input_is_capture(const struct input *input);
 

@@ -234,8 +234,7 @@ static void choose_home(struct merge *merge)
 			merge->home = part;
 }
 
-/* The merged origin is the earliest. If that is before the first boot, the clock is no longer its.
- */
+/* The merged origin is the earliest. If that is before the home boot, the clock is not its. */
 static __int128 set_origin(struct merge *merge)
 {
 	struct trace_summary *summary = &merge->store->summary;
@@ -315,8 +314,9 @@ int merge_inputs(const char *const *paths, struct source *parts, struct source *
 		result = error_no_memory(job->error);
 	for (size_t i = 0; i < count && !result; i++)
 		result = add_part(&merge, paths[i], &parts[i]);
-	if (!result)
-		result = align(&merge) ?: store_nest(merge.store, "the merged trace", job) ?: rejoin_flows(&merge);
+	result = result ?: align(&merge);
+	result = result ?: store_nest(merge.store, "the merged trace", job);
+	result = result ?: rejoin_flows(&merge);
 	free(merge.parts.items);
 	free(merge.recordings.items);
 	numbering_free(&merge.flow_ids);

@@ -12,7 +12,8 @@
 
 static int cannot_write(const struct replacement *output, struct traceprobe_error *error)
 {
-	return error_system(error, errno, "cannot write %s: %m", output->destination.name);
+	return error_system(error, errno, "cannot write %s (%m): %s", output->destination.name,
+			    errno == ENOENT ? "make its folder first" : "choose another output");
 }
 
 static bool holds_only_a_trace(const char *path)

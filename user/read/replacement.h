@@ -1,5 +1,4 @@
-/* An output that is written beside its path, and takes the place of what is there only when whole.
- */
+/* An output that is written beside its path, and replaces what is there only once it is whole. */
 #pragma once
 
 #include "write/format.h"

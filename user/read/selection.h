@@ -14,6 +14,5 @@ void selection_free(struct selection *selection);
 /* The sink to give events to, which is `next` itself if everything is selected. It has no close. */
 struct sink *selection_start(struct selection *selection, uint64_t origin_ns, struct sink *next);
 
-/* Warns of a choice that matched nothing, and makes the summary count only the events that passed.
- */
+/* Warns of a choice that matched nothing, and has the summary count only what passed. */
 int selection_finish(struct selection *selection, struct trace_summary *summary);

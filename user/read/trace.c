@@ -4,6 +4,7 @@
 #include "read/merge.h"
 #include "read/replacement.h"
 #include "read/selection.h"
+#include "route/peer.h"
 #include "support/cleanup.h"
 #include "support/options.h"
 #include "support/text.h"
@@ -54,7 +55,7 @@ static int check_inputs(struct reading *reading)
 		uint32_t number;
 
 		if (!identify(*path, STDIN_FILENO, &status))
-			return error_system(error, errno, "cannot open %s: %m", input_name(*path));
+			return input_cannot_open(*path, error);
 		if (!numbering_add(&seen, (uint64_t[]){ status.st_dev, status.st_ino },
 				   sizeof(uint64_t[2]), &number) ||
 		    !ARRAY_PUSH(reading->parts, (struct source){ 0 }))
@@ -159,6 +160,11 @@ static int check_output(const struct reading *reading, const char *output)
 
 	if (!output || !*output)
 		return error_usage(reading->job.error, "no output: name a file, or \"-\"");
+	if (peer_is_named_by(output))
+		return error_usage(
+			reading->job.error,
+			"only record sends to a socket such as %s: give -o -, and pipe it there",
+			output);
 	if (!identify(output, STDOUT_FILENO, &target) || !S_ISREG(target.st_mode))
 		return 0;
 	for (const char *const *path = reading->options.inputs; *path; path++)
