@@ -1,5 +1,7 @@
 /* The report for programs. docs/report.md lists the fields. */
+#include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -61,6 +63,23 @@ static json_t *json_of_cut_string(const char *text)
 	return string;
 }
 
+/* As in a trace, a float has the fewest digits that give it back: 0.1, not 0.10000000149. */
+static json_t *json_of_real(const struct traceprobe_arg *arg)
+{
+	double value = arg->value.d;
+	char text[32];
+
+	if (!isfinite(value))
+		return json_string(isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
+	for (int digits = 1; arg->type == TRACEPROBE_TYPE_FLOAT && digits <= FLT_DECIMAL_DIG;
+	     digits++) {
+		snprintf(text, sizeof(text), "%.*g", digits, value);
+		if (strtof(text, NULL) == value)
+			return json_real(strtod(text, NULL));
+	}
+	return json_real(value);
+}
+
 static json_t *json_of_value(const struct traceprobe_arg *arg)
 {
 	switch (arg->type) {
@@ -74,11 +93,7 @@ static json_t *json_of_value(const struct traceprobe_arg *arg)
 		break;
 	case TRACEPROBE_TYPE_FLOAT:
 	case TRACEPROBE_TYPE_DOUBLE:
-		if (isfinite(arg->value.d))
-			return json_real(arg->value.d);
-		return json_string(isnan(arg->value.d) ? "NaN"
-				   : arg->value.d > 0  ? "Infinity"
-						       : "-Infinity");
+		return json_of_real(arg);
 	case TRACEPROBE_TYPE_BOOL:
 		return json_boolean(arg->value.u);
 	case TRACEPROBE_TYPE_NULL:

@@ -134,6 +134,13 @@ TEST(report, counters_keep_their_whole_range)
 		    "'last':'18446744073709551614'}]");
 }
 
+TEST(report, a_float_has_the_digits_that_it_has_in_a_trace)
+{
+	process_expect(CLI("record", "-o", "t.tpr", "--", FIXTURE("tenth.c", DIRECT)), 0);
+	assert_json(json_object_get(json_array_get(REPORT_PART("counters", "t.tpr"), 0), "last"),
+		    "0.1");
+}
+
 TEST(report, compare_puts_what_got_slower_first)
 {
 	json_t *changes;
