@@ -13,7 +13,7 @@
  *	TRACEPROBE_CATEGORY_PREFIX	a literal to put before each category
  *	TRACEPROBE_DISABLE		no code and no notes
  *
- * Names that end in an underscore, here and in traceprobe/detail/, are not for use.
+ * The interface is those defines and the TP_ macros. Any other name that they bring in may change.
  */
 #ifndef TRACEPROBE_H
 #define TRACEPROBE_H

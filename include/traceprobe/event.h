@@ -24,8 +24,7 @@ enum traceprobe_type {
 	TRACEPROBE_TYPE_DOUBLE,	    /* value.d */
 	TRACEPROBE_TYPE_POINTER,    /* value.u */
 	TRACEPROBE_TYPE_STRING,	    /* value.text */
-	TRACEPROBE_TYPE_CUT_STRING, /* value.text: how a longer string begins; may split a character
-				     */
+	TRACEPROBE_TYPE_CUT_STRING, /* value.text: a longer string's start; may end mid-character */
 	TRACEPROBE_TYPE_NULL,	    /* a null string */
 	TRACEPROBE_TYPE_UNREADABLE, /* the value's memory could not be read */
 	TRACEPROBE_TYPE_JSON,	    /* value.text: an array or object from an imported trace */

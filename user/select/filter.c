@@ -6,8 +6,6 @@
 #include "support/error.h"
 #include "support/text.h"
 
-#define HIDDEN_PREFIX TEXT("disabled-by-default-")
-
 struct pattern {
 	struct traceprobe_text glob;
 	size_t literals;
@@ -156,8 +154,8 @@ static bool may_select(struct traceprobe_text glob, struct traceprobe_text categ
 		return text_begins(glob, (struct traceprobe_text){
 						 category.data, dot ? (size_t)(dot - category.data)
 								    : category.size });
-	if (text_begins(category, HIDDEN_PREFIX))
-		return text_begins(glob, HIDDEN_PREFIX);
+	if (text_begins(category, TEXT(FILTER_HIDDEN_PREFIX)))
+		return text_begins(glob, TEXT(FILTER_HIDDEN_PREFIX));
 	if (text_begins(category, TEXT("node.async_hooks")))
 		return text_begins(glob, TEXT("node.async_hooks"));
 	if (text_begins(category, TEXT("kernel.")))

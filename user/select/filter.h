@@ -7,6 +7,7 @@
 #include <traceprobe/event.h>
 
 #define FILTER_MAX_SIZE 65536
+#define FILTER_HIDDEN_PREFIX "disabled-by-default-"
 
 /* Which patterns may select a category that is not off by its own name. */
 enum filter_access {

@@ -9,8 +9,7 @@ struct output {
 	jmp_buf full;
 };
 
-/* A short name can stand for gigabytes. The demangler holds nothing but stack, so we can leave it.
- */
+/* A short name can stand for gigabytes. The demangler holds only stack, so we can jump out. */
 static void output_append(const char *text, size_t size, void *context)
 {
 	struct output *output = context;

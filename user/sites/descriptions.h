@@ -1,5 +1,4 @@
-/* Descriptions of stock probes: the built-in ones and the user's. docs/whole-stack.md has the
- * format. */
+/* Descriptions of stock probes, built in or the user's. docs/whole-stack.md has the format. */
 #pragma once
 
 #include <jansson.h>

@@ -25,8 +25,7 @@ struct instruction {
 	uint8_t size;
 	bool is_probeable; /* every kernel takes a probe on it, and runs it faithfully */
 	bool is_nop, is_locked, moves_stack;
-	bool is_exclusive; /* a trap between such a load and its store makes the store fail for ever
-			    */
+	bool is_exclusive; /* a trap between such a load and its store fails the store for ever */
 	bool is_unsigned_at_most; /* a branch with the condition of Go's stack check */
 	bool is_target;		  /* of a direct jump; for the caller to fill in */
 };

@@ -1,69 +1,15 @@
 #include "sites/mappings.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <linux/openat2.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
 
 #include <traceprobe/abi.h>
 
 #include "support/cleanup.h"
-
-#define PROC_PATH_SIZE 96
-
-static int no_such_process(pid_t pid, struct traceprobe_error *error)
-{
-	return error_system(error, ESRCH, "no process has PID %d: look it up with ps or pgrep",
-			    pid);
-}
-
-static FILE *proc_open(pid_t id, const char *name)
-{
-	char path[PROC_PATH_SIZE];
-
-	snprintf(path, sizeof(path), "/proc/%d/%s", id, name);
-	return fopen(path, "re");
-}
-
-static pid_t status_field(pid_t id, const char *label)
-{
-	AUTO_FCLOSE FILE *status = proc_open(id, "status");
-	char line[256];
-
-	while (status && fgets(line, sizeof(line), status))
-		if (!strncmp(line, label, strlen(label)))
-			return (pid_t)strtol(line + strlen(label), NULL, 10);
-	return 0;
-}
-
-pid_t process_find(pid_t id, struct traceprobe_error *error)
-{
-	pid_t pid = status_field(id, "Tgid:");
-
-	return pid ? pid : no_such_process(id, error);
-}
-
-bool process_tree_read(process_tree *tree)
-{
-	DIR *proc = opendir("/proc");
-	bool is_whole = proc;
-
-	for (struct dirent *entry; is_whole && (entry = readdir(proc));) {
-		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-
-		if (pid > 0)
-			is_whole = ARRAY_PUSH(
-				*tree, (struct process_parent){ pid, status_field(pid, "PPid:") });
-	}
-	if (proc)
-		closedir(proc);
-	return is_whole;
-}
 
 /* A line is: start-end permissions offset major:minor inode path. */
 static bool mapping_parse(char *line, struct mapping *mapping)
@@ -86,7 +32,7 @@ static bool mapping_parse(char *line, struct mapping *mapping)
 /* Returns the number of lines, which is 0 for a thread that has exited. */
 static int read_thread(struct mappings *mappings, pid_t tid)
 {
-	AUTO_FCLOSE FILE *maps = proc_open(tid, "maps");
+	AUTO_FCLOSE FILE *maps = process_open(tid, "maps");
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
 	int lines = 0;
@@ -155,33 +101,6 @@ void mappings_free(struct mappings *mappings)
 	*mappings = (struct mappings){ 0 };
 }
 
-static int locate(const char *path)
-{
-	int fd = open(path, O_PATH | O_CLOEXEC);
-
-	return fd < 0 ? -errno : fd;
-}
-
-int process_locate(pid_t tid, const char *path)
-{
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-				.resolve = *path == '/' ? RESOLVE_IN_ROOT : 0 };
-	char base_path[PROC_PATH_SIZE];
-	AUTO_CLOSE int base = -1;
-	long fd;
-
-	snprintf(base_path, sizeof(base_path), "/proc/%d/%s", tid, *path == '/' ? "root" : "cwd");
-	base = locate(base_path);
-	if (base < 0)
-		return base;
-	if (!strcmp(path, "/proc/self/exe")) {
-		snprintf(base_path, sizeof(base_path), "/proc/%d/exe", tid);
-		return locate(base_path);
-	}
-	fd = syscall(SYS_openat2, base, path, &how, sizeof(how));
-	return fd < 0 ? -errno : (int)fd;
-}
-
 /* Keeps the descriptor only if it is the mapped file, and not one that has taken its name. */
 static int if_mapped(int fd, const struct mapping *mapping)
 {
@@ -201,38 +120,15 @@ int mapping_locate(const struct mappings *mappings, const struct mapping *mappin
 
 	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mappings->tid,
 		 mapping->start, mapping->end);
-	exact = locate(path);
+	exact = file_locate(path);
 	if (exact >= 0)
 		return exact;
 	fd = if_mapped(process_locate(mappings->tid, mapping->path), mapping);
 	if (fd >= 0)
 		return fd;
 	snprintf(path, sizeof(path), "/proc/%d/exe", mappings->tid);
-	fd = if_mapped(locate(path), mapping);
+	fd = if_mapped(file_locate(path), mapping);
 	return fd >= 0 ? fd : exact;
-}
-
-void located_path(int located, char *to, size_t size)
-{
-	char path[PROC_PATH_SIZE];
-	ssize_t length;
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", located);
-	length = readlink(path, to, size - 1);
-	to[length < 0 ? 0 : length] = '\0';
-}
-
-int located_open(int located)
-{
-	char path[PROC_PATH_SIZE];
-	struct stat status;
-	int fd;
-
-	if (fstat(located, &status) < 0 || !S_ISREG(status.st_mode))
-		return -ENOEXEC;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", located);
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	return fd < 0 ? -errno : fd;
 }
 
 static bool memory_read(pid_t tid, uint64_t address, void *to, size_t size)

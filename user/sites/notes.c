@@ -12,7 +12,6 @@
 #include "support/table.h"
 #include "support/text.h"
 
-#define HIDDEN_PREFIX "disabled-by-default-"
 #define LONGEST_CATEGORY 1024
 
 static const uint8_t x86_probe[] = { 0x90, 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0 };
@@ -125,12 +124,11 @@ static bool note_parse(struct note *note, const char *content, size_t size)
 static bool category_expand(const struct note *note, char *to)
 {
 	const char *member = note->category + note->head.prefix_size;
+	const size_t mark = strlen(FILTER_HIDDEN_PREFIX);
 	size_t used = 0;
 
 	for (;; member++) {
-		size_t hidden = text_begins(text_of(member), TEXT(HIDDEN_PREFIX))
-					? strlen(HIDDEN_PREFIX)
-					: 0;
+		size_t hidden = strncmp(member, FILTER_HIDDEN_PREFIX, mark) ? 0 : mark;
 		size_t size = strcspn(member, ",");
 
 		used += (size_t)snprintf(to + used, LONGEST_CATEGORY - used, "%s%.*s%.*s%.*s",

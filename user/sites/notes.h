@@ -13,6 +13,5 @@ uint64_t nop_offset(const struct elf_file *file, uint64_t address);
 /* The file offset of `count` semaphores at `address`, or 0 if they are not in writable data. */
 uint64_t semaphore_offset(const struct elf_file *file, uint64_t address, size_t count);
 
-/* The note of a discarded function has a small number for its address, and is no cause for alarm.
- */
+/* The note of a discarded function has a small number for its address, and is harmless. */
 bool address_is_discarded(const struct elf_file *file, uint64_t address);

@@ -47,8 +47,7 @@ struct object {
 	char *interpreter; /* or NULL */
 	ARRAY(struct site) sites;
 	ARRAY(struct gate) gates;
-	/* File offsets, of which `handover` and `semaphores` are 0 if the file has no such thing.
-	 */
+	/* File offsets. `handover` and `semaphores` are 0 if the file has no such thing. */
 	struct {
 		uint64_t handover, clock_anchor, clock_semaphore;
 		uint64_t address;

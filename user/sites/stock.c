@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "sites/convention.h"
+#include "sites/globals.h"
 #include "sites/notes.h"
 #include "sites/shape.h"
 #include "sites/stock_values.h"
@@ -211,8 +212,7 @@ static int site_add(struct reader *reader, const struct note *note, struct site 
 	    !stock_values_read(object, site, &scope, note->operands, &probe, &unreadable) ||
 	    !warning_make(reader, note, site, unreadable))
 		return error_no_memory(reader->error);
-	/* This version of the probe lacks the operand that its description takes for an id or a
-	 * value. */
+	/* This version of the probe may lack the operand that is described as its id or value. */
 	if (!site_is_valid(site))
 		site->kind = TRACEPROBE_KIND_INSTANT;
 	return object_add_site(object, site, reader->error);

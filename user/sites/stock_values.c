@@ -1,7 +1,6 @@
 #include "sites/stock_values.h"
 
 #include <stdio.h>
-#include <sys/param.h>
 
 #include "support/text.h"
 
@@ -28,8 +27,7 @@ static bool operand_next(struct values *values, bool is_wanted, struct operand *
 	return true;
 }
 
-/* A description may be of another version of the program, so only a word is taken for an address.
- */
+/* A description may be of another version of the program, so only a word can be an address. */
 static uint8_t type_described(uint8_t found, enum described_type wanted)
 {
 	bool is_word = (found & WORD_SIZE_BITS) == WORD_SIZE_BITS;
@@ -121,39 +119,4 @@ bool stock_values_read(struct object *object, struct site *site, const struct op
 		site->values[i] = values.list[i];
 	}
 	return site->values;
-}
-
-static int compare_names(const void *left, const void *right)
-{
-	return strcmp(((const struct symbol *)left)->name, ((const struct symbol *)right)->name);
-}
-
-bool globals_resolve(void *context, struct traceprobe_text name, uint64_t *address)
-{
-	struct globals *globals = context;
-	const struct symbol *found, *first, *end;
-	char text[OBJECT_MAX_TEXT];
-
-	if (!globals->are_read &&
-	    symbols_read(&globals->symbols, globals->file, &(struct traceprobe_error){ 0 }) < 0)
-		globals->symbols.list.count = 0;
-	first = globals->symbols.list.items;
-	if (!globals->are_read && first)
-		qsort(globals->symbols.list.items, globals->symbols.list.count, sizeof(*first),
-		      compare_names);
-	globals->are_read = true;
-	snprintf(text, sizeof(text), "%.*s", (int)name.size, name.data);
-	found = first ? bsearch(&(struct symbol){ .name = text }, first,
-				globals->symbols.list.count, sizeof(*first), compare_names)
-		      : NULL;
-	if (!found)
-		return false;
-	*address = found->address;
-	end = first + globals->symbols.list.count;
-	/* An exported name is there twice, once from each table. */
-	for (const struct symbol *near = found - MIN(found - first, 2);
-	     near < end && near <= found + 2; near++)
-		if (near->address != *address && !compare_names(near, found))
-			return false;
-	return true;
 }

@@ -1,14 +1,12 @@
-/* Symbols from another build would put probes inside instructions, so a debug file must prove
- * itself. */
+/* Another build's symbols would put probes inside instructions, so a debug file needs proof. */
 #include "sites/symbols.h"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <zlib.h>
 
-#include "sites/mappings.h"
+#include "sites/process.h"
 #include "support/cleanup.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
@@ -47,7 +45,7 @@ static bool identity_matches(const struct identity *identity, Elf *elf, int fd)
 
 static bool debug_try(struct symbols *symbols, const struct identity *identity, const char *path)
 {
-	AUTO_CLOSE int located = open(path, O_PATH | O_CLOEXEC);
+	AUTO_CLOSE int located = file_locate(path);
 	AUTO_CLOSE int fd = located < 0 ? -1 : located_open(located);
 	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
 

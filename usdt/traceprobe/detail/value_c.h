@@ -3,13 +3,11 @@
 #ifndef TRACEPROBE_DETAIL_VALUE_C_H
 #define TRACEPROBE_DETAIL_VALUE_C_H
 
-/* Both arms of a choice must compile for every type, so each sees the value only if it is its own.
- */
+/* Both arms of a choice must compile for any type, so each sees only a value that is its own. */
 #define TRACEPROBE_IF_ __builtin_choose_expr
 #define TRACEPROBE_ONLY_(condition, v) TRACEPROBE_IF_(condition, v, 0)
 
-/* GCC gives a bit-field a type that no _Generic association names. 1 to 4 are the integer classes.
- */
+/* GCC gives a bit-field a type that _Generic cannot name. 1 to 4 are the integer classes. */
 #define TRACEPROBE_IS_INTEGER_(v) ((unsigned)__builtin_classify_type(v) - 1 < 4 && sizeof(v) <= 8)
 #define TRACEPROBE_IS_POINTER_(v) (__builtin_classify_type(v) == 5)
 #define TRACEPROBE_IS_SIGNED_(v) \

@@ -1,0 +1,105 @@
+#include "sites/process.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "support/cleanup.h"
+
+FILE *process_open(pid_t id, const char *name)
+{
+	char path[PROC_PATH_SIZE];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", id, name);
+	return fopen(path, "re");
+}
+
+static pid_t status_field(pid_t id, const char *label)
+{
+	AUTO_FCLOSE FILE *status = process_open(id, "status");
+	char line[256];
+
+	while (status && fgets(line, sizeof(line), status))
+		if (!strncmp(line, label, strlen(label)))
+			return (pid_t)strtol(line + strlen(label), NULL, 10);
+	return 0;
+}
+
+pid_t process_find(pid_t id, struct traceprobe_error *error)
+{
+	pid_t pid = status_field(id, "Tgid:");
+
+	return pid
+		       ?: error_system(error, ESRCH,
+				       "no process has PID %d: look it up with ps or pgrep", id);
+}
+
+bool process_tree_read(process_tree *tree)
+{
+	DIR *proc = opendir("/proc");
+	bool is_whole = proc;
+
+	for (struct dirent *entry; is_whole && (entry = readdir(proc));) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (pid > 0)
+			is_whole = ARRAY_PUSH(
+				*tree, (struct process_parent){ pid, status_field(pid, "PPid:") });
+	}
+	if (proc)
+		closedir(proc);
+	return is_whole;
+}
+
+int file_locate(const char *path)
+{
+	int fd = open(path, O_PATH | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+int process_locate(pid_t tid, const char *path)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+				.resolve = *path == '/' ? RESOLVE_IN_ROOT : 0 };
+	char base_path[PROC_PATH_SIZE];
+	AUTO_CLOSE int base = -1;
+	long fd;
+
+	snprintf(base_path, sizeof(base_path), "/proc/%d/%s", tid, *path == '/' ? "root" : "cwd");
+	base = file_locate(base_path);
+	if (base < 0)
+		return base;
+	if (!strcmp(path, "/proc/self/exe")) {
+		snprintf(base_path, sizeof(base_path), "/proc/%d/exe", tid);
+		return file_locate(base_path);
+	}
+	fd = syscall(SYS_openat2, base, path, &how, sizeof(how));
+	return fd < 0 ? -errno : (int)fd;
+}
+
+void located_path(int located, char *to, size_t size)
+{
+	char path[PROC_PATH_SIZE];
+	ssize_t length;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", located);
+	length = readlink(path, to, size - 1);
+	to[length < 0 ? 0 : length] = '\0';
+}
+
+int located_open(int located)
+{
+	char path[PROC_PATH_SIZE];
+	struct stat status;
+	int fd;
+
+	if (fstat(located, &status) < 0 || !S_ISREG(status.st_mode))
+		return -ENOEXEC;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", located);
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return fd < 0 ? -errno : fd;
+}

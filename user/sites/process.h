@@ -1,0 +1,32 @@
+/* Running processes, and files as they see them, in whatever namespace. */
+#pragma once
+
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "support/array.h"
+#include "support/error.h"
+
+#define PROC_PATH_SIZE 96
+
+/* /proc/ID/NAME, for reading. */
+FILE *process_open(pid_t id, const char *name);
+
+/* The process that `id` is, or is a thread of. */
+pid_t process_find(pid_t id, struct traceprobe_error *error);
+
+/* The parent of each process, as of now. */
+struct process_parent {
+	pid_t pid, parent;
+};
+typedef ARRAY(struct process_parent) process_tree;
+bool process_tree_read(process_tree *tree);
+
+/* These give an O_PATH descriptor, or a negative errno. Locating a device or a FIFO is harmless. */
+int file_locate(const char *path);
+int process_locate(pid_t tid, const char *path);
+
+/* The located file's path, for messages. */
+void located_path(int located, char *to, size_t size);
+/* Opens a located file for reading, if it is a regular one. */
+int located_open(int located);
