@@ -44,3 +44,10 @@ TEST(warnings, a_file_may_include_the_header_and_use_none_of_it)
 				     "int declared;"),
 			0);
 }
+
+TEST(warnings, a_program_may_have_macros_of_one_letter)
+{
+	for (const char *const *compiler = ARGV("gcc -x c", "g++ -x c++"); *compiler; compiler++)
+		assert_quiet(format("%s -DF=1 -DN=1 -DT=1 -DX=1", *compiler),
+			     "void f(int a) { TP_SCOPE(\"c\", \"n\", \"a\", a); }");
+}

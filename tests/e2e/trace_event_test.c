@@ -81,6 +81,11 @@ LANE_TEST(trace_event, every_family_is_recorded_from_cxx)
 				    .flags = "-std=c++14 -Wpedantic -Wshadow -Wconversion"));
 }
 
+TEST(trace_event, every_family_is_recorded_from_unoptimised_cxx)
+{
+	assert_every_family(FIXTURE("trace_event.c", DIRECT, .compiler = "g++", .flags = "-O0"));
+}
+
 LANE_TEST(trace_event, no_argument_is_evaluated_while_its_category_is_off)
 {
 	const char *program = FIXTURE("trace_event.c", lane);

@@ -55,15 +55,15 @@
 /* clang-format off */
 #define TRACEPROBE_PICK_(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, \
 			 chosen, ...) chosen
-/* The number of pairs, or X for a list that is odd or too long. */
+/* The number of pairs, or bad_ for a list that is odd or too long. */
 #define TRACEPROBE_PAIRS_(...) \
-	TRACEPROBE_PICK_(__VA_ARGS__, X, X, X, X, 10, X, 9, X, 8, X, 7, X, 6, X, 5, X, 4, X, 3, X, \
-			 2, X, 1, X, 0, ~)
+	TRACEPROBE_PICK_(__VA_ARGS__, bad_, bad_, bad_, bad_, 10, bad_, 9, bad_, 8, bad_, 7, bad_, 6, \
+			 bad_, 5, bad_, 4, bad_, 3, bad_, 2, bad_, 1, bad_, 0, ~)
 
 /* Expands F(index, key, value) for each pair. The index counts down to 0. */
 #define TRACEPROBE_EACH_(F, ...) \
 	TRACEPROBE_JOIN_(TRACEPROBE_EACH_, TRACEPROBE_PAIRS_(__VA_ARGS__))(F, __VA_ARGS__)
-#define TRACEPROBE_EACH_X(F, ...)
+#define TRACEPROBE_EACH_bad_(F, ...)
 #define TRACEPROBE_EACH_0(F, ...)
 #define TRACEPROBE_EACH_1(F, k, v, ...) F(0, k, v)
 #define TRACEPROBE_EACH_2(F, k, v, ...) F(1, k, v) TRACEPROBE_EACH_1(F, __VA_ARGS__)

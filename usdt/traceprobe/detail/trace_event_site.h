@@ -15,9 +15,13 @@
 
 /* clang-format off */
 #ifdef __cplusplus
+/* A literal, __func__ or a named array. `on ? "ab" : "cd"` has a literal's type, and is not fixed. */
 #define TRACEPROBE_IS_FIXED_(name) \
-	(std::is_array<typename std::remove_reference<decltype(name)>::type>::value && \
-	 std::is_const<typename std::remove_reference<decltype(name)>::type>::value)
+	(std::integral_constant<bool, \
+		std::is_array<typename std::remove_reference<decltype(name)>::type>::value && \
+		std::is_const<typename std::remove_reference<decltype(name)>::type>::value && \
+		(!std::is_reference<decltype(name)>::value || #name[0] == '"' || \
+		 (#name[0] == '_' && #name[1] == '_'))>::value)
 #define TRACEPROBE_FIXED_OR_EMPTY_(name) \
 	(*reinterpret_cast<const char(*)[1]>(TRACEPROBE_IS_FIXED_(name) ? (name) : ""))
 #else

@@ -71,7 +71,7 @@ TRACEPROBE_INLINE_ uint64_t traceprobe_double_bits_(double value)
 				   traceprobe_count_ - traceprobe_named_ - traceprobe_has_id_ <= \
 					   8, \
 			   "traceprobe arguments are up to eight pairs of a key and a value");
-#define TRACEPROBE_ODD_X ~, ~
+#define TRACEPROBE_ODD_bad_ ~, ~
 
 /* Declares traceprobe_type_I from the inferred type. A `char *` id is an address and not text. */
 #define TRACEPROBE_TYPE_(i, key, inferred) \

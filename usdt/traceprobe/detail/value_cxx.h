@@ -29,80 +29,81 @@ struct sized_value {
 };
 
 /* The first overload that fits wins: each lower rank is a base of those above it. */
-template <int N> struct rank : rank<N - 1> {
+template <int Level> struct rank : rank<Level - 1> {
 };
 template <> struct rank<0> {
 };
 
-template <class T, class... Others> struct is_one_of : std::false_type {
+template <class Given, class... Others> struct is_one_of : std::false_type {
 };
-template <class T, class First, class... Others>
-struct is_one_of<T, First, Others...>
-    : std::conditional<std::is_same<T, First>::value, std::true_type,
-		       is_one_of<T, Others...>>::type {
+template <class Given, class First, class... Others>
+struct is_one_of<Given, First, Others...>
+    : std::conditional<std::is_same<Given, First>::value, std::true_type,
+		       is_one_of<Given, Others...>>::type {
 };
-template <class T, class... Wanted>
-using if_one_of = typename std::enable_if<is_one_of<T, Wanted...>::value, int>::type;
+template <class Given, class... Wanted>
+using if_one_of = typename std::enable_if<is_one_of<Given, Wanted...>::value, int>::type;
 template <bool Condition> using if_true = typename std::enable_if<Condition, int>::type;
 
-template <class T>
+template <class Given>
 using integer_value =
-	value<std::is_same<T, bool>::value
+	value<std::is_same<Given, bool>::value
 		      ? TRACEPROBE_VALUE_BOOL
-		      : TRACEPROBE_LOG2_(sizeof(T)) + (std::is_signed<T>::value
-							       ? TRACEPROBE_VALUE_SIGNED
-							       : TRACEPROBE_VALUE_UNSIGNED),
-	      typename std::conditional<std::is_same<T, bool>::value, uint8_t, T>::type>;
+		      : TRACEPROBE_LOG2_(sizeof(Given)) + (std::is_signed<Given>::value
+								   ? TRACEPROBE_VALUE_SIGNED
+								   : TRACEPROBE_VALUE_UNSIGNED),
+	      typename std::conditional<std::is_same<Given, bool>::value, uint8_t, Given>::type>;
 
-template <class T, if_true<std::is_integral<T>::value && sizeof(T) <= 8> = 0>
-TRACEPROBE_INLINE_ integer_value<T> convert(rank<2>, T number)
+template <class Given, if_true<std::is_integral<Given>::value && sizeof(Given) <= 8> = 0>
+TRACEPROBE_INLINE_ integer_value<Given> convert(rank<2>, Given number)
 {
 	return { number };
 }
 
-template <class T, if_true<std::is_enum<T>::value> = 0>
-TRACEPROBE_INLINE_ auto convert(rank<2> order, T number)
+template <class Given, if_true<std::is_enum<Given>::value> = 0>
+TRACEPROBE_INLINE_ auto convert(rank<2> order, Given number)
 {
-	return convert(order, static_cast<typename std::underlying_type<T>::type>(number));
+	return convert(order, static_cast<typename std::underlying_type<Given>::type>(number));
 }
 
-template <class T, if_one_of<T, float> = 0>
-TRACEPROBE_INLINE_ value<TRACEPROBE_VALUE_FLOAT, uint32_t> convert(rank<2>, T number)
+template <class Given, if_one_of<Given, float> = 0>
+TRACEPROBE_INLINE_ value<TRACEPROBE_VALUE_FLOAT, uint32_t> convert(rank<2>, Given number)
 {
 	return { traceprobe_float_bits_(number) };
 }
 
-template <class T, if_one_of<T, double> = 0>
-TRACEPROBE_INLINE_ value<TRACEPROBE_VALUE_DOUBLE, uint64_t> convert(rank<2>, T number)
+template <class Given, if_one_of<Given, double> = 0>
+TRACEPROBE_INLINE_ value<TRACEPROBE_VALUE_DOUBLE, uint64_t> convert(rank<2>, Given number)
 {
 	return { traceprobe_double_bits_(number) };
 }
 
-template <class T, if_true<std::is_pointer<T>::value || std::is_null_pointer<T>::value> = 0>
-TRACEPROBE_INLINE_ value<is_one_of<T, char *, const char *>::value ? TRACEPROBE_VALUE_STRING
-								   : TRACEPROBE_VALUE_POINTER,
+template <class Given,
+	  if_true<std::is_pointer<Given>::value || std::is_null_pointer<Given>::value> = 0>
+TRACEPROBE_INLINE_ value<is_one_of<Given, char *, const char *>::value ? TRACEPROBE_VALUE_STRING
+								       : TRACEPROBE_VALUE_POINTER,
 			 uintptr_t>
-convert(rank<2>, T pointer)
+convert(rank<2>, Given pointer)
 {
 	return { reinterpret_cast<uintptr_t>(pointer) };
 }
 
-template <class T, if_one_of<T, traceprobe_sized_> = 0>
-TRACEPROBE_INLINE_ sized_value convert(rank<2>, T text)
+template <class Given, if_one_of<Given, traceprobe_sized_> = 0>
+TRACEPROBE_INLINE_ sized_value convert(rank<2>, Given text)
 {
 	return { text };
 }
 
 /* std::string and std::string_view, known by their shape so that we need not include them. */
-template <class T, if_one_of<typename T::traits_type::char_type, char> = 0,
-	  class = decltype(std::declval<const T &>().data())>
-TRACEPROBE_INLINE_ sized_value convert(rank<1>, const T &text)
+template <class Given, if_one_of<typename Given::traits_type::char_type, char> = 0,
+	  class = decltype(std::declval<const Given &>().data())>
+TRACEPROBE_INLINE_ sized_value convert(rank<1>, const Given &text)
 {
 	/* An empty view may have no address, and is still not a null string. */
 	return { { text.data() ? text.data() : "", text.size() } };
 }
 
-template <class T> TRACEPROBE_INLINE_ value<0, int> convert(rank<0>, const T &)
+template <class Given> TRACEPROBE_INLINE_ value<0, int> convert(rank<0>, const Given &)
 {
 	return { 0 };
 }
