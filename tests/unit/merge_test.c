@@ -79,17 +79,20 @@ Test(merge, what_two_snapshots_share_appears_once)
 		"s /w 7:8 1000 #1\nt /w 7:8 2000 #1\nC /n[5] 7:8 3000 value=1\nC /n[5] 7:8 3000 value=2\n");
 }
 
+// clang-format off
+#define SPANS \
+	SPAN("early", "0", "1") "," SPAN("in", "2", "3") "," SPAN("out", "7", "3") "," \
+	SPAN("late", "11", "1")
+#define FLOW AT("s", "w", "1") "," AT("t", "w", "6")
+// clang-format on
+
 Test(selection, spans_at_the_edges_of_a_window_stay_whole)
 {
 	READER(reader);
 
 	reader.options.from_ns = 4000;
 	reader.options.to_ns = 8000;
-	READ(&reader, OURS(SPAN("early", "0", "1") "," SPAN("in", "2", "3") "," SPAN(
-				   "out", "7", "3") "," SPAN("late", "11",
-							     "1") "," AT("s", "w",
-									 "1") "," AT("t", "w", "6"),
-			   "x", "100", "1"));
+	READ(&reader, OURS(SPANS "," FLOW, "x", "100", "1"));
 	assert_lines(reader, "X in/ 0:0 2100+3000\ns /w 7:8 6100 #5\nX out/ 0:0 7100+3000\n");
 	cr_assert_eq(reader.status.events, 5);
 }

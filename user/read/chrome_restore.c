@@ -8,7 +8,6 @@
 #include "write/json.h"
 
 #define ELLIPSIS "…"
-#define EXACT_LIMIT (INT64_C(1) << 53)
 
 struct stack_reader {
 	struct store *store;
@@ -20,7 +19,7 @@ static int64_t integer_arg(const struct store *store, const struct entry *entry,
 {
 	struct traceprobe_arg arg = store_find_arg(store, entry, key);
 
-	if (arg.type == TRACEPROBE_TYPE_DOUBLE && fabs(arg.value.d) <= EXACT_LIMIT)
+	if (arg.type == TRACEPROBE_TYPE_DOUBLE && fabs(arg.value.d) <= JSON_EXACT_LIMIT)
 		return (int64_t)arg.value.d;
 	if (arg.type == TRACEPROBE_TYPE_STRING)
 		decimal_to_whole(arg.value.text, &arg);
@@ -143,8 +142,8 @@ static bool is_pointer(struct traceprobe_text text, uint64_t *value)
 static bool is_big_integer(struct traceprobe_text text, struct traceprobe_arg *arg)
 {
 	return decimal_to_integer(text, arg) &&
-	       (arg->type == TRACEPROBE_TYPE_UINT || arg->value.i > EXACT_LIMIT ||
-		arg->value.i < -EXACT_LIMIT);
+	       (arg->type == TRACEPROBE_TYPE_UINT || arg->value.i > JSON_EXACT_LIMIT ||
+		arg->value.i < -JSON_EXACT_LIMIT);
 }
 
 static bool is_not_finite(struct traceprobe_text text, double *value)

@@ -7,6 +7,9 @@
 #define JSON_STATE_ROW 1000000000
 #define JSON_SAMPLE_ROW 2000000000
 
+/* JavaScript rounds integers beyond this, so they are written as strings. */
+#define JSON_EXACT_LIMIT (INT64_C(1) << 53)
+
 struct sink *json_sink_open(struct destination *destination, const struct trace_summary *summary,
 			    struct traceprobe_error *error);
 struct sink *ndjson_sink_open(struct destination *destination, const struct trace_summary *summary,

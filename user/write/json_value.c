@@ -4,10 +4,8 @@
 
 #include "write/bytes.h"
 #include "write/content.h"
+#include "write/json.h"
 #include "write/number.h"
-
-/* JavaScript rounds integers beyond this. */
-#define EXACT_LIMIT (INT64_C(1) << 53)
 
 char *json_put_string(char *at, struct traceprobe_text text)
 {
@@ -26,11 +24,11 @@ char *json_put_value(char *at, const struct traceprobe_arg *arg)
 
 	switch (arg->type) {
 	case TRACEPROBE_TYPE_INT:
-		quoted = arg->value.i > EXACT_LIMIT || arg->value.i < -EXACT_LIMIT;
+		quoted = arg->value.i > JSON_EXACT_LIMIT || arg->value.i < -JSON_EXACT_LIMIT;
 		return put_quote_if(number_put_signed(put_quote_if(at, quoted), arg->value.i),
 				    quoted);
 	case TRACEPROBE_TYPE_UINT:
-		quoted = arg->value.u > EXACT_LIMIT;
+		quoted = arg->value.u > JSON_EXACT_LIMIT;
 		return put_quote_if(number_put_unsigned(put_quote_if(at, quoted), arg->value.u),
 				    quoted);
 	case TRACEPROBE_TYPE_BOOL:
