@@ -2,7 +2,8 @@ project('traceprobe', 'c',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 1.0.0',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'])
+  # Without dpkg-dev, Meson would choose lib64, where Debian's loader and CMake do not look.
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'libdir=lib'])
 
 subdir('usdt')
 

@@ -37,6 +37,11 @@ need() {
 	as_root "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
 }
 
+# A Node from elsewhere is left in place, as Debian's would replace or hide it.
+need_node() {
+	command -v npm >/dev/null || need node
+}
+
 # configure FOLDER [MESON OPTION...]: Meson finds tests by file name and notices no new file or
 # package by itself, so it runs again when either list has changed.
 configure() {
