@@ -4,6 +4,7 @@ subdir('unit')
 subdir('e2e')
 subdir('compile')
 subdir('install')
+subdir('docs')
 subdir('fuzz')
 
 if find_program('node', version: '>= 20', required: false).found()

@@ -2,32 +2,34 @@
 
 #include <stdlib.h>
 
-const char *shell(const char *script)
+struct process *shell_start(const char *script)
 {
 	setenv("SOURCE", source_path("."), 1);
 	setenv("BUILD", BUILD_ROOT, 1);
-	struct process *process = RUN("bash", "-euo", "pipefail", "-c", script);
+	return START("bash", "-euo", "pipefail", "-c", script);
+}
+
+const char *shell(const char *script)
+{
+	struct process *process = process_finish(shell_start(script));
 
 	cr_assert_eq(process->status, 0, "%s\n%s%s", script, process->out.text, process->err.text);
 	return process->out.text;
 }
 
-void use_installation(const char *root, const char *prefix)
+void install_this_build(void)
 {
-	setenv("TREE", format("%s%s", root, prefix), 1);
+	const char *root = scratch_path("root");
+
+	setenv("TREE", format("%s%s", root, PREFIX), 1);
+	shell("meson install -C \"$BUILD\" --no-rebuild --destdir \"$PWD/root\"");
 	const char *libdir = shell("find \"$TREE\" -name libtraceprobe.so -printf %h");
 
 	setenv("LIBDIR", libdir, 1);
 	setenv("LD_LIBRARY_PATH", libdir, 1);
 	setenv("PKG_CONFIG_PATH", format("%s/pkgconfig", libdir), 1);
 	setenv("PKG_CONFIG_SYSROOT_DIR", root, 1);
-	setenv("PATH", format("%s%s/bin:%s", root, prefix, getenv("PATH")), 1);
-}
-
-void install_this_build(void)
-{
-	shell("meson install -C \"$BUILD\" --no-rebuild --destdir \"$PWD/root\"");
-	use_installation(scratch_path("root"), PREFIX);
+	setenv("PATH", format("%s%s/bin:%s", root, PREFIX, getenv("PATH")), 1);
 }
 
 void assert_traced(const char *cli, const char *app)

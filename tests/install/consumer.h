@@ -3,16 +3,13 @@
 
 #include "harness.h"
 
-/*
- * Runs a bash script that must succeed, and returns its stdout. In it, $SOURCE is the checkout and
- * $BUILD its build folder.
- */
+/* Starts a bash script, in which $SOURCE is the checkout and $BUILD its build folder. */
+struct process *shell_start(const char *script);
+/* Runs one that must succeed, and returns its stdout. */
 const char *shell(const char *script);
 
-/* Points $TREE, PATH, pkg-config and the loader at an installation of `prefix` below `root`. */
-void use_installation(const char *root, const char *prefix);
-
-/* The same for a fresh `meson install` of this build. */
+/* Installs this build in the test's folder, and points $TREE, PATH, pkg-config and the loader at
+ * it. */
 void install_this_build(void);
 
 /* Records consumer/app.c's program with that CLI, and expects its three events. */

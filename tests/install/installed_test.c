@@ -2,12 +2,6 @@
 #include "consumer.h"
 #include "support/array.h"
 
-TEST(installed, pkg_config_builds_programs_that_work)
-{
-	install_this_build();
-	assert_installation_works();
-}
-
 TEST(installed, cmake_finds_a_tree_that_was_moved)
 {
 	install_this_build();

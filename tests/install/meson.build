@@ -2,12 +2,12 @@ consumer_library = static_library('consumer', 'consumer.c', dependencies: e2e_de
   '-DBUILD_ROOT="@0@"'.format(meson.project_build_root()),
   '-DPREFIX="@0@"'.format(get_option('prefix')),
 ])
+consumer_dep = declare_dependency(link_with: consumer_library, dependencies: e2e_dep,
+  include_directories: '.')
+installed_targets = [traceprobe_exe, libtraceprobe_shared, libtraceprobe_static]
 
-# Whole builds take longer than the harness would otherwise wait.
-foreach name : ['installed', 'manual', 'package']
-  test(name, executable(name + '_test', name + '_test.c', dependencies: e2e_dep,
-                        link_with: consumer_library,
+foreach name : ['installed', 'manual']
+  test(name, executable(name + '_test', name + '_test.c', dependencies: consumer_dep,
                         c_args: '-DDEMO="@0@"'.format(demo_exe.full_path())),
-    depends: [demo_exe, traceprobe_exe, libtraceprobe_shared, libtraceprobe_static],
-    env: {'TEST_SLOWDOWN': '4'}, suite: 'install', timeout: 600)
+    depends: [demo_exe, installed_targets], suite: 'install', timeout: 600)
 endforeach

@@ -1,2 +1,0 @@
-project('consumer', 'c')
-executable('app', 'app.c', dependencies: dependency('traceprobe'), install: true)
