@@ -6,6 +6,8 @@ const { test } = require('node:test');
 const { setTimeout: sleep } = require('node:timers/promises');
 const { REGISTER, Sandbox, privileged } = require('./harness.js');
 
+const IS_NODE_18 = parseInt(process.versions.node) === 18;
+
 test('a hook is in place only while a session wants it', privileged, async (t) => {
   const box = new Sandbox(t), node = await box.puppet(REGISTER);
   const isHooked = () =>
@@ -49,7 +51,8 @@ test('served, sent and fetched requests end with a status or an error', async (t
   }, REGISTER);
   assert.deepEqual(stdout.trim().split('\n').sort(), [
     'client GET http://127.0.0.1/a?b 201 -',
-    'client GET http://127.0.0.1/drop - ECONNRESET',
+    // Node 18 has no channel for a client's errors.
+    `client GET http://127.0.0.1/drop - ${IS_NODE_18 ? 'aborted' : 'ECONNRESET'}`,
     'fetch GET http://127.0.0.1/drop - UND_ERR_SOCKET',
     'fetch POST http://127.0.0.1/c 201 -',
     'server GET /a?b 201 -',
@@ -106,13 +109,17 @@ const makeResources = () => {
 test('a resource has a life, callbacks and an arrow from its trigger', privileged, async (t) => {
   const trace = await new Sandbox(t).record(makeResources, ['-c', 'node.async_hooks'], REGISTER);
   const count = (name) => ['b', 'e', 's', 'f'].map((ph) => trace.all(ph, name).length);
-  assert.deepEqual([count('Timeout'), count('PROMISE')], [[1, 1, 1, 1], [2, 2, 2, 2]]);
+  // Node 18 makes a promise when the program loads a built-in module, as each of ours does.
+  const early = IS_NODE_18 ? 1 : 0;
+  assert.deepEqual(count('Timeout'), [1, 1, 1, 1]);
+  assert.deepEqual(count('PROMISE'), Array(4).fill(early + 2));
   assert.deepEqual(trace.all('X').map((span) => span.name).sort(),
     ['PROMISE_CALLBACK', 'Timeout_CALLBACK']);
   const [timeout] = trace.all('X', 'Timeout_CALLBACK');
   const isInside = ({ ts }) => ts > timeout.ts && ts < timeout.ts + timeout.dur;
-  assert.ok([...trace.all('f', 'Timeout'), ...trace.all('s', 'PROMISE')].every(isInside));
-  assert.equal(trace.all('b', 'PROMISE')[0].args.triggerAsyncId, timeout.args.asyncId);
+  const arrows = [...trace.all('f', 'Timeout'), ...trace.all('s', 'PROMISE').slice(early)];
+  assert.ok(arrows.every(isInside));
+  assert.equal(trace.all('b', 'PROMISE')[early].args.triggerAsyncId, timeout.args.asyncId);
   assert.ok([...trace.all('e', 'Timeout'), ...trace.all('e', 'PROMISE'), ...trace.all('X')]
     .every((event) => !event.args.unfinished));
 });
