@@ -61,6 +61,15 @@ TEST(samples, programs_that_take_turns_at_one_address_are_told_apart)
 	assert_before(samples_in(trace, "first"), samples_in(trace, "second"));
 }
 
+TEST(samples, a_program_that_is_overwritten_in_place_gets_its_new_names)
+{
+	const char *program = HOT("first", "hot", ""), *next = HOT("second", "next", "");
+	struct trace *trace =
+		SAMPLE("sh", "-c", "\"$0\" && cat \"$1\" >\"$0\" && \"$0\"", program, next);
+
+	assert_before(samples_in(trace, "first"), samples_in(trace, "second"));
+}
+
 TEST(samples, a_child_has_the_names_of_its_parent)
 {
 	json_t *samples = samples_in(SAMPLE(HOT("first", "hot", ""), "fork"), "first");

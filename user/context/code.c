@@ -1,6 +1,7 @@
 #include "context/code.h"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "sites/demangle.h"
 #include "support/cleanup.h"
@@ -32,18 +33,34 @@ static struct code *code_new(struct codes *codes, struct code_key key, const cha
 struct code *code_hold(struct codes *codes, const struct mappings *mappings,
 		       const struct mapping *mapping)
 {
+	AUTO_CLOSE int located = mapping_locate(mappings, mapping);
+	struct stat status = { 0 };
 	struct code_key key;
 	struct code *code;
 
+	if (located >= 0)
+		fstat(located, &status);
 	memset(&key, 0, sizeof(key));
 	key.device = mapping->device;
 	key.inode = mapping->inode;
+	key.changed = status.st_ctim;
 	HASH_FIND(hh, codes->table, &key, sizeof(key), code);
-	if (!code && (code = code_new(codes, key, mapping->path)))
-		code->fd = has_room(codes) ? mapping_locate(mappings, mapping) : -EMFILE;
+	if (!code && (code = code_new(codes, key, mapping->path))) {
+		code->fd = has_room(codes) ? TAKE(located, -1) : -EMFILE;
+		code->written = status.st_mtim;
+	}
 	if (code)
 		code->users++;
 	return code;
+}
+
+/* Not by its ctime, which also changes when a file is deleted or renamed. */
+static bool is_rewritten(const struct code *code)
+{
+	struct stat status;
+
+	return fstat(code->fd, &status) < 0 ||
+	       memcmp(&status.st_mtim, &code->written, sizeof(code->written)) != 0;
 }
 
 static void symbols_drop(struct code *code)
@@ -71,7 +88,7 @@ static void code_read(struct codes *codes, struct code *code)
 	if (located == -EMFILE)
 		limit_warn(codes, code, "too many files are open; raise the limit with ulimit -n");
 	code->fd = located < 0 ? located : located_open(located);
-	if (code->fd < 0)
+	if (code->fd < 0 || is_rewritten(code))
 		return;
 	if (elf_file_open(&code->file, code->fd, code->path, &error) < 0) {
 		code->file = (struct elf_file){ 0 };

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <time.h>
+
 #include "sites/mappings.h"
 #include "sites/symbols.h"
 #include "support/table.h"
@@ -13,7 +15,9 @@
 struct code {
 	struct code_key {
 		uint64_t device, inode;
+		struct timespec changed; /* its ctime, as another program may be written into it */
 	} key;
+	struct timespec written; /* its mtime */
 	size_t users;
 	int fd; /* located at first, and open once read; negative if the file is out of reach */
 	bool was_read;
