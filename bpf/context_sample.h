@@ -33,8 +33,7 @@ int on_tick(void *context)
 	stack->executed_ns = thread->born == task->start_time ? 0 : thread->born;
 	stack->vdso = (__u64)BPF_CORE_READ(task, mm, context.vdso);
 	stack->count = size / sizeof(stack->addresses[0]);
-	/* A sample ends no span, so its loss is only counted, and does not cut those that are open.
-	 */
+	/* A sample ends no span, so its loss is only counted, and cuts none. */
 	if (bpf_ringbuf_output(&stacks, stack, sizeof(*stack) - sizeof(stack->addresses) + size,
 			       BPF_RB_NO_WAKEUP))
 		__sync_fetch_and_add(&control.lost, 1);

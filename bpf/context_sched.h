@@ -40,8 +40,7 @@ int on_switch(__u64 *arguments)
 {
 	struct task_struct *from = (void *)arguments[1], *to = (void *)arguments[2];
 	struct thread *thread = thread_scheduled(from);
-	/* A pending signal calls off a sleep after the kernel has read the state that we are given.
-	 */
+	/* A pending signal calls off a sleep after the kernel has read the state it gives us. */
 	bool stays_runnable = (__u8)arguments[0] || !from->__state;
 	__u16 state = state_off_cpu(stays_runnable ? 0 : arguments[3]);
 	__s32 cpu = bpf_get_smp_processor_id();

@@ -75,13 +75,3 @@ static __always_inline struct thread *thread_enrolled(struct task_struct *task)
 	thread->lost = 0;
 	return thread;
 }
-
-static __always_inline void thread_send(struct thread *thread, struct record_stamp *stamp,
-					__u64 size)
-{
-	stamp->lost = loss_take(&thread->lost);
-	if (!shard_write(stamp, size)) {
-		loss_return(&thread->lost, stamp->lost);
-		thread_lose(thread, stamp->time);
-	}
-}

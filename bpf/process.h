@@ -62,10 +62,10 @@ int on_exec(__u64 *arguments)
 	if (!thread->batch_count)
 		thread_restart(thread, task);
 	request_send(REQUEST_EXECUTED, thread->pid,
-		     (thread->exec_gated ? REQUEST_EXECUTED_GATED : 0) |
+		     thread->exec_flags |
 			     ((int)arguments[1] != task->pid ? REQUEST_EXECUTED_BY_THREAD : 0));
 	image_end(thread->pid);
-	thread->exec_gated = false;
+	thread->exec_flags = 0;
 	return 0;
 }
 

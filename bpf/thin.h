@@ -89,11 +89,7 @@ static __noinline void stash_release(struct stash *stash, struct thread *thread,
 		stamp->head.type = RECORD_LATE_HIT;
 		stamp->head.size = size + sizeof(began);
 		stamp->time = now - STASH_DEPTH + i;
-		stamp->lost = loss_take(&thread->lost);
-		if (!shard_write(stamp, size + sizeof(began))) {
-			loss_return(&thread->lost, stamp->lost);
-			thread_lose(thread, now);
-		}
+		thread_send(thread, stamp, size + sizeof(began));
 	}
 	stash->depth = 0;
 }

@@ -31,10 +31,11 @@ struct thread {
 	bool skipping;
 	bool has_frames;
 
+	__u64 gave_way_to;   /* the latest detach that it left a gate for */
 	__u16 replaced_link; /* 1 + the link whose successor has taken the latest hit */
 	bool is_late;	     /* the trace has been told that a gate did not hold it */
 	bool named;	     /* the collector has its names */
-	bool exec_gated;     /* the collector has seen the program that it is about to run */
+	__u8 exec_flags;     /* what its latest GATE_EXEC adds to a REQUEST_EXECUTED */
 	bool borrowing;	     /* a vfork child, which writes to its parent's batches */
 	bool tails_taken;    /* on its way out, while its memory was still there */
 	__u32 batch_count;   /* how many it has announced; the list wraps */
@@ -189,6 +190,16 @@ static __always_inline void loss_return(__u64 *lost, __u32 count)
 {
 	if (count)
 		__sync_fetch_and_add(lost, count);
+}
+
+static __always_inline void thread_send(struct thread *thread, struct record_stamp *stamp,
+					__u64 size)
+{
+	stamp->lost = loss_take(&thread->lost);
+	if (!shard_write(stamp, size)) {
+		loss_return(&thread->lost, stamp->lost);
+		thread_lose(thread, stamp->time);
+	}
 }
 
 /* For drops that no later record of the thread will tell of. */

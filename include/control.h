@@ -59,7 +59,8 @@ struct control_state {
 	__u32 epoch;	       /* changes with the filter, after which ends may have been missed */
 	__u32 recording;       /* gates hold threads only while this is set */
 	__u32 collector_asleep;
-	__u32 gate_ignored; /* a gate timed out: hold nobody until the collector answers again */
+	__u32 gate_ignored;    /* a gate timed out: hold nobody until the collector answers again */
+	__u64 detaching_since; /* when the collector began to close a perf event, or 0 */
 	__u64 lost;
 	__u64 sweep_retries;	/* batches that a sweep could not take */
 	__u64 requests_dropped; /* the request ring was full */
@@ -125,6 +126,7 @@ enum request_type {
 
 #define REQUEST_EXECUTED_GATED 1     /* a GATE_EXEC came first */
 #define REQUEST_EXECUTED_BY_THREAD 2 /* and not by the main one */
+#define REQUEST_EXECUTED_EARLY 4     /* its GATE_EXEC gave way to a detach */
 
 struct request {
 	__u32 type;

@@ -41,8 +41,7 @@ static int link_set(struct attacher *attacher, const struct attachment *attachme
 	return *link ? 0 : -error->errnum;
 }
 
-/* The kernel refuses a long nop that crosses a page. `offset` is that of the short one before it.
- */
+/* The kernel refuses a long nop that crosses a page. `offset` is the short one's, before it. */
 static bool long_nop_serves(const struct attacher *attacher, uint64_t offset)
 {
 	return attacher->programs->features.has_long_nop && (offset + 1) % 4096 + 10 <= 4096;

@@ -1,4 +1,5 @@
-/* Finds what the kernel can do by trying it, and why it refuses. */
+#include "attach/features.h"
+
 #include <bpf/bpf.h>
 #include <linux/capability.h>
 #include <string.h>

@@ -7,9 +7,6 @@
 #include <sys/syscall.h>
 
 #include "support/cleanup.h"
-#include "support/thread.h"
-
-#define MOST_CLOSERS 64
 
 /* The part of bpf_attr for a uprobe_multi link. */
 struct multi_request {
@@ -97,20 +94,6 @@ static int link_attach(struct link *link, pid_t pid)
 	return 0;
 }
 
-static int slot_take(struct link_pool *pool, uint32_t *slot)
-{
-	LOCKED(&pool->lock);
-
-	for (size_t tried = 0; tried < CONTROL_MAX_LINKS; tried++) {
-		*slot = pool->next_slot++ % CONTROL_MAX_LINKS;
-		if (!pool->slot_in_use[*slot]) {
-			pool->slot_in_use[*slot] = true;
-			return 0;
-		}
-	}
-	return -EMLINK;
-}
-
 static void link_explain(const struct link_place *place, int errnum, struct traceprobe_error *error)
 {
 	char action[512];
@@ -126,7 +109,7 @@ static struct link *link_make(struct link_pool *pool, enum probe_program program
 {
 	struct control_state *control = pool->programs->control;
 	struct link *link = calloc(1, sizeof(*link));
-	int result = link ? slot_take(pool, &link->slot) : -ENOMEM;
+	int result = link ? link_pool_take_slot(pool, &link->slot) : -ENOMEM;
 
 	if (result < 0) {
 		free(link);
@@ -179,101 +162,24 @@ int link_renew(struct link **link, const struct link_place *place, bool wanted_o
 	fresh = link_make(old->pool, old->program, place, probes, kept, old, error);
 	if (!fresh)
 		return -error->errnum;
-	link_release(old);
+	control->links[old->slot] = 0;
+	/* With the same probes it can stay. Closing it now would hold up the thread's next gate. */
+	if (wanted_only)
+		link_release(old);
+	else
+		fresh->forerunner = old;
 	control->replaces[fresh->slot] = 0;
 	*link = fresh;
 	return 0;
 }
 
-/* Called with the lock, which it drops for the slow part. */
-static void close_next(struct link_pool *pool)
-{
-	struct link *link = pool->queue;
-
-	pool->queue = link->next;
-	pthread_mutex_unlock(&pool->lock);
-	ARRAY_EACH(fd, link->fds)
-		close(*fd);
-	cleanup_fd(&link->file_fd);
-	pthread_mutex_lock(&pool->lock);
-	pool->slot_in_use[link->slot] = false;
-
-	pool->closing--;
-	pthread_cond_broadcast(&pool->changed);
-	free(link->probes.items);
-	free(link->fds.items);
-	free(link);
-}
-
-static void *closer_run(void *context)
-{
-	struct link_pool *pool = context;
-	LOCKED(&pool->lock);
-
-	while (pool->queue || !pool->is_ending)
-		if (pool->queue && !pool->is_held)
-			close_next(pool);
-		else
-			pthread_cond_wait(&pool->changed, &pool->lock);
-	return NULL;
-}
-
-static void link_enqueue(struct link_pool *pool, struct link *link)
-{
-	/* Links that close side by side share their waits, but perf events take turns anyway. */
-	size_t most = pool->programs->features.has_multi ? MOST_CLOSERS : 1;
-	LOCKED(&pool->lock);
-
-	link->next = pool->queue;
-	pool->queue = link;
-	if (++pool->closing > pool->closers.count && pool->closers.count < most &&
-	    ARRAY_RESERVE(pool->closers, pool->closers.count + 1))
-		pool->closers.count += thread_start(&pool->closers.items[pool->closers.count],
-						    "tp-detach", closer_run, pool) == 0;
-	pthread_cond_broadcast(&pool->changed);
-	if (!pool->closers.count)
-		close_next(pool);
-}
-
 void link_release(struct link *link)
 {
-	if (!link)
-		return;
-	link->pool->programs->control->links[link->slot] = 0;
-	link_enqueue(link->pool, link);
-}
+	while (link) {
+		struct link *forerunner = link->forerunner;
 
-void link_pool_init(struct link_pool *pool, struct programs *programs)
-{
-	pool->programs = programs;
-	pthread_mutex_init(&pool->lock, NULL);
-	pthread_cond_init(&pool->changed, NULL);
-}
-
-void link_pool_hold(struct link_pool *pool, bool is_held)
-{
-	LOCKED(&pool->lock);
-
-	pool->is_held = is_held && !pool->programs->features.has_multi;
-	if (pool->queue)
-		pthread_cond_broadcast(&pool->changed);
-}
-
-void link_pool_wait(struct link_pool *pool)
-{
-	LOCKED(&pool->lock);
-
-	while (pool->closing)
-		pthread_cond_wait(&pool->changed, &pool->lock);
-}
-
-void link_pool_end(struct link_pool *pool)
-{
-	pthread_mutex_lock(&pool->lock);
-	pool->is_ending = true;
-	pthread_cond_broadcast(&pool->changed);
-	pthread_mutex_unlock(&pool->lock);
-	ARRAY_EACH(closer, pool->closers)
-		pthread_join(*closer, NULL);
-	free(pool->closers.items);
+		link->pool->programs->control->links[link->slot] = 0;
+		link_pool_close(link->pool, link);
+		link = forerunner;
+	}
 }

@@ -4,10 +4,7 @@
  */
 #pragma once
 
-#include <pthread.h>
-
-#include "attach/programs.h"
-#include "support/array.h"
+#include "attach/link_pool.h"
 
 /* BPF_TRACE_UPROBE_MULTI, which libbpf 1.1's headers do not have. */
 #define LINK_UPROBE_MULTI 48
@@ -30,34 +27,14 @@ struct link_place {
 struct link {
 	struct link_pool *pool;
 	uint32_t slot;
-
 	int file_fd;
 	bool is_unfiltered; /* by the kernel */
 	enum probe_program program;
 	ARRAY(struct probe) probes;
 	ARRAY(int) fds;
-	struct link *next; /* while it waits to be closed */
+	struct link *forerunner; /* silent, and closed with this one */
+	struct link *next;	 /* while it waits to be closed */
 };
-
-/* Closing waits for RCU, and so for threads at a gate. It is done by threads of its own. */
-struct link_pool {
-	struct programs *programs;
-	pthread_mutex_t lock;
-	pthread_cond_t changed;
-	struct link *queue;
-	ARRAY(pthread_t) closers;
-	size_t closing; /* links in the queue or being closed */
-	bool is_ending, is_held;
-	uint32_t next_slot;
-	bool slot_in_use[CONTROL_MAX_LINKS];
-};
-
-void link_pool_init(struct link_pool *pool, struct programs *programs);
-/* Closing a perf event blocks opening one while it waits for a gate, so none begins while held. */
-void link_pool_hold(struct link_pool *pool, bool is_held);
-/* Waits until all that have been released are closed. */
-void link_pool_wait(struct link_pool *pool);
-void link_pool_end(struct link_pool *pool);
 
 struct link *link_open(struct link_pool *pool, enum probe_program program,
 		       const struct link_place *place, const struct probe *probes, size_t count,

@@ -1,4 +1,4 @@
-/* The BPF programs, loaded for one session, and what this kernel lets us do with them. */
+/* The BPF programs, loaded for one session. */
 #pragma once
 
 #include <bpf/libbpf.h>
@@ -8,34 +8,10 @@
 
 #include <control.h>
 
-#include "support/error.h"
+#include "attach/features.h"
 
 #define PROGRAMS_SMALLEST_RING (64U << 10)
 #define PROGRAMS_LARGEST_RING (UINT64_C(2) << 30)
-
-struct features {
-	bool has_multi;	    /* uprobe_multi, with a pid filter that covers all threads */
-	bool has_long_nop;  /* a probe on the 10-byte nop becomes a call */
-	bool trusts_cycles; /* the kernel keeps time by the counter that batches are stamped with */
-};
-
-void features_probe(struct features *features);
-
-/* Something that a session needs of the machine. The list ends with a NULL subject. */
-struct requirement {
-	const char *subject;
-	bool (*holds)(void);
-	bool is_vital;
-	const char *if_so, *otherwise;
-};
-
-extern const struct requirement requirements[];
-
-/* The first vital one that does not hold, or NULL. */
-const struct requirement *requirement_unmet(void);
-
-/* Fills in why BPF or uprobes were refused, as far as we can tell, and returns -errnum. */
-int features_explain(const char *action, int errnum, struct traceprobe_error *error);
 
 enum probe_program {
 	PROBE_SITE,

@@ -68,6 +68,7 @@ static void executed_serve(struct tracker *tracker, struct target *target, uint3
 	bool was_gated = TAKE(target->is_launched, false) || how & REQUEST_EXECUTED_GATED;
 	bool lost_filter = how & REQUEST_EXECUTED_BY_THREAD && !target->is_leaderless &&
 			   !tracker->targets.follow;
+	bool ran_ahead = lost_filter || how & REQUEST_EXECUTED_EARLY;
 	uint64_t attached = tracker->targets.attacher.groups_attached;
 
 	target->executing_tid = 0;
@@ -79,7 +80,7 @@ static void executed_serve(struct tracker *tracker, struct target *target, uint3
 		return;
 	if (!rescan(tracker, target))
 		target->may_have_run_unseen |= !was_gated;
-	else if (attached == tracker->targets.attacher.groups_attached && !lost_filter)
+	else if (attached == tracker->targets.attacher.groups_attached && !ran_ahead)
 		return;
 	else if (has_loader(target))
 		target->may_have_run_unseen = true;

@@ -83,6 +83,7 @@ struct target *targets_add(struct targets *targets, pid_t pid, pid_t parent_pid)
 void targets_remove(struct targets *targets, struct target *target)
 {
 	struct attachment *attachment;
+
 	ARRAY_EACH(use, target->uses)
 		use_drop(use);
 	/* Its own attachments must not wait for another process with its id. */
@@ -181,7 +182,6 @@ static int target_extend(struct targets *targets, struct target *target,
 
 		if (result == 0)
 			result = attachment_extend(&targets->attacher, use->attachment, to);
-
 		if (result == 0)
 			result = runtime_extend(&targets->attacher, target, use, to);
 		/* A process that has just exited needs no probes. */

@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 
 #include "attach/requests.h"
-#include "collect/collector.h"
 #include "sites/mappings.h"
 #include "sites/sources.h"
 #include "support/cleanup.h"
@@ -34,7 +33,7 @@ int tracker_init(struct tracker *tracker, struct programs *programs, struct spoo
 	tracker->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (tracker->wake_fd < 0)
 		return features_explain("make a descriptor", errno, error);
-	if (context_init(&tracker->context, targets, error) < 0)
+	if (context_init(&tracker->context, &attacher->catalog, &targets->warnings, error) < 0)
 		return -error->errnum;
 	return ring_open(&tracker->requests, programs->requests.fd, programs->requests.size, error);
 }
@@ -186,18 +185,16 @@ static bool tracker_step(struct tracker *tracker, bool *is_done)
 {
 	struct request_with_path asked = { 0 };
 	LOCKED(&tracker->lock);
+	bool is_asked;
 
 	*is_done = !catalog_of(tracker)->is_recording;
-	if (*is_done)
-		return false;
-	if (!ring_take(&tracker->requests, &asked, sizeof(asked))) {
+	is_asked = !*is_done && ring_take(&tracker->requests, &asked, sizeof(asked));
+	link_pool_hold(&tracker->targets.attacher.links, is_asked);
+	if (is_asked)
+		request_serve(tracker, &asked);
+	else if (!*is_done)
 		housekeep(tracker);
-		return false;
-	}
-	link_pool_hold(&tracker->targets.attacher.links, true);
-	request_serve(tracker, &asked);
-	link_pool_hold(&tracker->targets.attacher.links, false);
-	return true;
+	return is_asked;
 }
 
 static void *tracker_run(void *context)

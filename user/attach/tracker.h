@@ -5,6 +5,7 @@
 #pragma once
 
 #include "attach/target.h"
+#include "collect/collector.h"
 #include "collect/ring.h"
 #include "context/context.h"
 
@@ -19,8 +20,7 @@ struct tracker {
 	bool is_running;
 	uint64_t check_ns; /* when to warn of patterns that match nothing; 0 once that is done */
 	uint64_t last_gate_ns;
-	uint64_t
-		applied_ns; /* of a change that may have left a pool with nothing to record, or 0 */
+	uint64_t applied_ns; /* of a change that may have left a pool idle, or 0 */
 	size_t sites_at_stop;
 	uint64_t drops_seen, untracked_seen;
 	char last_warning[sizeof(((struct traceprobe_error *)0)->message)];
@@ -40,8 +40,7 @@ static inline struct catalog *catalog_of(struct tracker *tracker)
 int tracker_init(struct tracker *tracker, struct programs *programs, struct spool *spool,
 		 struct warnings warnings, bool follow, struct traceprobe_error *error);
 
-/* Before start: a running process, with its descendants if following; or one about to run `path`.
- */
+/* Before start: a running process, and any descendants to follow; or one about to run `path`. */
 int tracker_add_running(struct tracker *tracker, pid_t pid, struct traceprobe_error *error);
 int tracker_add_launched(struct tracker *tracker, pid_t pid, const char *path,
 			 struct traceprobe_error *error);

@@ -12,30 +12,27 @@
 
 #define STACK_RING_SIZE (4U << 20)
 
-static struct catalog *catalog_of(const struct context *context)
+int context_init(struct context *context, struct catalog *catalog, const struct warnings *warnings,
+		 struct traceprobe_error *error)
 {
-	return &context->targets->attacher.catalog;
-}
-
-int context_init(struct context *context, struct targets *targets, struct traceprobe_error *error)
-{
-	context->targets = targets;
+	context->catalog = catalog;
+	context->warnings = warnings;
 	for (int part = 0; part < CONTROL_PARTS; part++) {
-		struct category *category = catalog_category(
-			catalog_of(context), context_category_text(part), FILTER_OPEN, error);
+		struct category *category =
+			catalog_category(catalog, context_category_text(part), FILTER_OPEN, error);
 
 		if (!category)
 			return -error->errnum;
 		category->is_built_in = true;
 		context->parts[part].category = category;
-		targets->attacher.programs->control->context.categories[part] = category->id;
+		catalog->programs->control->context.categories[part] = category->id;
 	}
 	return 0;
 }
 
 static int object_load(struct context *context)
 {
-	const struct programs *programs = catalog_of(context)->programs;
+	const struct programs *programs = context->catalog->programs;
 	struct context_bpf *skeleton = context_bpf__open();
 	int result;
 
@@ -139,12 +136,11 @@ static int sampling_start(struct context *context, struct traceprobe_error *erro
 {
 	struct ring_map stacks = { bpf_map__fd(context->skeleton->maps.stacks), STACK_RING_SIZE };
 
-	context->sampler =
-		sampler_start(catalog_of(context), stacks, &context->targets->warnings, error);
+	context->sampler = sampler_start(context->catalog, stacks, context->warnings, error);
 	if (!context->sampler)
 		return -error->errnum;
-	for (struct target *target = context->targets->table; target; target = target->hh.next)
-		spaces_scan(&context->sampler->spaces, target->pid);
+	for (pid_t pid = 0; (pid = programs_next_process(context->catalog->programs, pid));)
+		spaces_scan(&context->sampler->spaces, pid);
 	return 0;
 }
 
@@ -176,7 +172,7 @@ static int part_start(struct context *context, enum control_part part,
 	int result;
 
 	if (!context->parts[part].is_defined &&
-	    context_sites_define(catalog_of(context), part, error) < 0)
+	    context_sites_define(context->catalog, part, error) < 0)
 		return -error->errnum;
 	context->parts[part].is_defined = true;
 	printer = programs_silence();

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "attach/target.h"
+#include "attach/catalog.h"
 
 #define CONTEXT_DEFAULT_STACK_HZ 99
 #define CONTEXT_MAX_STACK_HZ 10000
@@ -13,7 +13,8 @@
 typedef ARRAY(struct bpf_link *) context_links;
 
 struct context {
-	struct targets *targets;
+	struct catalog *catalog;
+	const struct warnings *warnings;
 	struct context_bpf *skeleton; /* NULL until a part is first wanted */
 	context_links enrolment;      /* needed by every part */
 	struct context_part {
@@ -27,7 +28,8 @@ struct context {
 };
 
 /* Makes the categories. Whatever it returns, the context needs context_end. */
-int context_init(struct context *context, struct targets *targets, struct traceprobe_error *error);
+int context_init(struct context *context, struct catalog *catalog, const struct warnings *warnings,
+		 struct traceprobe_error *error);
 
 /* Before the catalog's switch: hooks what is wanted. After it: unhooks what is not. */
 int context_extend(struct context *context, struct traceprobe_error *error);
