@@ -114,7 +114,7 @@ LANE_TEST(attach, a_later_session_sees_nothing_of_an_earlier_one)
 	struct process *killed = RECORD_START("-c", "app", "-p", target->id, "-o", "killed.json");
 
 	/* Stopped first, so that it surely leaves its events behind. */
-	process_signal(killed, SIGSTOP);
+	process_freeze(killed);
 	process_ask(target, "tick 10");
 	process_ask(target, "park 1 10");
 	process_signal(killed, SIGKILL);

@@ -1,13 +1,12 @@
 /* Bad input gets one clear line and the right status, and nothing is lost or harmed. */
 #include <elf.h>
-#include <unistd.h>
 
 #include "harness.h"
 
 /* The output that was named must keep what it held. */
 #define ASSERT_RECORD_REFUSES(status, part, ...) \
 	do { \
-		file_write("t.json", "precious", 8); \
+		file_write_text("t.json", "precious"); \
 		assert_refused(CLI("record", "-o", "t.json", __VA_ARGS__), status, part); \
 		assert_text(file_read("t.json", NULL), "precious"); \
 	} while (0)
@@ -26,7 +25,7 @@ TEST(bad_input, no_such_command)
 
 TEST(bad_input, a_command_that_is_not_executable)
 {
-	file_write("notes", "text\n", 5);
+	file_write_text("notes", "text\n");
 	ASSERT_RECORD_REFUSES(126, "./notes", "--", "./notes");
 }
 
@@ -45,7 +44,7 @@ TEST(bad_input, wrong_usage)
 TEST(bad_input, an_output_that_cannot_be_written_stops_the_command_from_running)
 {
 	ASSERT_RECORD_REFUSES(1, "absent/t.json", "-o", "absent/t.json", "--", "touch", "ran");
-	cr_assert_neq(access("ran", F_OK), 0);
+	cr_assert_not(file_exists("ran"));
 }
 
 TEST(bad_input, the_status_is_the_commands_own)
@@ -62,7 +61,7 @@ TEST(bad_input, a_file_that_is_no_whole_elf)
 	char *image = file_read(FIXTURE("puppet.c", DIRECT), &size);
 
 	file_write("empty", "", 0);
-	file_write("script", "#!/bin/sh\n", 10);
+	file_write_text("script", "#!/bin/sh\n");
 	file_write("header", image, 40);
 	file_write("half", image, size / 2);
 	((Elf64_Ehdr *)image)->e_shoff = UINT64_MAX - 8;

@@ -7,11 +7,6 @@
 
 #define SPAN "{\"ph\":\"X\",\"cat\":\"c\",\"name\":\"a\",\"pid\":1,\"tid\":1,\"ts\":1,\"dur\":2}"
 
-static void write_text(const char *path, const char *text)
-{
-	file_write(path, text, strlen(text));
-}
-
 /* In the script, "$0" is the CLI. */
 static struct process *shell(const char *script)
 {
@@ -27,7 +22,7 @@ TEST(convert, pipes_work_at_both_ends)
 {
 	struct process *run;
 
-	write_text("in", "[" SPAN "]");
+	file_write_text("in", "[" SPAN "]");
 	run = process_expect(shell("gzip <in | \"$0\" convert - -o - | cat"), 0);
 	cr_assert_eq(event_end(trace_only(trace_parse(run->out.text), "X", "a")), 3000);
 	cr_assert_str_eq(run->err.text, "traceprobe: wrote standard output: 2 events, 0 lost\n");
@@ -47,7 +42,7 @@ TEST(convert, a_torn_trace_is_repaired)
 {
 	struct process *run;
 
-	write_text("torn.json", "{\"traceEvents\":[" SPAN ",{\"ph\":\"X\",\"na");
+	file_write_text("torn.json", "{\"traceEvents\":[" SPAN ",{\"ph\":\"X\",\"na");
 	process_expect(shell("head -c 4096 /dev/zero >>torn.json"), 0);
 	run = process_expect(CLI("convert", "torn.json", "-o", "out.json"), 0);
 	assert_contains(run->err.text, "torn.json is cut short");
@@ -57,9 +52,9 @@ TEST(convert, a_torn_trace_is_repaired)
 
 TEST(convert, a_failure_leaves_the_output_as_it_was)
 {
-	write_text("bad", "[" SPAN ",nonsense]");
-	write_text("good", "[" SPAN "]");
-	write_text("out.json", "precious");
+	file_write_text("bad", "[" SPAN ",nonsense]");
+	file_write_text("good", "[" SPAN "]");
+	file_write_text("out.json", "precious");
 	assert_refused(CLI("convert", "good", "bad", "-o", "out.json"), 1, "bad is not valid JSON");
 	assert_refused(shell("ulimit -f 0; exec \"$0\" convert good -o out.json"), 1, "out.json");
 	assert_refused(CLI("convert", "bad", "-o", "new.json"), 1, "bad");
@@ -83,8 +78,8 @@ TEST(convert, a_replaced_file_keeps_its_mode_and_the_link_to_it)
 {
 	struct stat status;
 
-	write_text("in", "[" SPAN "]");
-	write_text("real.json", "old");
+	file_write_text("in", "[" SPAN "]");
+	file_write_text("real.json", "old");
 	cr_assert(!chmod("real.json", 0640) && !symlink("real.json", "link.json"));
 	process_expect(CLI("convert", "in", "-o", "link.json"), 0);
 	cr_assert_eq(trace_count(trace_load("real.json"), "X", "a"), 1);
@@ -93,7 +88,7 @@ TEST(convert, a_replaced_file_keeps_its_mode_and_the_link_to_it)
 
 TEST(convert, an_output_that_is_an_input_is_refused_under_any_name)
 {
-	write_text("in.json", "[" SPAN "]");
+	file_write_text("in.json", "[" SPAN "]");
 	cr_assert(!link("in.json", "twin.json"));
 	assert_refused(CLI("convert", "in.json", "-o", "./in.json"), 2, "also an input");
 	assert_refused(CLI("convert", "in.json", "-o", "twin.json"), 2, "also an input");
@@ -103,9 +98,9 @@ TEST(convert, an_output_that_is_an_input_is_refused_under_any_name)
 
 TEST(convert, bad_requests_name_their_cause)
 {
-	write_text("in", "[" SPAN "]");
-	write_text("empty", "");
-	write_text("damaged.gz", "\x1f\x8b is not how gzip goes on");
+	file_write_text("in", "[" SPAN "]");
+	file_write_text("empty", "");
+	file_write_text("damaged.gz", "\x1f\x8b is not how gzip goes on");
 	assert_refused(CLI("convert", "empty", "-o", "o"), 1, "empty is empty");
 	assert_refused(CLI("convert", cli_path(), "-o", "o"), 1, "is not a trace");
 	assert_refused(CLI("convert", "damaged.gz", "-o", "o"), 1, "damaged gzip");
@@ -163,7 +158,7 @@ TEST(convert, clangs_time_trace_keeps_every_span)
 	struct trace *trace;
 
 	require_program("clang");
-	write_text("a.c", "#include <stdio.h>\nint main(void) { return puts(\"é\"); }\n");
+	file_write_text("a.c", "#include <stdio.h>\nint main(void) { return puts(\"é\"); }\n");
 	process_expect(RUN("clang", "-ftime-trace", "-ftime-trace-granularity=0", "-c", "a.c"), 0);
 	process_expect(CLI("convert", "a.json", "-o", "out.json"), 0);
 	trace = trace_load("out.json");

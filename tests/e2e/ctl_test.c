@@ -199,7 +199,7 @@ TEST(ctl, a_name_in_use_is_refused_until_its_session_is_killed)
 {
 	struct process *first = NAMED_START("-o", "first.json", "--", FIXTURE("puppet.c", DIRECT));
 
-	file_write("t.json", "precious", 8);
+	file_write_text("t.json", "precious");
 	assert_refused(
 		CLI("record", "--name", session_name(), "-o", "t.json", "--", "touch", "ran"), 1,
 		"is in use");

@@ -2,7 +2,7 @@
 #include <dirent.h>
 #include <sched.h>
 
-#include "harness.h"
+#include "named.h"
 
 /* Each event of the family carries the pid that its process believes it has. */
 static void assert_own_pids(const json_t *events, size_t count)
@@ -65,6 +65,20 @@ LANE_TEST(follow, a_preforking_server_under_a_shell)
 	assert_totals(trace, 4002, 0);
 }
 
+LANE_TEST(follow, the_jobs_of_a_parallel_make)
+{
+	const char *program = FIXTURE("family.c", lane);
+
+	require_program("make");
+	file_write_text("Makefile", format("test: fork vfork spawn exec\n"
+					   "fork vfork spawn exec:; %s $@\n",
+					   program));
+	struct trace *trace = RECORD("--", "sh", "-c", "make -j4 test");
+
+	assert_own_pids(trace_select(trace, NULL, NULL), 3 * 3 + 2);
+	assert_own_pids(trace_select(trace, "I", "child"), 4);
+}
+
 LANE_TEST(follow, no_follow_leaves_children_out)
 {
 	struct trace *trace = RECORD("--no-follow", "--", FIXTURE("family.c", lane), "prefork");
@@ -87,14 +101,16 @@ LANE_TEST(follow, a_running_process_is_followed_only_on_request)
 	assert_totals(record_finish(alone, "alone.json"), 0, 0);
 }
 
-/* Each run is of a new file, which the session has to meet and attach to in time. */
+/*
+ * First 100 new files, each of which one session has to meet and attach to in time. Then a session
+ * for each run, which makes another 100 over the four tests.
+ */
 static void assert_short_programs_are_complete(enum lane lane, bool on_one_cpu)
 {
 	const char *program = FIXTURE("family.c", lane);
 	const int runs = test_rounds(100);
 	cpu_set_t cpus;
 
-	require_fast_detach();
 	for (int i = 0; i < runs; i++)
 		file_copy(program, format("copy%d", i));
 	CPU_ZERO(&cpus);
@@ -103,7 +119,7 @@ static void assert_short_programs_are_complete(enum lane lane, bool on_one_cpu)
 	struct trace *trace = RECORD("--", "sh", "-c", "for copy in ./copy*; do $copy child; done");
 
 	assert_own_pids(trace_select(trace, NULL, NULL), (size_t)runs);
-	for (int i = 0; i < test_rounds(3); i++)
+	for (int i = 0; i < test_rounds(25); i++)
 		assert_own_pids(trace_select(RECORD("--", program, "child"), NULL, NULL), 1);
 }
 
@@ -115,6 +131,27 @@ LANE_TEST(follow, a_short_program_is_complete_in_100_runs_of_100)
 LANE_TEST(follow, also_when_everything_shares_one_cpu)
 {
 	assert_short_programs_are_complete(lane, true);
+}
+
+/* Where sites are perf events, removing one keeps any other from being attached. */
+LANE_TEST(follow, programs_that_start_while_sites_are_being_detached_are_complete)
+{
+	const char *program = FIXTURE("family.c", lane);
+	struct process *target = puppet_start(FIXTURE("puppet.c", lane));
+	struct process *shell = START("sh", "-c", "while read name; do ./$name child; echo; done");
+	struct process *recorder = NAMED_START("--follow", "-o", "t.json", "-p",
+					       format("%s,%s", target->id, shell->id));
+	struct process *narrowing = CLI_START("ctl", session_name(), "set", "family");
+	size_t runs = 0;
+
+	while (!narrowing->ended && runs < 20) {
+		const char *copy = format("copy%zu", runs++);
+
+		file_copy(program, copy);
+		process_ask(shell, copy);
+	}
+	process_expect(narrowing, 0);
+	assert_own_pids(trace_select(record_stop(recorder, "t.json"), NULL, NULL), runs);
 }
 
 LANE_TEST(follow, a_stranger_that_runs_the_same_file_never_appears)

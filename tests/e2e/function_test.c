@@ -234,21 +234,15 @@ TEST(function, zlib_is_traced_in_a_stock_program)
 	struct trace *trace;
 
 	require_program("/usr/bin/python3");
-	file_write("squeeze.py", script, strlen(script));
+	file_write_text("squeeze.py", script);
 	trace = traced("libz:deflate", "/usr/bin/python3", "squeeze.py").trace;
 	assert_text(spans_show(trace), "deflate deflate deflate deflate deflate");
 }
 
 TEST(function, a_go_program_is_unharmed_when_its_stack_moves)
 {
-	struct outcome outcome;
+	struct outcome outcome = traced("main.descend", FIXTURE("growing.go", DIRECT), NULL);
 
-	require_program("go");
-	setenv("GOCACHE", scratch_path("cache"), 1);
-	setenv("GOPATH", scratch_path("go"), 1);
-	process_expect(
-		RUN("go", "build", "-o", "growing", source_path("tests/fixtures/growing.go")), 0);
-	outcome = traced("main.descend", "./growing", NULL);
 	cr_assert_eq(trace_count(outcome.trace, "X", "main.descend"), 501);
 	assert_totals(outcome.trace, 1002, 0);
 	assert_contains(spans_show(outcome.trace), "main.descend!");

@@ -64,7 +64,8 @@ void test_skip(const char *reason);
 /* These skip aloud, or fail when CI=true. Running `traceprobe record` implies the first. */
 void require_privileges(void);
 void require_program(const char *name);
-/* Skips where the kernel takes a tenth of a second to detach each site. */
+/* Whether the kernel lacks uprobe_multi, and so takes 0.1 s to detach each site; a skip if so. */
+bool uses_perf_events(void);
 void require_fast_detach(void);
 
 /* How often to repeat something that should be done `wanted` times: fewer under emulation. */
@@ -80,7 +81,9 @@ const char *source_path(const char *relative);	 /* in the source tree */
 const char *scratch_path(const char *relative);	 /* in the test's folder, as an absolute path */
 char *file_read(const char *path, size_t *size); /* NUL-terminated; `size` may be NULL */
 void file_write(const char *path, const void *data, size_t size);
+void file_write_text(const char *path, const char *text);
 void file_copy(const char *from, const char *to); /* the copy is executable */
+bool file_exists(const char *path);
 size_t text_count(const char *text, const char *part);
 
 #define assert_text(text, expected) \
@@ -100,7 +103,7 @@ size_t text_count(const char *text, const char *part);
 struct fixture {
 	const char *sources; /* in tests/fixtures, separated by spaces */
 	enum lane lane;
-	const char *compiler; /* default: gcc, or g++ if there is a .cc source */
+	const char *compiler; /* default: gcc, or g++ for .cc and go for .go */
 	const char *flags;    /* separated by spaces; they follow -O2 -Wall -Wextra -Werror */
 	const char *name;     /* of the test's copy; one that ends in .so makes a shared library */
 	const char *library;  /* a shared library or object fixture to link with */
@@ -145,6 +148,8 @@ struct process *process_finish(struct process *process);
 /* Fails, showing stderr, unless the process ends with that status. */
 struct process *process_expect(struct process *process, int status);
 void process_signal(struct process *process, int signal);
+/* Sends SIGSTOP, and waits until it has stopped. */
+void process_freeze(struct process *process);
 void process_send(struct process *process, const char *line);
 const char *process_read_line(struct process *process);		     /* of stdout, without the \n */
 const char *process_ask(struct process *process, const char *line);  /* sends, then reads */
@@ -153,8 +158,7 @@ void process_await_error(struct process *process, const char *part); /* until st
 struct process *process_drain(struct process *process);
 /* A size in /proc/PID/status, such as "RssAnon", in KiB. */
 long process_memory(const struct process *process, const char *field);
-/* The recorder's RssAnon is within `limit` KiB of `before`, unless a sanitizer holds on to memory.
- */
+/* Its RssAnon is within `limit` KiB of `before`, unless a sanitizer holds on to memory. */
 void assert_growth(const struct process *recorder, long before, long limit);
 
 #define START(...) process_start(ARGV(__VA_ARGS__))
@@ -175,6 +179,12 @@ struct process *cli_as_nobody(const char *capabilities, const char *const *argum
 struct process *record_await(struct process *recorder);
 #define RECORD_START(...) record_await(CLI_START("record", __VA_ARGS__))
 
+struct totals {
+	int64_t hits, lost;
+};
+
+/* What the closing line says of that output. */
+struct totals record_totals(const struct process *recorder, const char *path);
 /* Waits for status 0 and loads the trace, whose totals must be those of the closing line. */
 struct trace *record_finish(struct process *recorder, const char *path);
 /* The same after SIGINT. */

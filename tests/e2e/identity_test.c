@@ -18,7 +18,7 @@ static struct trace *record_own_events(enum lane lane, const char *way, int roun
 
 LANE_TEST(identity, a_parent_that_fires_around_posix_spawn_keeps_its_events)
 {
-	struct trace *trace = record_own_events(lane, "spawn", test_rounds(100), 1000);
+	struct trace *trace = record_own_events(lane, "spawn", test_rounds(10), 5000);
 	const json_t *events = trace_select(trace, NULL, NULL);
 
 	assert_count(events_with(events, "pid", event_int(json_array_get(events, 0), "tid")),

@@ -279,7 +279,7 @@ TEST(kernel, calls_that_do_not_fit_the_ring_are_counted)
 						"-p", target->id, "-o", "t.json");
 	struct trace *trace;
 
-	process_signal(recorder, SIGSTOP);
+	process_freeze(recorder);
 	process_ask(target, "getppid 20000");
 	process_signal(recorder, SIGCONT);
 	trace = record_stop(recorder, "t.json");

@@ -82,3 +82,18 @@ LANE_TEST(libraries, threads_that_come_and_go_are_all_traced_in_constant_memory)
 	cr_assert_lt(process_memory(host, "RssAnon") - before, 1024);
 	assert_totals(record_stop(recorder, "t.json"), 10 + threads, 0);
 }
+
+TEST(libraries, a_loader_that_gets_no_answer_goes_on_and_the_trace_says_so)
+{
+	const char *path = plugin(DIRECT, "a");
+	struct process *host = puppet_start(FIXTURE("host.c", DIRECT));
+	struct process *recorder = RECORD_START("-p", host->id, "-o", "t.json");
+
+	process_freeze(recorder);
+	process_ask(host, format("load %s", path));
+	process_signal(recorder, SIGCONT);
+	const json_t *mark = trace_only(record_stop(recorder, "t.json"), NULL, NULL);
+
+	assert_text(event_text(mark, "name"), "attached late");
+	cr_assert_eq(event_int(mark, "tid"), host->pid);
+}

@@ -95,7 +95,7 @@ TEST(span_filter, a_dropped_direct_span_takes_no_ring_space)
 		RECORD_START("-c", "db", "--min-duration", "10s", "--buffer-size", "64K", "-o",
 			     "t.json", "-p", target->id);
 
-	process_signal(recorder, SIGSTOP);
+	process_freeze(recorder);
 	process_ask(target, "fast 10000");
 	process_signal(recorder, SIGCONT);
 	cr_assert_eq(record_stop(recorder, "t.json")->lost, 0);

@@ -1,6 +1,5 @@
 /* What cannot be kept is counted and shown, and what a .tpr file would keep is never lost. */
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include "harness.h"
 
@@ -8,14 +7,6 @@ static struct process *record_into_a_tiny_ring(const struct process *target)
 {
 	return RECORD_START("--buffer-size", "64K", "-c", "app,manual,span", "-p", target->id, "-o",
 			    "t.json");
-}
-
-static void freeze(struct process *recorder)
-{
-	siginfo_t info;
-
-	process_signal(recorder, SIGSTOP);
-	cr_assert_eq(waitid(P_PID, (id_t)recorder->pid, &info, WSTOPPED), 0);
 }
 
 static void assert_accounted(const struct trace *trace, int64_t fired)
@@ -34,7 +25,7 @@ LANE_TEST(loss, events_and_losses_add_up_to_what_was_fired)
 	struct process *target = puppet_start(FIXTURE("puppet.c", lane));
 	struct process *recorder = record_into_a_tiny_ring(target);
 
-	freeze(recorder);
+	process_freeze(recorder);
 	process_ask(target, "threads 3 20000");
 	process_ask(target, "tick 20000");
 	process_signal(recorder, SIGCONT);
@@ -49,7 +40,7 @@ LANE_TEST(loss, is_counted_when_the_target_exits_with_the_ring_full)
 	struct process *target = puppet_start(FIXTURE("puppet.c", lane));
 	struct process *recorder = record_into_a_tiny_ring(target);
 
-	freeze(recorder);
+	process_freeze(recorder);
 	process_ask(target, "span 20000");
 	process_expect(process_finish(target), 0);
 	process_signal(recorder, SIGCONT);
@@ -63,7 +54,7 @@ LANE_TEST(loss, never_joins_the_begin_of_one_span_to_the_end_of_another)
 	int64_t fired = 2 * 20000 + 4;
 
 	process_ask(target, "begin");
-	freeze(recorder);
+	process_freeze(recorder);
 	process_ask(target, "tick 20000");
 	process_ask(target, "end");
 	process_ask(target, "begin");

@@ -1,5 +1,4 @@
-/* Damaged files and descriptions never give a site that the kernel or the decoder would choke on.
- */
+/* Damaged files and descriptions give no site that the kernel or the decoder would choke on. */
 #include <fcntl.h>
 
 #include "../unit/random.h"
@@ -79,7 +78,7 @@ TEST(mutation, a_damaged_description_is_used_or_refused_by_name)
 	struct random random = { 12 };
 	size_t whole = 0, accepted = 0;
 
-	file_write("whole.json", text, strlen(text));
+	file_write_text("whole.json", text);
 	for (int round = 0; round < test_rounds(1000); round++) {
 		struct traceprobe_error error;
 		struct site_sources *sources;

@@ -88,11 +88,11 @@ TEST(parts, keep_deletes_only_what_this_output_wrote)
 {
 	struct rig rig = { 0 };
 
-	file_write("p2.json", "older", 5);
+	file_write_text("p2.json", "older");
 	RIG_START(&rig, SERIES, .keep = 2);
 	output_rotate(rig.output);
 	cr_assert_eq(rename("p1.json", "moved"), 0);
-	file_write("p1.json", "newer", 5);
+	file_write_text("p1.json", "newer");
 	cr_assert(!mkdir("away", 0700) && !chdir("away"));
 	for (int i = 0; i < 3; i++)
 		output_rotate(rig.output);

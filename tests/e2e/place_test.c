@@ -20,7 +20,7 @@ TEST(place, an_output_that_never_starts_changes_nothing)
 	static const char *const targets[] = { "old.json", "new.json", "new.ctf", SERIES };
 	struct rig rig = { 0 };
 
-	file_write("old.json", "precious", 8);
+	file_write_text("old.json", "precious");
 	for (size_t i = 0; i < COUNT_OF(targets); i++) {
 		cr_assert(RIG_OPEN(&rig, targets[i]), "%s", rig.error.message);
 		output_free(rig.output);
@@ -48,7 +48,7 @@ TEST(place, a_series_takes_the_first_free_number)
 {
 	struct rig rig = { 0 };
 
-	file_write("t 41-1.json", "old", 3);
+	file_write_text("t 41-1.json", "old");
 	cr_assert_eq(symlink("nowhere", "t 41-2.json"), 0);
 	RIG_START(&rig, "t ${pid}-${rotation}.json");
 	rig_finish(&rig);
@@ -81,7 +81,7 @@ TEST(place, a_folder_is_replaced_only_if_it_holds_a_trace)
 		rig_tick(&rig, 1);
 		cr_assert_eq(rig_finish(&rig).events, 1, "%s", rig.error.message);
 	}
-	file_write("t.ctf/notes", "mine", 4);
+	file_write_text("t.ctf/notes", "mine");
 	cr_assert_not(RIG_OPEN(&rig, "t.ctf"));
 	assert_contains(rig.error.message, "not a trace");
 	cr_assert(file_exists("t.ctf/metadata"));
@@ -134,7 +134,7 @@ TEST(place, an_account_has_its_own_rights_and_owns_every_part)
 	require_privileges();
 	cr_assert(!chmod(".", 0755) && !mkdir("team", 0) && !chown("team", 0, team) &&
 		  !chmod("team", 0770));
-	file_write("secret", "root's", 6);
+	file_write_text("secret", "root's");
 	cr_assert(!chmod("secret", 0660) && !symlink("../secret", "team/trap.json"));
 	cr_assert_not(RIG_OPEN(&rig, "team/trap.json"));
 	assert_contains(rig.error.message, "as user guest: Permission denied");

@@ -1,28 +1,35 @@
 /* Who may record, and as whom the command then runs. */
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "harness.h"
+#include "support/array.h"
 
 TEST(privileges, without_them_the_remedy_is_named_and_nothing_runs_or_is_overwritten)
 {
-	file_write("t.json", "precious", 8);
+	file_write_text("t.json", "precious");
 	cr_assert_eq(chmod("t.json", 0666), 0);
 	assert_refused(CLI_AS_NOBODY("", "record", "-o", "t.json", "--", "touch", "ran"), 1,
 		       "sudo");
 	assert_text(file_read("t.json", NULL), "precious");
-	cr_assert_neq(access("ran", F_OK), 0);
+	cr_assert_not(file_exists("ran"));
+}
+
+static struct process *record_with(const char *capabilities, const char *program)
+{
+	return CLI_AS_NOBODY(capabilities, "record", "-c", "app", "-o", "t.json", "--", program,
+			     "tick 5");
 }
 
 LANE_TEST(privileges, capabilities_are_enough)
 {
 	const char *program = FIXTURE("puppet.c", lane);
+	struct process *recorder = record_with(",+bpf,+perfmon", program);
 
-	/* Where probes are perf events, Debian's kernels want CAP_SYS_ADMIN for them. */
-	require_fast_detach();
-	struct process *recorder = CLI_AS_NOBODY(",+bpf,+perfmon", "record", "-c", "app", "-o",
-						 "t.json", "--", program, "tick 5");
-
+	/* Debian's kernels want more for a perf event. */
+	if (recorder->status && uses_perf_events()) {
+		assert_refused(recorder, 1, "wants CAP_SYS_ADMIN");
+		recorder = record_with(",+sys_admin", program);
+	}
 	assert_sequence(trace_select(record_finish(recorder, "t.json"), "I", "tick"), 0, 5);
 }
 
@@ -70,4 +77,31 @@ TEST(privileges, doctor_passes_with_them_and_names_the_remedy_without)
 	require_privileges();
 	assert_contains(process_expect(CLI("doctor"), 0)->out.text, " ns");
 	assert_contains(process_expect(CLI_AS_NOBODY("", "doctor"), 1)->out.text, "sudo");
+}
+
+#define INSIDE(script) "unshare", "--mount", "sh", "-c", script, "sh", cli_path()
+
+TEST(privileges, record_and_doctor_name_what_a_container_or_a_kernel_lacks)
+{
+	/* Each is a mock-up in namespaces of the test's own, in which "$@" runs. */
+	static const char *const cases[][2] = {
+		{ "unshare --map-root-user \"$@\"", "in a user namespace do not count" },
+		{ "unshare --pid --fork \"$@\"", "of another pid namespace: mount a new one" },
+		{ "unshare --time --monotonic 5 --fork \"$@\"", "time namespace shifts the clock" },
+		{ "mount -t tmpfs none /sys/kernel/btf && \"$@\"", "CONFIG_DEBUG_INFO_BTF" },
+		{ "mount -t tmpfs none /sys/bus/event_source && \"$@\"", "CONFIG_UPROBE_EVENTS" },
+		{ "mount -t tmpfs none /sys/kernel && mkdir /sys/kernel/security &&"
+		  "echo '[confidentiality]' >/sys/kernel/security/lockdown && \"$@\"",
+		  "lockdown=integrity" },
+	};
+
+	require_privileges();
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct process *doctor = RUN(INSIDE(cases[i][0]), "doctor");
+
+		assert_contains(process_expect(doctor, 1)->out.text, cases[i][1]);
+		assert_refused(RUN(INSIDE(cases[i][0]), "record", "--", "touch", "ran"), 1,
+			       cases[i][1]);
+	}
+	cr_assert_not(file_exists("ran"));
 }

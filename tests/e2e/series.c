@@ -1,12 +1,5 @@
 #include "series.h"
 
-#include <unistd.h>
-
-bool file_exists(const char *path)
-{
-	return access(path, F_OK) == 0;
-}
-
 void file_await(const char *path)
 {
 	for (uint64_t deadline = 0; !file_exists(path);)

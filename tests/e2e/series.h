@@ -5,7 +5,6 @@
 
 #define SERIES "p{rotation}.json"
 
-bool file_exists(const char *path);
 void file_await(const char *path);
 
 struct trace *series_part(int number);

@@ -52,16 +52,12 @@ static void await_text(const char *path, const char *part)
 /* Expects failure, and a closing line that counts each hit as saved or lost. Gives the former. */
 static long saved_of_flood(struct process *recorder, const char *target)
 {
-	const char *said = process_expect(process_wait(recorder), 1)->err.text;
-	const char *opening = format("wrote %s: ", target);
+	struct totals totals = record_totals(process_expect(recorder, 1), target);
 
-	assert_contains(said, format("cannot write %s", target));
-	assert_contains(said, opening);
-	long saved = strtol(strstr(said, opening) + strlen(opening), NULL, 10);
-
-	cr_assert_lt(saved, FLOOD);
-	assert_contains(said, format("%s%ld events, %ld lost\n", opening, saved, FLOOD - saved));
-	return saved;
+	assert_contains(recorder->err.text, format("cannot write %s", target));
+	cr_assert_lt(totals.hits, FLOOD);
+	cr_assert_eq(totals.hits + totals.lost, FLOOD);
+	return totals.hits;
 }
 
 LANE_TEST(sinks, every_kind_at_once_gets_the_same_events)
@@ -165,9 +161,9 @@ LANE_TEST(sinks, a_dropped_peer_fails_alone)
 	assert_totals(trace_load("t.json"), FLOOD, 0);
 }
 
-TEST(sinks, a_closed_pipe_ends_the_recording_and_not_the_target)
+LANE_TEST(sinks, a_closed_pipe_ends_the_recording_and_not_the_target)
 {
-	struct process *target = puppet_start(FIXTURE("service.c", DIRECT));
+	struct process *target = puppet_start(FIXTURE("service.c", lane));
 
 	require_privileges();
 	process_ask(target, "steady");

@@ -6,11 +6,6 @@ static const char *shop(void)
 	return FIXTURE("stock.c", DIRECT);
 }
 
-static void text_write(const char *path, const char *text)
-{
-	file_write(path, text, strlen(text));
-}
-
 /* `probes` is JSON in which ' stands for ". */
 static const char *description(const char *category, const char *probes)
 {
@@ -19,7 +14,7 @@ static const char *description(const char *category, const char *probes)
 
 	for (char *quote = text; (quote = strchr(quote, '\''));)
 		*quote = '"';
-	text_write("shop.json", text);
+	file_write_text("shop.json", text);
 	return "shop.json";
 }
 
@@ -173,8 +168,9 @@ TEST(stock, a_description_may_have_a_byte_order_mark_and_carriage_returns)
 {
 	const char *program = shop();
 
-	text_write("my shop.JSON", "\xef\xbb\xbf{\"provider\": \"shop\",\r\n\r\n\"categories\": "
-				   "{\"shop.a\": {\"probes\": {\"text\": [\"t: string\"]}}}}\r\n");
+	file_write_text("my shop.JSON",
+			"\xef\xbb\xbf{\"provider\": \"shop\",\r\n\r\n\"categories\": "
+			"{\"shop.a\": {\"probes\": {\"text\": [\"t: string\"]}}}}\r\n");
 	assert_contains(
 		CLI("list", "-c", "shop.a", "--description", "my shop.JSON", program)->out.text,
 		"t:string");

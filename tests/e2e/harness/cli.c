@@ -42,18 +42,24 @@ static int64_t number_after(const char **text)
 	return number;
 }
 
-struct trace *record_finish(struct process *recorder, const char *path)
+struct totals record_totals(const struct process *recorder, const char *path)
 {
-	const char *opening = format("traceprobe: wrote %s: ", path);
-	const char *said = process_expect(process_finish(recorder), 0)->err.text;
+	const char *opening = format("traceprobe: wrote %s: ", path), *said = recorder->err.text;
+	struct totals totals;
 
 	assert_contains(said, opening);
 	said = strstr(said, opening) + strlen(opening);
+	totals.hits = number_after(&said);
+	totals.lost = number_after(&said);
+	return totals;
+}
 
+struct trace *record_finish(struct process *recorder, const char *path)
+{
+	struct totals said = record_totals(process_expect(process_finish(recorder), 0), path);
 	struct trace *trace = trace_load(path);
-	int64_t hits = number_after(&said);
 
-	assert_totals(trace, hits, number_after(&said));
+	assert_totals(trace, said.hits, said.lost);
 	return trace;
 }
 

@@ -33,6 +33,16 @@ void file_write(const char *path, const void *data, size_t size)
 		  strerror(errno));
 }
 
+void file_write_text(const char *path, const char *text)
+{
+	file_write(path, text, strlen(text));
+}
+
+bool file_exists(const char *path)
+{
+	return access(path, F_OK) == 0;
+}
+
 void file_copy(const char *from, const char *to)
 {
 	size_t size;

@@ -103,21 +103,42 @@ static const char *fixture_arguments(const struct fixture *fixture)
 		      fixture->sources, fixture->flags ? fixture->flags : "");
 }
 
+static void c_command(struct words *argv, const struct fixture *fixture)
+{
+	words_split(argv, compiler_command(fixture_compiler(fixture)));
+	words_split(argv, fixture_arguments(fixture));
+	if (!fixture->library)
+		return;
+	words_split(argv, "-x none");
+	for (int i = 0; i <= fixture->repeats; i++)
+		words_add(argv, fixture->library);
+	words_add(argv, "-Wl,-rpath,$ORIGIN");
+}
+
+static void go_command(struct words *argv)
+{
+	words_add(argv, "env");
+	words_add(argv, strcmp(target_machine(), "aarch64") ? "GOARCH=amd64" : "GOARCH=arm64");
+	words_add(argv, format("GOCACHE=%s", scratch_path("go-cache")));
+	words_add(argv, format("GOPATH=%s", scratch_path("go")));
+	words_split(argv, "go build");
+}
+
 static void compile(const struct fixture *fixture, const char *entry)
 {
 	const char *draft = format("%s.draft", entry);
+	bool is_go = strstr(fixture->sources, ".go");
 	struct words argv = { 0 };
 
-	words_split(&argv, compiler_command(fixture_compiler(fixture)));
-	words_split(&argv, fixture_arguments(fixture));
-	if (fixture->library) {
-		words_split(&argv, "-x none");
-		for (int i = 0; i <= fixture->repeats; i++)
-			words_add(&argv, fixture->library);
-		words_add(&argv, "-Wl,-rpath,$ORIGIN");
-	}
+	if (is_go)
+		go_command(&argv);
+	else
+		c_command(&argv, fixture);
 	words_add(&argv, "-o");
 	words_add(&argv, draft);
+	/* Go wants its sources last. */
+	if (is_go)
+		words_split(&argv, fixture->sources);
 	process_expect(process_start_in(source_path("tests/fixtures"), argv.items), 0);
 	cr_assert_eq(rename(draft, entry), 0);
 }

@@ -171,6 +171,14 @@ void process_signal(struct process *process, int signal)
 	cr_assert_eq(kill(process->pid, signal), 0);
 }
 
+void process_freeze(struct process *process)
+{
+	siginfo_t info;
+
+	process_signal(process, SIGSTOP);
+	cr_assert_eq(waitid(P_PID, (id_t)process->pid, &info, WSTOPPED), 0);
+}
+
 void process_send(struct process *process, const char *line)
 {
 	cr_assert(dprintf(process->in, "%s\n", line) > 0, "cannot send \"%s\" to: %s\n%s", line,

@@ -166,13 +166,18 @@ void require_program(const char *name)
 	require(present, name);
 }
 
-void require_fast_detach(void)
+/* By version, so that a fault in the product's own probing cannot switch tests off. */
+bool uses_perf_events(void)
 {
 	struct utsname system;
 
+	return (!uname(&system) && strverscmp(system.release, "6.10") < 0) ||
+	       strstr(setting("TRACEPROBE_AVOID", ""), "multi");
+}
+
+void require_fast_detach(void)
+{
 	test_leave_if_preparing();
-	/* By version, so that a fault in the product's own probing cannot switch tests off. */
-	if ((!uname(&system) && strverscmp(system.release, "6.10") < 0) ||
-	    strstr(setting("TRACEPROBE_AVOID", ""), "multi"))
+	if (uses_perf_events())
 		test_skip("this kernel detaches sites one by one");
 }
