@@ -7,10 +7,10 @@ subdir('install')
 subdir('docs')
 subdir('fuzz')
 
-if find_program('node', version: '>= 20', required: false).found()
+if find_program('node', version: '>= 18.20', required: false).found()
   test('node', find_program('node/run'), env: {'TRACEPROBE': traceprobe_exe.full_path()},
     depends: traceprobe_exe, suite: 'node', timeout: 600)
 else
   test('node', find_program('sh'), suite: 'node',
-    args: ['-c', 'echo "ok - node # SKIP it needs Node 20"; [ "$CI" != true ] && exit 77'])
+    args: ['-c', 'echo "ok - node # SKIP it needs Node 18.20"; [ "$CI" != true ] && exit 77'])
 endif
