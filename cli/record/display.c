@@ -86,6 +86,9 @@ static void draw_live_line(struct record_display *display, uint64_t elapsed_ns)
 		display->largest_backlog = MAX(display->largest_backlog, status.backlog);
 		live_draw_bar("writing", display->largest_backlog - status.backlog,
 			      display->largest_backlog);
+	} else {
+		/* The outputs have taken every record, and are still at work on them. */
+		live_draw("writing the last events");
 	}
 	display->previous_ns = elapsed_ns;
 	display->previous_events = status.events;

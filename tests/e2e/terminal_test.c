@@ -70,13 +70,20 @@ TEST(terminal, a_bar_shows_a_slow_output_catching_up)
 	struct process *target = puppet_start(FIXTURE("puppet.c", BUFFERED)), *reader, *terminal;
 
 	cr_assert_eq(mkfifo("pipe", 0600), 0);
-	reader = START("sh", "-c", "exec 3<pipe; read line; exec cat <&3 >t.json");
+	reader = START(
+		"sh", "-c",
+		"exec 3<pipe; head -c 100000 <&3 >t; echo stalled; read line; exec cat <&3 >t");
 	terminal = record_on_terminal("exec", target, "-o pipe");
-	process_ask(target, "tick 300000");
+	process_ask(target, "tick 50000");
+	process_read_line(reader);
+	/* By the next redraw the output is stuck, so all that follows has to wait. */
+	terminal->err.taken = terminal->err.size;
+	process_await_error(terminal, " lost\033[K");
+	process_ask(target, "tick 50000");
 	process_finish(target);
 	assert_text(line_with(terminal, "%"), "writing [------------------------]   0%");
 	process_expect(process_finish(reader), 0);
-	assert_contains(terminal_finish(terminal), ERASE "traceprobe: wrote pipe: ");
+	assert_contains(terminal_finish(terminal), ERASE "traceprobe: wrote pipe: 100000 events");
 }
 
 TEST(terminal, a_trace_on_the_same_terminal_gets_no_live_line)
