@@ -206,6 +206,7 @@ static __always_inline bool batch_take(struct batch *batch, struct source source
 	__u64 next =
 		taker == TAKER_OWNER_NEXT ? TRACEPROBE_CURSOR_NEXT(header->cursor) : header->cursor;
 	__u32 part = cursor_distance(ours, header->cursor);
+	__u32 size = sizeof(struct record_batch) + TRACEPROBE_CURSOR_BYTES(part) + SMALL_STEP;
 	struct batch_owner owner = batch->owner;
 	struct bpf_dynptr slot;
 	bool copied;
@@ -215,9 +216,7 @@ static __always_inline bool batch_take(struct batch *batch, struct source source
 			batch->cursor = next;
 		return true;
 	}
-	copied = shard_reserve(
-		&slot, sizeof(struct record_batch) + TRACEPROBE_CURSOR_BYTES(part) + SMALL_STEP,
-		&wake_flag);
+	copied = shard_reserve(shard_with_room(size), &slot, size, &wake_flag);
 	if (taker <= TAKER_OWNER_NEXT)
 		part = cursor_distance(__sync_lock_test_and_set(&batch->cursor, next),
 				       header->cursor);

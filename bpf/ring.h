@@ -25,17 +25,44 @@ struct control_state control;
 #define PICK_SHARD(i) \
 	if (settings.shard_mask >= (i) && index == (i)) \
 		return &shard##i;
+#define TRY_SHARD(i) \
+	if (settings.shard_mask >= (i) && ring_has_room(&shard##i, size)) \
+		return i;
 
 SHARDS(DEFINE_SHARD)
 RING(side_ring)
 RING(requests)
 
-static __always_inline void *shard_pick(void)
+static __always_inline void *shard_at(__u32 index)
 {
-	__u32 index = bpf_get_smp_processor_id() & settings.shard_mask;
-
 	SHARDS(PICK_SHARD)
 	return &shard0;
+}
+
+static __always_inline __u32 shard_own(void)
+{
+	return bpf_get_smp_processor_id() & settings.shard_mask;
+}
+
+static __always_inline bool ring_has_room(void *ring, __u32 size)
+{
+	/* The margin is for the slot's header, and for another thread that is as far as we are. */
+	return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) + 2 * size <
+	       bpf_ringbuf_query(ring, BPF_RB_RING_SIZE);
+}
+
+/*
+ * Batches can fill a shard in milliseconds, so when the CPU's own is full they go to any other.
+ * This is global so that the verifier goes through its branches once, and not for each caller.
+ */
+__noinline __u32 shard_with_room(__u32 size)
+{
+	__u32 own = shard_own();
+
+	if (ring_has_room(shard_at(own), size))
+		return own;
+	SHARDS(TRY_SHARD)
+	return own;
 }
 
 /* A wake-up costs an interrupt, so there is one for each sleep of the collector at most. */
@@ -50,15 +77,16 @@ static __always_inline __u64 ring_wake_flag(void *ring)
 
 static __always_inline bool shard_write(void *record, __u64 size)
 {
-	void *ring = shard_pick();
+	void *ring = shard_at(shard_own());
 
 	return !bpf_ringbuf_output(ring, record, size, ring_wake_flag(ring));
 }
 
 /* The slot must be submitted or discarded even if this fails. */
-static __always_inline bool shard_reserve(struct bpf_dynptr *slot, __u32 size, __u64 *wake_flag)
+static __always_inline bool shard_reserve(__u32 index, struct bpf_dynptr *slot, __u32 size,
+					  __u64 *wake_flag)
 {
-	void *ring = shard_pick();
+	void *ring = shard_at(index);
 
 	*wake_flag = ring_wake_flag(ring);
 	return !bpf_ringbuf_reserve_dynptr(ring, size, 0, slot);

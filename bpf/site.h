@@ -41,11 +41,12 @@ static __always_inline bool hit_send(struct thread *thread, const struct site_sp
 	thread->unchecked += size;
 	if (!spec->has_strings && thread->unchecked < CHECK_BYTES)
 		return size <= sizeof(hit->record) &&
-		       !bpf_ringbuf_output(shard_pick(), &hit->record, size, BPF_RB_NO_WAKEUP);
+		       !bpf_ringbuf_output(shard_at(shard_own()), &hit->record, size,
+					   BPF_RB_NO_WAKEUP);
 	thread->unchecked = 0;
 	if (!spec->has_strings)
 		return size <= sizeof(hit->record) && shard_write(&hit->record, size);
-	if (!shard_reserve(&slot, size + COPY_STEP, &wake_flag)) {
+	if (!shard_reserve(shard_own(), &slot, size + COPY_STEP, &wake_flag)) {
 		bpf_ringbuf_discard_dynptr(&slot, wake_flag);
 		return false;
 	}

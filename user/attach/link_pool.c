@@ -85,7 +85,7 @@ void link_pool_close(struct link_pool *pool, struct link *link)
 	if (++pool->closing > pool->closers.count && pool->closers.count < most &&
 	    ARRAY_RESERVE(pool->closers, pool->closers.count + 1))
 		pool->closers.count += thread_start(&pool->closers.items[pool->closers.count],
-						    "tp-detach", closer_run, pool) == 0;
+						    "tp-detach", closer_run, pool, NULL) == 0;
 	pthread_cond_broadcast(&pool->changed);
 	while (!pool->closers.count && pool->queue)
 		close_next(pool);

@@ -235,9 +235,9 @@ int tracker_start(struct tracker *tracker, struct collector *collector, uint64_t
 		return result;
 	tracker->check_ns = clock_now() + loading_ns;
 	filters_check(tracker, clock_now());
-	result = thread_start(&tracker->thread, "tp-attach", tracker_run, tracker);
+	result = thread_start(&tracker->thread, "tp-attach", tracker_run, tracker, error);
 	if (result < 0)
-		return error_system(error, -result, "cannot start a thread: %s", strerror(-result));
+		return result;
 	tracker->collector = collector;
 	tracker->is_running = true;
 	return 0;

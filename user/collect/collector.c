@@ -198,11 +198,9 @@ int collector_start(struct collector *collector, struct traceprobe_error *error)
 	int result;
 
 	spool_append(collector->spool, &clock.head);
-	result = thread_start(&collector->thread, "tp-collect", collector_run, collector);
+	result = thread_start(&collector->thread, "tp-collect", collector_run, collector, error);
 	collector->is_running = result == 0;
-	return result < 0 ? error_system(error, -result, "cannot start a thread: %s",
-					 strerror(-result))
-			  : 0;
+	return result;
 }
 
 void collector_catch_up(struct collector *collector)

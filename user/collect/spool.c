@@ -1,10 +1,8 @@
 #include "collect/spool.h"
 
-#include <fcntl.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/statvfs.h>
 
 #include "support/cleanup.h"
 #include "support/clock.h"
@@ -12,11 +10,7 @@
 #include "support/thread.h"
 
 #define SPILL_STEP (UINT64_C(1) << 20)
-#define LARGEST_SPILL (UINT64_C(16) << 30)
-#define DISK_RESERVE (UINT64_C(512) << 20)
-#define FREE_STEP (UINT64_C(64) << 20)
-/* A reader that is only just behind is cheaper to wait for than the disk is, and the rings have
- * room. */
+/* A reader that is only just behind is cheaper to wait for than the disk is. */
 #define GRACE_NS (4 * NS_PER_MS)
 #define PATIENCE_NS (10 * NS_PER_S)
 
@@ -28,7 +22,6 @@ int spool_init(struct spool *spool, int notify_fd, struct traceprobe_error *erro
 	*spool = (struct spool){
 		.writing = PTHREAD_MUTEX_INITIALIZER,
 		.memory = memory == MAP_FAILED ? NULL : memory,
-		.file = -1,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.has_data = PTHREAD_COND_INITIALIZER,
 		.has_room = PTHREAD_COND_INITIALIZER,
@@ -41,7 +34,7 @@ void spool_free(struct spool *spool)
 {
 	if (spool->memory)
 		munmap(spool->memory, SPOOL_MEMORY);
-	cleanup_fd(&spool->file);
+	spill_drop(spool->spill);
 }
 
 /* With the lock. */
@@ -72,35 +65,36 @@ static void publish(struct spool *spool)
 		eventfd_write(spool->notify_fd, 1);
 }
 
-/* The target may need this disk too, so we never take the last of it. */
-static bool spill_has_room(struct spool *spool, uint64_t needed)
+/* With the lock, which it lets go of meanwhile. Readers do this, as freeing a file takes long. */
+static void spill_tidy(struct spool *spool)
 {
-	const char *folder = getenv("TMPDIR");
-	struct statvfs disk;
+	uint64_t needed = oldest_needed(spool);
+	bool is_needed = needed < spool->memory_start + SPILL_STEP;
+	struct spill *spill;
 
-	if (spool->file < 0)
-		spool->file = open(folder && *folder ? folder : "/var/tmp",
-				   O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-	return spool->file >= 0 && spool->memory_start - needed < LARGEST_SPILL &&
-	       fstatvfs(spool->file, &disk) == 0 && disk.f_bavail * disk.f_frsize > DISK_RESERVE;
+	if (!spool->spill)
+		return;
+	spill = is_needed ? spill_hold(spool->spill) : TAKE(spool->spill, NULL);
+	pthread_mutex_unlock(&spool->lock);
+	if (is_needed)
+		spill_trim(spill, needed);
+	spill_drop(spill);
+	pthread_mutex_lock(&spool->lock);
 }
 
 /* Writes the oldest step of memory to the file. Readers go on meanwhile. */
-static bool spill(struct spool *spool, uint64_t needed)
+static bool step_spill(struct spool *spool)
 {
-	off_t offset = (off_t)(spool->memory_start - spool->spill_start);
-	uint64_t done_with = needed - spool->spill_start;
+	struct spill *spill;
 	bool is_written;
 
+	if (!spool->spill && !(spool->spill = spill_open(spool->memory_start)))
+		return false;
+	spill = spill_hold(spool->spill);
 	pthread_mutex_unlock(&spool->lock);
-	is_written = spill_has_room(spool, MIN(needed, spool->memory_start)) &&
-		     pwrite(spool->file, spool->memory + spool->memory_start % SPOOL_MEMORY,
-			    SPILL_STEP, offset) == SPILL_STEP;
-	if (done_with >= spool->spill_freed + FREE_STEP) {
-		fallocate(spool->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-			  (off_t)spool->spill_freed, FREE_STEP);
-		spool->spill_freed += FREE_STEP;
-	}
+	is_written = spill_write(spill, spool->memory_start,
+				 spool->memory + spool->memory_start % SPOOL_MEMORY, SPILL_STEP);
+	spill_drop(spill);
 	pthread_mutex_lock(&spool->lock);
 	return is_written;
 }
@@ -130,15 +124,12 @@ static void make_room(struct spool *spool)
 		uint64_t needed = oldest_needed(spool);
 
 		if (needed >= spool->memory_start + SPILL_STEP) {
-			/* Nobody is reading the file, so it can start again. */
-			if (spool->spill_start < spool->memory_start &&
-			    ftruncate(spool->file, 0) == 0)
-				spool->spill_freed = 0;
-			spool->spill_start = spool->memory_start += SPILL_STEP;
+			spill_drop(TAKE(spool->spill, NULL));
+			spool->memory_start += SPILL_STEP;
 		} else if (needed >= spool->memory_start &&
 			   thread_wait_until(&spool->has_room, &spool->lock, grace_end)) {
 			continue;
-		} else if (spill(spool, needed)) {
+		} else if (step_spill(spool)) {
 			spool->memory_start += SPILL_STEP;
 		} else {
 			wait_for_slowest(spool);
@@ -211,18 +202,20 @@ void spool_leave(struct spool *spool, struct spool_reader *reader)
 
 	reader->is_gone = true;
 	pthread_cond_signal(&spool->has_room);
+	spill_tidy(spool);
 }
 
 /* The file keeps these bytes until the reader's position has passed them. */
 static long read_spilled(struct spool *spool, const struct spool_reader *reader, void *to,
 			 size_t size)
 {
-	off_t offset = (off_t)(reader->position - spool->spill_start);
-	ssize_t got;
+	struct spill *spill = spill_hold(spool->spill);
+	long got;
 
 	size = MIN(size, spool->memory_start - reader->position);
 	pthread_mutex_unlock(&spool->lock);
-	got = pread(spool->file, to, size, offset);
+	got = spill_read(spill, reader->position, to, size);
+	spill_drop(spill);
 	pthread_mutex_lock(&spool->lock);
 	return got > 0 && !reader->is_gone ? got : -EIO;
 }
@@ -248,6 +241,7 @@ long spool_read(struct spool *spool, struct spool_reader *reader, void *to, size
 	}
 	reader->position += got > 0 ? (uint64_t)got : 0;
 	pthread_cond_signal(&spool->has_room);
+	spill_tidy(spool);
 	return got;
 }
 

@@ -3,8 +3,8 @@
  * own pace. The newest bytes are in a circular buffer. Older ones that a slow reader still needs
  * spill to an unnamed file, so memory is bounded and the rings are still emptied at copy speed.
  *
- *	         file                     memory
- *	... [spill_start, memory_start) [memory_start, published) [published, head)
+ *	      spill                 memory
+ *	[…, memory_start) [memory_start, published) [published, head)
  *
  * If nothing can be spilled the writer waits, and the rings fill and count their losses. A reader
  * that then stays stuck is cut off, so that it costs the others no more.
@@ -18,6 +18,7 @@
 
 #include <record.h>
 
+#include "collect/spill.h"
 #include "support/array.h"
 #include "support/error.h"
 
@@ -34,18 +35,17 @@ struct spool {
 	uint8_t *memory;
 	uint64_t head;
 	uint64_t room_end; /* the writer may go this far without looking at the readers */
-	int file;	   /* -1 until it is needed */
-	uint64_t spill_start, spill_freed;
 
 	pthread_mutex_t lock; /* over the rest */
 	pthread_cond_t has_data, has_room;
 	uint64_t memory_start, published;
+	struct spill *spill; /* NULL unless a reader is behind memory_start */
 	struct spool_reader *readers;
 	bool is_closed;
 	int notify_fd; /* an eventfd that hears of the end */
 	bool notifies_of_data;
-	atomic_bool
-		is_urgent; /* the writer is waiting or done, so stalled outputs should give up */
+	/* The writer is waiting or done, so stalled outputs should give up. */
+	atomic_bool is_urgent;
 };
 
 int spool_init(struct spool *spool, int notify_fd, struct traceprobe_error *error);
@@ -77,8 +77,7 @@ void spool_close(struct spool *spool);
 void spool_join(struct spool *spool, struct spool_reader *reader);
 void spool_leave(struct spool *spool, struct spool_reader *reader);
 
-/* Waits until `deadline_ns` for bytes. Returns their number, -EAGAIN, 0 at the end, or a failure.
- */
+/* Waits until the deadline for bytes. Gives their number, -EAGAIN, 0 at the end, or a failure. */
 long spool_read(struct spool *spool, struct spool_reader *reader, void *to, size_t size,
 		uint64_t deadline_ns);
 

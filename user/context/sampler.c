@@ -101,10 +101,7 @@ static int sampler_fill(struct sampler *sampler, struct ring_map stacks,
 	result = ring_open(&sampler->stacks, stacks.fd, stacks.size, error);
 	if (result < 0)
 		return result;
-	result = thread_start(&sampler->thread, "tp-sample", sampler_run, sampler);
-	return result < 0 ? error_system(error, -result, "cannot start a thread: %s",
-					 strerror(-result))
-			  : 0;
+	return thread_start(&sampler->thread, "tp-sample", sampler_run, sampler, error);
 }
 
 struct sampler *sampler_start(const struct catalog *catalog, struct ring_map stacks,

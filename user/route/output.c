@@ -6,6 +6,7 @@
 #include "route/rotation.h"
 #include "support/cleanup.h"
 #include "support/clock.h"
+#include "support/writeback.h"
 
 /* Advances are up to 50 ms apart, and these leave room for that within 200 ms and one second. */
 #define LIVE_FLUSH_NS (20 * NS_PER_MS)
@@ -24,6 +25,7 @@ struct output {
 	struct rotation rotation;
 	struct flight *flight; /* takes the place of the rotation, if there is one */
 	bool takes_records;
+	struct writeback writeback; /* of those */
 
 	uint64_t flush_interval_ns;
 	uint64_t flushed_at_ns;
@@ -188,6 +190,8 @@ void output_write_records(struct output *output, const void *records, size_t siz
 	if (!parts->failed)
 		parts_check(parts,
 			    destination_write(&parts->destination, records, size, &parts->error));
+	if (parts->place.is_stored)
+		writeback_advance(&output->writeback, parts->place.fd, parts->destination.size);
 }
 
 static void flush_if_due(struct output *output)
@@ -256,6 +260,7 @@ void output_finish(struct output *output)
 		flight_finish(output->flight);
 	else
 		rotation_finish(&output->rotation);
+	writeback_end(&output->writeback);
 	parts_check(parts, place_release(&parts->place, parts_error(parts)));
 	publish(output);
 }

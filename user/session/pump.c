@@ -157,12 +157,11 @@ static void *pump_run(void *context)
 
 int pump_start(struct pump *pump, struct traceprobe_error *error)
 {
-	int result = pump->output ? thread_start(&pump->thread, "tp-output", pump_run, pump) : 0;
+	int result =
+		pump->output ? thread_start(&pump->thread, "tp-output", pump_run, pump, error) : 0;
 
 	pump->has_thread = pump->output && result == 0;
-	return result < 0 ? error_system(error, -result, "cannot start a thread: %s",
-					 strerror(-result))
-			  : 0;
+	return result;
 }
 
 void pump_request(struct pump *pump, enum pump_request request)

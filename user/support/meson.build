@@ -1,1 +1,1 @@
-user_sources += files('array.c', 'error.c', 'options.c', 'thread.c')
+user_sources += files('array.c', 'error.c', 'options.c', 'thread.c', 'writeback.c')

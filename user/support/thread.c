@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "support/clock.h"
+#include "support/error.h"
 
 #define HURRIED_NICENESS (-15)
 
@@ -14,7 +16,8 @@ static struct timespec timespec_of(uint64_t ns)
 	return (struct timespec){ (time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S) };
 }
 
-int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context)
+int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context,
+		 struct traceprobe_error *error)
 {
 	sigset_t all, before;
 	int result;
@@ -23,9 +26,13 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	result = pthread_create(thread, NULL, run, context);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (result == 0)
-		pthread_setname_np(*thread, name);
-	return -result;
+	if (result)
+		return error_system(
+			error, result,
+			"cannot start a thread (%s): raise `ulimit -u`, or the cgroup's pids.max",
+			strerror(result));
+	pthread_setname_np(*thread, name);
+	return 0;
 }
 
 void thread_hurry(void)

@@ -5,8 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Returns 0 or a negative errno. */
-int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context);
+#include <traceprobe/error.h>
+
+int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context,
+		 struct traceprobe_error *error);
 
 /* Puts the caller ahead of ordinary threads, if we may. For those that a target depends on. */
 void thread_hurry(void);

@@ -18,6 +18,7 @@
 
 static void release(struct stream *stream)
 {
+	writeback_end(&stream->writeback);
 	gzip_close(stream->gzip);
 	free(stream->buffer.items);
 	free(stream->marks);
@@ -145,6 +146,7 @@ static void extend_file(struct stream *stream, struct iovec body, bool last)
 	stream->offset += (off_t)kept;
 	stream->destination->size += kept;
 	stream->trailer_crc = status ? 0 : crc;
+	writeback_advance(&stream->writeback, job.fd, (uint64_t)stream->offset);
 }
 
 /* After a failure, ends the file at the last event saved, with counts that say so. */

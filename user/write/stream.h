@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "support/array.h"
+#include "support/writeback.h"
 #include "write/format.h"
 
 #define STREAM_BATCH_SIZE ((size_t)512 * 1024)
@@ -37,6 +38,7 @@ struct stream {
 	bool rewritable;
 	off_t start, offset, end; /* of the trace, of its trailer and of the file */
 	uint32_t trailer_crc;
+	struct writeback writeback;
 
 	int status;
 	struct traceprobe_error failure;
