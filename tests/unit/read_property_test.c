@@ -148,7 +148,7 @@ static struct traceprobe_arg make_arg(struct random *random, struct traceprobe_t
 		arg = (struct traceprobe_arg){ key, TRACEPROBE_TYPE_DOUBLE, .value.d = -INFINITY };
 	else if (arg.type == TRACEPROBE_TYPE_JSON)
 		arg.value.text = TEXT("{\"a\":[1,{}]}");
-	else if (content_has_text(&arg))
+	else if (arg_has_text(&arg))
 		arg.value.text = text_of(texts[random_below(random, COUNT_OF(texts))]);
 	return arg;
 }

@@ -75,7 +75,10 @@ void *decoder_space(struct decoder *decoder, size_t size)
 static void release(struct decoder *decoder, const struct record_clock *clock)
 {
 	struct dispatch *dispatch = &decoder->dispatch;
+	const struct trace_summary *summary = &dispatch->timeline.summary;
 
+	dispatch->timeline.keeps_all =
+		dispatch->timeline.sink && !summary->min_duration_ns && summary->sample <= 1;
 	/* The thread that lost them may say so only after another has ended what they began. */
 	if (clock && clock->lost > decoder->lost_in_rings)
 		timeline_doubt(&dispatch->timeline, clock->time);
@@ -171,8 +174,10 @@ static int stamped_take(struct decoder *decoder, const struct record *record)
 	if (!window_add(&decoder->window, decoder->parsed))
 		return -ENOMEM;
 	decoder->unsorted += record->size;
-	/* Counting needs no order: a category's switch is always in the stream before what it
-	 * decides. */
+	if (record->type == RECORD_CATEGORY)
+		decoder->dispatch.last_switch =
+			MAX(decoder->dispatch.last_switch, batch->stamp.time);
+	/* Counting need not wait: a switch is always in the stream before what it decides. */
 	if (!decoder->dispatch.timeline.sink && decoder->unsorted > COUNTING_WINDOW)
 		release(decoder, NULL);
 	else if (decoder->unsorted > decoder->window_size)

@@ -2,18 +2,7 @@
 
 #include <sys/param.h>
 
-/* Batches hold other sessions' categories too, and BPF sends a little from either side of a switch.
- */
-static inline bool is_recorded(const struct timeline *timeline, const struct known_site *site,
-			       uint64_t time)
-{
-	const struct category_time *category = &timeline->categories[site->category_id];
-
-	return time >= category->since && time < category->until;
-}
-
-static void gap_report(struct dispatch *dispatch, struct thread *thread, uint32_t lost,
-		       uint64_t time)
+void dispatch_gap(struct dispatch *dispatch, struct thread *thread, uint32_t lost, uint64_t time)
 {
 	dispatch->lost_reported += lost;
 	/* Nothing says when in the gap the state ended. */
@@ -38,7 +27,7 @@ static bool hit_take(struct dispatch *dispatch, struct thread *thread,
 		memcpy(&hit->time, after, sizeof(hit->time));
 		hit->time = MIN(hit->time, time);
 	}
-	if (!is_recorded(&dispatch->timeline, site, hit->time))
+	if (!timeline_records(&dispatch->timeline, site, hit->time))
 		return true;
 	if (record->head.type == RECORD_LATE_HIT)
 		timeline_late_begin(&dispatch->timeline, thread, hit);
@@ -57,7 +46,7 @@ static bool context_take(struct dispatch *dispatch, struct thread *thread,
 		return site && record->head.size >= sizeof(struct record_sample) &&
 		       sample_take(timeline, site, (const struct record_sample *)record, time);
 	return site && record->head.size >= sizeof(struct record_state) &&
-	       (!is_recorded(timeline, site, time) ||
+	       (!timeline_records(timeline, site, time) ||
 		state_take(timeline, thread, site, (const struct record_state *)record, time));
 }
 
@@ -94,7 +83,7 @@ static bool record_take(struct dispatch *dispatch, const struct record_stamp *re
 		return true;
 	}
 	if (record->lost)
-		gap_report(dispatch, thread, record->lost, time - !!time);
+		dispatch_gap(dispatch, thread, record->lost, time - !!time);
 	switch (record->head.type) {
 	case RECORD_HIT:
 	case RECORD_LATE_HIT:
@@ -132,77 +121,6 @@ static void records_take(struct dispatch *dispatch, const uint8_t *bytes, struct
 			return;
 		run->time = ((const struct record_stamp *)(bytes + run->at))->time;
 	} while (run->time <= limit);
-}
-
-/* Returns where the next event is, or NULL if this one is malformed. */
-static inline const uint8_t *event_take(struct dispatch *dispatch, struct thread *thread,
-					const struct run *run, const uint8_t *at,
-					const uint8_t *end, uint64_t time)
-{
-	struct hit *hit = &dispatch->hit;
-	const struct known_site *site;
-	uint32_t key;
-
-	if (end - at < (ptrdiff_t)TRACEPROBE_EVENT_HEADER_SIZE)
-		return NULL;
-	memcpy(&key, at + TRACEPROBE_EVENT_TIME_BITS / 8, sizeof(key));
-	site = site_table_find(&dispatch->sites,
-			       (struct site_key){ run->stamp.id, key & TRACEPROBE_EVENT_KEY_MASK,
-						  run->stamp.pid });
-	if (!site)
-		return NULL;
-	/* With no sink, as for a capture file, an event needs only to be counted and stepped over.
-	 */
-	if (!dispatch->timeline.sink && site->fixed_size) {
-		at += key & TRACEPROBE_EVENT_SCOPE_END ? TRACEPROBE_EVENT_HEADER_SIZE
-						       : site->fixed_size;
-		if (at > end)
-			return NULL;
-		dispatch->timeline.summary.events += is_recorded(&dispatch->timeline, site, time);
-		return at;
-	}
-	at += TRACEPROBE_EVENT_HEADER_SIZE;
-	if (key & TRACEPROBE_EVENT_SCOPE_END) {
-		hit->site = site;
-		hit->kind = TRACEPROBE_KIND_SCOPE_END;
-		hit->pair = site->pair;
-		hit->arg_count = hit->is_timed = 0;
-	} else if (!(at = hit_read_buffered(hit, site, at, end, dispatch->max_string))) {
-		return NULL;
-	}
-	if (!hit->is_timed)
-		hit->time = time;
-	if (is_recorded(&dispatch->timeline, site, time))
-		timeline_hit(&dispatch->timeline, thread, hit);
-	return at;
-}
-
-/* The target can write anything in a batch, so from a bad event on the rest counts as lost. */
-static void batch_take(struct dispatch *dispatch, const uint8_t *bytes, struct run *run,
-		       uint64_t limit, uint64_t ceiling)
-{
-	struct thread *thread = thread_get(&dispatch->timeline, run->stamp.pid, run->stamp.tid);
-	const uint8_t *at = thread ? bytes + run->at : NULL, *end = bytes + run->end;
-	uint64_t time = run->time, header;
-
-	if (thread && run->stamp.lost)
-		gap_report(dispatch, thread, run->stamp.lost, MIN(time - !!time, ceiling));
-	run->stamp.lost = 0;
-	while (at && (at = event_take(dispatch, thread, run, at, end, MIN(time, ceiling)))) {
-		if (!--run->events || at == end)
-			break;
-		memcpy(&header, at, sizeof(header));
-		time = run_event_time(run, header);
-		if (time > limit) {
-			run->at = (size_t)(at - bytes);
-			run->time = time;
-			return;
-		}
-	}
-	run->at = run->end;
-	dispatch->timeline.lost_here += run->events;
-	if (thread && run->events)
-		timeline_loss(&dispatch->timeline, thread, run->events, MIN(time, ceiling));
 }
 
 void dispatch_take(void *context, const uint8_t *bytes, struct run *run, uint64_t limit,

@@ -71,13 +71,7 @@ static inline const uint8_t *value_read(struct traceprobe_arg *arg, unsigned typ
 	return at + size;
 }
 
-static bool has_text(const struct traceprobe_arg *arg)
-{
-	return arg->type == TRACEPROBE_TYPE_STRING || arg->type == TRACEPROBE_TYPE_CUT_STRING;
-}
-
-/* A name has no type to say that it is cut, so it gets its ellipsis here, after a whole character.
- */
+/* A name has no type to say that it is cut, so it gets an ellipsis, after a whole character. */
 static struct traceprobe_text name_cut(struct hit *hit, struct traceprobe_text text)
 {
 	const uint8_t *bytes = (const uint8_t *)text.data;
@@ -95,20 +89,9 @@ static struct traceprobe_text name_of(struct hit *hit, const struct traceprobe_a
 {
 	if (arg->type == TRACEPROBE_TYPE_CUT_STRING)
 		return name_cut(hit, arg->value.text);
-	if (has_text(arg))
+	if (arg_has_text(arg))
 		return arg->value.text;
 	return arg->type == TRACEPROBE_TYPE_NULL ? TEXT("null") : TEXT("<unreadable>");
-}
-
-static inline void hit_begin(struct hit *hit, const struct known_site *site)
-{
-	hit->site = site;
-	hit->name = site->name;
-	hit->pair = site->pair;
-	hit->kind = site->kind;
-	hit->arg_count = site->value_count;
-	hit->is_regular = true;
-	hit->is_timed = hit->is_sampled = false;
 }
 
 static const uint8_t *inline_args_read(struct hit *hit, const uint8_t *at, const uint8_t *end,
@@ -221,7 +204,11 @@ const uint8_t *hit_read_direct(struct hit *hit, const struct known_site *site,
 
 	if (record->head.size < sizeof(*record) + site->value_count * sizeof(*values))
 		return NULL;
-	hit_begin(hit, site);
+	if (site->numbers && !record->head.flags) {
+		hit_read_numbers(hit, site, (const uint8_t *)values, false);
+		return at;
+	}
+	hit_begin(hit, site, hit->own_args);
 	hit->is_sampled = record->head.flags & RECORD_HIT_SAMPLED;
 	for (size_t i = 0; i < site->value_count; i++) {
 		struct traceprobe_arg *arg = &hit->args[i];
@@ -242,7 +229,7 @@ const uint8_t *hit_read_buffered(struct hit *hit, const struct known_site *site,
 {
 	uint64_t longest = site->flags & RECORD_SITE_INLINE ? UINT32_MAX : max_string;
 
-	hit_begin(hit, site);
+	hit_begin(hit, site, hit->own_args);
 	for (size_t i = 0; i < site->value_count; i++) {
 		hit->args[i].key = site->keys[i];
 		at = value_read(&hit->args[i], site->types[i], at, end, longest);
@@ -250,56 +237,4 @@ const uint8_t *hit_read_buffered(struct hit *hit, const struct known_site *site,
 			return NULL;
 	}
 	return site->is_plain || hit_arrange(hit, max_string) ? at : NULL;
-}
-
-static char *text_keep(char *to, struct traceprobe_text *text)
-{
-	const char *from = text->data;
-
-	text->data = to;
-	return mempcpy(to, from, text->size);
-}
-
-bool held_store(struct held *held, const struct hit *hit, size_t *bytes_held)
-{
-	bool owns_names = !hit->is_regular;
-	size_t size = hit->arg_count * sizeof(hit->args[0]) + (owns_names ? hit->name.size + 1 : 0);
-	char *to;
-
-	for (const struct traceprobe_arg *arg = hit->args; arg < hit->args + hit->arg_count; arg++)
-		size += (owns_names ? arg->key.size : 0) +
-			(has_text(arg) ? arg->value.text.size : 0);
-	if (size > held->capacity) {
-		held_free(held, bytes_held);
-		held->args = malloc(size + size / 2);
-		if (!held->args)
-			return false;
-		held->capacity = (uint32_t)(size + size / 2);
-		*bytes_held += held->capacity;
-	}
-	held->site = hit->site;
-	held->name = hit->name;
-	held->arg_count = hit->arg_count;
-	held->is_regular = hit->is_regular;
-	if (!size)
-		return true;
-	to = (char *)(held->args + hit->arg_count);
-	if (owns_names)
-		to = text_keep(to, &held->name);
-	for (uint32_t i = 0; i < hit->arg_count; i++) {
-		held->args[i] = hit->args[i];
-		if (owns_names)
-			to = text_keep(to, &held->args[i].key);
-		if (has_text(&hit->args[i]))
-			to = text_keep(to, &held->args[i].value.text);
-	}
-	return true;
-}
-
-void held_free(struct held *held, size_t *bytes_held)
-{
-	*bytes_held -= held->capacity;
-	free(held->args);
-	held->args = NULL;
-	held->capacity = 0;
 }

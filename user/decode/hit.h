@@ -1,6 +1,8 @@
 /* One firing of a site, with its values read. */
 #pragma once
 
+#include <string.h>
+
 #include "decode/site_table.h"
 
 #define HIT_MAX_ARGS TRACEPROBE_INLINE_MAX_ARGS
@@ -16,27 +18,43 @@ struct hit {
 	uint8_t kind;
 	bool is_regular; /* its name and keys are its site's */
 	bool is_timed;
-	bool is_sampled; /* sampling has already chosen to keep it */
-	struct traceprobe_arg args[HIT_MAX_ARGS];
+	bool is_sampled;	     /* sampling has already chosen to keep it */
+	struct traceprobe_arg *args; /* its own, or its site's `numbers` */
+	struct traceprobe_arg own_args[HIT_MAX_ARGS];
 	char cut_name[4096];
 };
+
+static inline void hit_begin(struct hit *hit, const struct known_site *site,
+			     struct traceprobe_arg *args)
+{
+	hit->site = site;
+	hit->name = site->name;
+	hit->pair = site->pair;
+	hit->kind = site->kind;
+	hit->args = args;
+	hit->arg_count = site->value_count;
+	hit->is_regular = true;
+	hit->is_timed = hit->is_sampled = false;
+}
+
+/* For a site that has `numbers`. They are at their own sizes if `is_packed`, and else in words. */
+static inline void hit_read_numbers(struct hit *hit, const struct known_site *site,
+				    const uint8_t *at, bool is_packed)
+{
+	const struct number_form *form = site->forms;
+	struct traceprobe_arg *arg = site->numbers;
+
+	hit_begin(hit, site, arg);
+	for (size_t i = 0, count = site->value_count; i < count; i++, form++, arg++) {
+		uint64_t word;
+
+		memcpy(&word, at + (is_packed ? form->offset : i * sizeof(word)), sizeof(word));
+		arg->value.u = ((word & form->mask) ^ form->sign) - form->sign;
+	}
+}
 
 /* Each returns where the values end, or NULL if they are malformed. Texts point into the bytes. */
 const uint8_t *hit_read_direct(struct hit *hit, const struct known_site *site,
 			       const struct record_stamp *record, uint64_t max_string);
 const uint8_t *hit_read_buffered(struct hit *hit, const struct known_site *site, const uint8_t *at,
 				 const uint8_t *end, uint64_t max_string);
-
-/* A begin that outlives its record. The buffer is kept from one use to the next. */
-struct held {
-	const struct known_site *site;
-	struct traceprobe_text name;
-	struct traceprobe_arg *args; /* the buffer: arguments, and then texts */
-	uint32_t arg_count;
-	uint32_t capacity;
-	bool is_regular;
-};
-
-/* Adds what it allocates to `*bytes_held`. False if memory ran out. */
-bool held_store(struct held *held, const struct hit *hit, size_t *bytes_held);
-void held_free(struct held *held, size_t *bytes_held);

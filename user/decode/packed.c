@@ -15,12 +15,6 @@
 
 #define VARINT_MAX ((size_t)10)
 
-static bool has_text(enum traceprobe_type type)
-{
-	return type == TRACEPROBE_TYPE_STRING || type == TRACEPROBE_TYPE_CUT_STRING ||
-	       type == TRACEPROBE_TYPE_JSON;
-}
-
 static bool has_kernel_fields(enum traceprobe_event_kind kind)
 {
 	return kind == TRACEPROBE_EVENT_THREAD_STATE || kind == TRACEPROBE_EVENT_SAMPLE;
@@ -39,7 +33,7 @@ size_t packed_bound(const struct traceprobe_event *event)
 	for (const struct traceprobe_arg *arg = event->args; arg < event->args + event->arg_count;
 	     arg++)
 		size += 3 * VARINT_MAX + arg->key.size +
-			(has_text(arg->type) ? arg->value.text.size : 0);
+			(arg_has_text(arg) ? arg->value.text.size : 0);
 	if (event->kind == TRACEPROBE_EVENT_ASYNC_SPAN)
 		size += thread_bound(event->end_thread);
 	if (has_kernel_fields(event->kind))
@@ -88,8 +82,8 @@ size_t packed_write(const struct traceprobe_event *event, void *buffer)
 		const struct traceprobe_arg *arg = &event->args[i];
 
 		to = put_number(put_text(to, arg->key), arg->type);
-		to = has_text(arg->type) ? put_text(to, arg->value.text)
-					 : put_number(to, arg->value.u);
+		to = arg_has_text(arg) ? put_text(to, arg->value.text)
+				       : put_number(to, arg->value.u);
 	}
 	if (event->kind == TRACEPROBE_EVENT_ASYNC_SPAN)
 		to = put_thread(put_number(to, MIN(event->end_arg_count, arg_count)),
@@ -168,7 +162,7 @@ static void get_args(struct cursor *from, struct unpacked *out)
 	     arg++) {
 		arg->key = get_text(from);
 		arg->type = get_number(from, TRACEPROBE_TYPE_JSON);
-		if (has_text(arg->type))
+		if (arg_has_text(arg))
 			arg->value.text = get_text(from);
 		else
 			arg->value.u = get_number(from, UINT64_MAX);

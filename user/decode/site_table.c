@@ -36,6 +36,36 @@ static void args_show(struct known_site *site, const char **names)
 	site->is_plain = !site->lead && !site->repeats && !(site->flags & RECORD_SITE_RESULT);
 }
 
+static enum traceprobe_type number_type(unsigned type)
+{
+	if (type < TRACEPROBE_VALUE_BOOL)
+		return type < TRACEPROBE_VALUE_UNSIGNED ? TRACEPROBE_TYPE_INT
+							: TRACEPROBE_TYPE_UINT;
+	return type == TRACEPROBE_VALUE_DOUBLE ? TRACEPROBE_TYPE_DOUBLE : TRACEPROBE_TYPE_POINTER;
+}
+
+static void numbers_prepare(struct known_site *site, struct traceprobe_arg *numbers)
+{
+	size_t offset = 0;
+
+	site->forms = (struct number_form *)(numbers + site->value_count);
+	for (size_t i = 0; i < site->value_count; i++) {
+		unsigned type = site->types[i], bits = 8 * TRACEPROBE_VALUE_SIZE(type);
+
+		if (TRACEPROBE_VALUE_IS_STRING(type) || type == TRACEPROBE_VALUE_FLOAT ||
+		    type == TRACEPROBE_VALUE_BOOL)
+			return;
+		numbers[i] =
+			(struct traceprobe_arg){ .key = site->keys[i], .type = number_type(type) };
+		site->forms[i] = (struct number_form){ UINT64_MAX >> (64 - bits),
+						       (uint64_t)(type < TRACEPROBE_VALUE_UNSIGNED)
+							       << (bits - 1),
+						       offset };
+		offset += bits / 8;
+	}
+	site->numbers = site->is_plain ? numbers : NULL;
+}
+
 static void site_fill(struct known_site *site, const struct record_site *record,
 		      struct traceprobe_text *texts)
 {
@@ -73,8 +103,9 @@ static void site_fill(struct known_site *site, const struct record_site *record,
 struct known_site *known_site_new(const struct record_site *record)
 {
 	struct traceprobe_text *texts;
+	struct traceprobe_arg *numbers;
 	struct known_site *site;
-	size_t count, size;
+	size_t count, size, numbers_size;
 	const char **names;
 	char *bytes;
 
@@ -84,10 +115,13 @@ struct known_site *known_site_new(const struct record_site *record)
 		return NULL;
 	count = LEADING_TEXTS + record->value_count;
 	size = record->head.size - sizeof(*record);
-	site = malloc(sizeof(*site) + count * (sizeof(*texts) + 2 * sizeof(*names)) + size);
+	numbers_size = record->value_count * (sizeof(*numbers) + sizeof(struct number_form));
+	site = malloc(sizeof(*site) + numbers_size + count * (sizeof(*texts) + 2 * sizeof(*names)) +
+		      size);
 	if (!site)
 		return NULL;
-	texts = (struct traceprobe_text *)(site + 1);
+	numbers = (struct traceprobe_arg *)(site + 1);
+	texts = (struct traceprobe_text *)((char *)numbers + numbers_size);
 	names = (const char **)(texts + count);
 	bytes = memcpy(names + 2 * count, record + 1, size);
 	if (!texts_split(bytes, size, texts, count)) {
@@ -97,6 +131,7 @@ struct known_site *known_site_new(const struct record_site *record)
 	}
 	site_fill(site, record, texts);
 	args_show(site, names);
+	numbers_prepare(site, numbers);
 	return site;
 }
 

@@ -7,6 +7,12 @@
 #include "support/array.h"
 #include "support/table.h"
 
+/* How to get a number out of the word that holds it. */
+struct number_form {
+	uint64_t mask, sign;
+	size_t offset; /* in an event in a batch, after its header */
+};
+
 struct known_site {
 	struct traceprobe_site shown;
 	struct traceprobe_text category, name;
@@ -19,6 +25,12 @@ struct known_site {
 	uint16_t repeats;    /* bit i: a later value has value i's key, and wins */
 	uint8_t types[RECORD_MAX_VALUES];
 	struct traceprobe_text *keys;
+	/*
+	 * NULL unless it is plain and has only integers, pointers and doubles. Each hit then just
+	 * puts its values in these arguments, which have their keys and types.
+	 */
+	struct traceprobe_arg *numbers;
+	struct number_form *forms;
 	struct site_key {
 		uint32_t pool, key, pid;
 	} place;
@@ -33,8 +45,7 @@ struct site_table {
 	const struct known_site *cache[SITE_CACHE_SIZE];
 };
 
-/* One allocation, for free(). NULL, with errno set, if the record is malformed or memory ran out.
- */
+/* For free(). NULL, with errno set, if the record is malformed or memory ran out. */
 struct known_site *known_site_new(const struct record_site *record);
 
 int site_table_add(struct site_table *table, const struct record_site *record);

@@ -9,14 +9,16 @@
 #include "decode/timeline.h"
 #include "support/text.h"
 
+#define SHALLOW 64 /* a stack this deep is never cut for memory */
+
 static uint64_t *open_count(struct timeline *timeline, const struct open_span *span)
 {
 	return &timeline->categories[span->held.site->category_id].open_count;
 }
 
 /* `end` is NULL if the span is cut. */
-static void span_close(struct timeline *timeline, struct thread *thread,
-		       const struct open_span *span, uint64_t time, const struct hit *end)
+static inline void span_close(struct timeline *timeline, struct thread *thread,
+			      const struct open_span *span, uint64_t time, const struct hit *end)
 {
 	if (!span->cut_time)
 		--*open_count(timeline, span);
@@ -98,7 +100,7 @@ void spans_settle(struct timeline *timeline, struct thread *thread)
 }
 
 /* One more than the index of the innermost entry that this hit pairs with, or 0. */
-static size_t span_find(const struct thread *thread, const struct hit *hit)
+static inline size_t span_find(const struct thread *thread, const struct hit *hit)
 {
 	bool by_frame = hit->site->flags & RECORD_SITE_FRAME;
 	size_t depth = thread->spans.count;
@@ -123,8 +125,7 @@ static void cut_abandoned(struct timeline *timeline, struct thread *thread, cons
 
 		keep = found ? found - 1 : keep;
 	}
-	/* A function's frame that is no higher than the new one's was left by longjmp or a throw.
-	 */
+	/* A frame that is no higher than the new one was left by longjmp or a throw. */
 	for (size_t i = keep; hit->site->flags & RECORD_SITE_FRAME && i--;) {
 		uint64_t frame = thread->spans.items[i].frame;
 
@@ -140,7 +141,7 @@ static bool sampling_drops(struct timeline *timeline, struct thread *thread, con
 {
 	size_t depth = thread->spans.count;
 
-	if (timeline->summary.sample <= 1 || hit->is_sampled)
+	if (hit->is_sampled)
 		return false;
 	while (depth && thread->spans.items[depth - 1].ghosts)
 		depth--;
@@ -151,23 +152,36 @@ static bool sampling_drops(struct timeline *timeline, struct thread *thread, con
 			       0;
 }
 
-static struct open_span *span_push(struct timeline *timeline, struct thread *thread,
-				   const struct hit *hit, bool is_dropped)
+/* Ends that never come must not use up memory. */
+__attribute__((noinline)) static bool spans_make_room(struct timeline *timeline,
+						      struct thread *thread)
 {
-	struct open_span *span;
+	bool has_room;
 
-	/* Ends that never come must not use up memory. */
 	if (thread->spans.count == TIMELINE_MAX_DEPTH ||
-	    (timeline->bytes_held > TIMELINE_MAX_HELD && thread->spans.count > 64)) {
+	    (timeline->bytes_held > TIMELINE_MAX_HELD && thread->spans.count > SHALLOW)) {
 		spans_cut_all(timeline, thread, 0);
 		spans_free(timeline, thread);
 	}
-	timeline->bytes_held -= thread->spans.capacity * sizeof(*span);
-	span = ARRAY_RESERVE(thread->spans, thread->spans.count + 1)
-		       ? &thread->spans.items[thread->spans.count]
-		       : NULL;
-	timeline->bytes_held += thread->spans.capacity * sizeof(*span);
-	if (!span || !held_store(&span->held, hit, &timeline->bytes_held)) {
+	timeline->bytes_held -= thread->spans.capacity * sizeof(struct open_span);
+	has_room = ARRAY_RESERVE(thread->spans, thread->spans.count + 1);
+	timeline->bytes_held += thread->spans.capacity * sizeof(struct open_span);
+	return has_room;
+}
+
+static inline struct open_span *span_push(struct timeline *timeline, struct thread *thread,
+					  const struct hit *hit)
+{
+	bool is_dropped, has_room;
+	struct open_span *span;
+
+	if (hit->site->flags & (RECORD_SITE_EXCLUSIVE | RECORD_SITE_FRAME))
+		cut_abandoned(timeline, thread, hit);
+	is_dropped = timeline->summary.sample > 1 && sampling_drops(timeline, thread, hit);
+	has_room = thread->spans.count < MIN(thread->spans.capacity, SHALLOW) ||
+		   spans_make_room(timeline, thread);
+	span = has_room ? &thread->spans.items[thread->spans.count] : NULL;
+	if (!has_room || !held_store(&span->held, hit, &timeline->bytes_held)) {
 		timeline->summary.events--;
 		timeline->lost_here++;
 		timeline_loss(timeline, thread, 1, hit->time);
@@ -185,11 +199,8 @@ static struct open_span *span_push(struct timeline *timeline, struct thread *thr
 
 void span_begin(struct timeline *timeline, struct thread *thread, const struct hit *hit)
 {
-	struct open_span *span;
+	struct open_span *span = span_push(timeline, thread, hit);
 
-	if (hit->site->flags & (RECORD_SITE_EXCLUSIVE | RECORD_SITE_FRAME))
-		cut_abandoned(timeline, thread, hit);
-	span = span_push(timeline, thread, hit, sampling_drops(timeline, thread, hit));
 	if (span)
 		span->time = span->is_dropped ? hit->time : thread_tick(thread, hit->time);
 }
@@ -197,11 +208,8 @@ void span_begin(struct timeline *timeline, struct thread *thread, const struct h
 void span_insert(struct timeline *timeline, struct thread *thread, const struct hit *hit,
 		 uint64_t cut_time)
 {
-	struct open_span *span;
+	struct open_span *span = span_push(timeline, thread, hit);
 
-	if (hit->site->flags & (RECORD_SITE_EXCLUSIVE | RECORD_SITE_FRAME))
-		cut_abandoned(timeline, thread, hit);
-	span = span_push(timeline, thread, hit, sampling_drops(timeline, thread, hit));
 	if (!span)
 		return;
 	*open_count(timeline, span) -= cut_time != 0;
@@ -212,9 +220,10 @@ void span_insert(struct timeline *timeline, struct thread *thread, const struct 
 		span_swap(span - 1, span);
 }
 
-void span_end(struct timeline *timeline, struct thread *thread, const struct hit *hit)
+/* An end that is not that of the innermost span, which is at `depth` if there is one. */
+__attribute__((noinline)) static void odd_end(struct timeline *timeline, struct thread *thread,
+					      const struct hit *hit, size_t depth)
 {
-	size_t depth = span_find(thread, hit);
 	struct open_span *span = depth ? &thread->spans.items[depth - 1] : NULL;
 
 	if (!span || span->ghosts) {
@@ -223,9 +232,6 @@ void span_end(struct timeline *timeline, struct thread *thread, const struct hit
 			return;
 		for (thread->spans.count--; depth <= thread->spans.count; depth++, span++)
 			span_swap(span, span + 1);
-	} else if (depth == thread->spans.count) {
-		thread->spans.count--;
-		span_close(timeline, thread, span, hit->time, hit);
 	} else {
 		cut_above(timeline, thread, depth,
 			  hit->time - MIN(hit->time, thread->spans.count - depth));
@@ -233,6 +239,19 @@ void span_end(struct timeline *timeline, struct thread *thread, const struct hit
 		ghosts_gather(thread, depth - 1);
 	}
 	spans_settle(timeline, thread);
+}
+
+void span_end(struct timeline *timeline, struct thread *thread, const struct hit *hit)
+{
+	size_t depth = span_find(thread, hit);
+
+	if (!depth || depth < thread->spans.count || thread->spans.items[depth - 1].ghosts) {
+		odd_end(timeline, thread, hit, depth);
+		return;
+	}
+	span_close(timeline, thread, &thread->spans.items[--thread->spans.count], hit->time, hit);
+	if (depth > 1 && thread->spans.items[depth - 2].cut_time)
+		spans_settle(timeline, thread);
 }
 
 void spans_peek(struct timeline *timeline, const struct thread *thread, uint64_t time)

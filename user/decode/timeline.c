@@ -7,7 +7,7 @@
 #include "support/text.h"
 
 /* A key in both the begin and the end has the end's value, unless the ends are shown apart. */
-static void args_merge(struct timeline *timeline, const struct hit *end)
+void event_merge_args(struct timeline *timeline, const struct hit *end)
 {
 	struct traceprobe_event *event = &timeline->event;
 	bool apart = event->kind == TRACEPROBE_EVENT_ASYNC_SPAN;
@@ -28,33 +28,6 @@ static void args_merge(struct timeline *timeline, const struct hit *end)
 	event->flags &= ~(uint32_t)TRACEPROBE_EVENT_REGULAR;
 }
 
-void event_deliver_span(struct timeline *timeline, uint64_t begin_time, uint64_t end_time,
-			const struct hit *end)
-{
-	struct traceprobe_event *event = &timeline->event;
-
-	event->time_ns = begin_time;
-	event->duration_ns = end_time > begin_time ? end_time - begin_time : 1;
-	if (event->duration_ns < timeline->summary.min_duration_ns)
-		return;
-	event->hits += end != NULL;
-	event->flags |= end ? 0 : TRACEPROBE_EVENT_UNFINISHED;
-	if (end && end->arg_count)
-		args_merge(timeline, end);
-	event_deliver(timeline, event);
-}
-
-static inline void point_deliver(struct timeline *timeline, enum traceprobe_event_kind kind,
-				 struct thread *thread, struct hit *hit, uint64_t id)
-{
-	struct held view = hit_view(hit);
-	struct traceprobe_event *event = event_prepare(timeline, kind, &thread->shown, &view);
-
-	event->time_ns = hit->time;
-	event->id = id;
-	event_deliver(timeline, event);
-}
-
 static void counter_deliver(struct timeline *timeline, struct thread *thread, struct hit *hit)
 {
 	const struct traceprobe_arg *value = &hit->args[0];
@@ -65,8 +38,7 @@ static void counter_deliver(struct timeline *timeline, struct thread *thread, st
 		timeline->summary.non_finite++;
 		return;
 	}
-	/* One that comes late was still being written when the last was, so this time is as true.
-	 */
+	/* A late one was still being written when the last was, so this time is as true. */
 	hit->time = timeline->last_counter_time = MAX(hit->time, timeline->last_counter_time);
 	thread->has_appeared = true;
 	point_deliver(timeline, TRACEPROBE_EVENT_COUNTER, thread, hit, 0);
@@ -125,9 +97,8 @@ static void unpaired_hit(struct timeline *timeline, struct thread *thread, struc
 		flow_deliver(timeline, thread, hit);
 }
 
-void timeline_hit(struct timeline *timeline, struct thread *thread, struct hit *hit)
+void timeline_any_hit(struct timeline *timeline, struct thread *thread, struct hit *hit)
 {
-	timeline->summary.events++;
 	if (!timeline->sink)
 		return;
 	if (hit->is_timed) {

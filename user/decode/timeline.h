@@ -6,7 +6,7 @@
 #pragma once
 
 #include "decode/context.h"
-#include "decode/hit.h"
+#include "decode/held.h"
 #include "write/sink.h"
 
 #define TIMELINE_MAX_THREADS (1U << 18)
@@ -21,8 +21,7 @@ struct open_span {
 	uint64_t cut_time; /* not 0: its category went off then, so its end will not be seen */
 	uint64_t frame;
 	uint32_t pair;
-	uint32_t ghosts;  /* not 0: this stands for so many spans that were cut, whose ends may come
-			   */
+	uint32_t ghosts;  /* not 0: it stands for so many cut spans, whose ends may come */
 	bool has_own_end; /* TP_BEGIN: its end is not tied to a block */
 	bool is_dropped;  /* by sampling */
 };
@@ -56,6 +55,7 @@ struct category_time {
 struct timeline {
 	struct trace_summary summary;
 	struct sink *sink; /* or NULL */
+	bool keeps_all;	   /* there is a sink, and no sampling or least duration */
 	struct traceprobe_event event;
 	struct traceprobe_arg merged[2 * HIT_MAX_ARGS];
 	struct category_time *categories;
@@ -73,7 +73,7 @@ struct timeline {
 };
 
 /* timeline.c */
-void timeline_hit(struct timeline *timeline, struct thread *thread, struct hit *hit);
+void timeline_any_hit(struct timeline *timeline, struct thread *thread, struct hit *hit);
 void timeline_late_begin(struct timeline *timeline, struct thread *thread, struct hit *hit);
 void timeline_switch(struct timeline *timeline, uint32_t category, bool on, uint64_t time);
 void timeline_loss(struct timeline *timeline, struct thread *thread, uint64_t events,
@@ -82,6 +82,15 @@ void timeline_loss(struct timeline *timeline, struct thread *thread, uint64_t ev
 void timeline_doubt(struct timeline *timeline, uint64_t time);
 void timeline_notice(struct timeline *timeline, struct thread *thread,
 		     const struct record_stamp *notice);
+
+/* Batches hold other sessions' categories too, and BPF sends a little around a switch. */
+static inline bool timeline_records(const struct timeline *timeline, const struct known_site *site,
+				    uint64_t time)
+{
+	const struct category_time *category = &timeline->categories[site->category_id];
+
+	return time >= category->since && time < category->until;
+}
 
 /* Moves a time, if need be, to just after the thread's last one, which it then becomes. */
 static inline uint64_t thread_tick(struct thread *thread, uint64_t time)
@@ -125,9 +134,24 @@ static inline void event_deliver(struct timeline *timeline, const struct tracepr
 		timeline->sink->event(timeline->sink, event);
 }
 
+void event_merge_args(struct timeline *timeline, const struct hit *end);
+
 /* Delivers the prepared span, unless it is too short. `end` is NULL if it is unfinished. */
-void event_deliver_span(struct timeline *timeline, uint64_t begin_time, uint64_t end_time,
-			const struct hit *end);
+static inline void event_deliver_span(struct timeline *timeline, uint64_t begin_time,
+				      uint64_t end_time, const struct hit *end)
+{
+	struct traceprobe_event *event = &timeline->event;
+
+	event->time_ns = begin_time;
+	event->duration_ns = end_time > begin_time ? end_time - begin_time : 1;
+	if (event->duration_ns < timeline->summary.min_duration_ns)
+		return;
+	event->hits += end != NULL;
+	event->flags |= end ? 0 : TRACEPROBE_EVENT_UNFINISHED;
+	if (end && end->arg_count)
+		event_merge_args(timeline, end);
+	event_deliver(timeline, event);
+}
 
 /* threads.c. NULL if there are too many threads. */
 struct thread *thread_search(struct timeline *timeline, uint32_t pid, uint32_t tid);
@@ -155,6 +179,35 @@ void spans_cut_category(struct timeline *timeline, struct thread *thread, uint32
 void spans_settle(struct timeline *timeline, struct thread *thread);
 void spans_peek(struct timeline *timeline, const struct thread *thread, uint64_t time);
 void spans_free(struct timeline *timeline, struct thread *thread);
+
+static inline void point_deliver(struct timeline *timeline, enum traceprobe_event_kind kind,
+				 struct thread *thread, struct hit *hit, uint64_t id)
+{
+	struct held view = hit_view(hit);
+	struct traceprobe_event *event = event_prepare(timeline, kind, &thread->shown, &view);
+
+	event->time_ns = hit->time;
+	event->id = id;
+	event_deliver(timeline, event);
+}
+
+/* Most hits are of these three kinds, in a session that keeps every span. */
+static inline void timeline_hit(struct timeline *timeline, struct thread *thread, struct hit *hit)
+{
+	bool is_usual = timeline->keeps_all && !hit->is_timed;
+
+	timeline->summary.events++;
+	if (is_usual && hit->kind == TRACEPROBE_KIND_SCOPE) {
+		span_begin(timeline, thread, hit);
+	} else if (is_usual && hit->kind == TRACEPROBE_KIND_SCOPE_END) {
+		span_end(timeline, thread, hit);
+	} else if (is_usual && hit->kind == TRACEPROBE_KIND_INSTANT) {
+		hit->time = thread_tick(thread, hit->time);
+		point_deliver(timeline, TRACEPROBE_EVENT_INSTANT, thread, hit, 0);
+	} else {
+		timeline_any_hit(timeline, thread, hit);
+	}
+}
 
 /* async.c. For asyncs_cut, -1 is any category or process. */
 void async_begin(struct timeline *timeline, struct thread *thread, const struct hit *hit);

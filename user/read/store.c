@@ -173,7 +173,7 @@ struct entry_arg store_pack_arg(struct store *store, const struct traceprobe_arg
 {
 	struct entry_arg packed = { store_text(store, arg->key), arg->type, 0, arg->value.u };
 
-	if (!content_has_text(arg))
+	if (!arg_has_text(arg))
 		return packed;
 	packed.bits = store->bytes.count;
 	if (!ARRAY_RESERVE(store->bytes, packed.bits + arg->value.text.size)) {
@@ -191,7 +191,7 @@ static inline void unpack_arg(const struct store *store, struct entry_arg arg,
 {
 	out->key = store_text_of(store, arg.key);
 	out->type = arg.type;
-	if (content_has_text(out))
+	if (arg_has_text(out))
 		out->value.text =
 			(struct traceprobe_text){ store->bytes.items + arg.bits, arg.size };
 	else

@@ -224,7 +224,7 @@ static inline char *put_brief(struct history *history, const struct traceprobe_e
 	char *to;
 
 	for (const struct traceprobe_arg *arg = args; arg < args_end; arg++)
-		size += content_has_text(arg) ? arg->value.text.size : 0;
+		size += arg_has_text(arg) ? arg->value.text.size : 0;
 	if (!reserve(history, size))
 		return NULL;
 	to = history->open.end;
@@ -243,7 +243,7 @@ static inline char *put_brief(struct history *history, const struct traceprobe_e
 	};
 	to += sizeof(struct brief_entry);
 	for (const struct traceprobe_arg *arg = args; arg < args_end; arg++) {
-		bool is_text = content_has_text(arg);
+		bool is_text = arg_has_text(arg);
 
 		*(struct brief_arg *)to =
 			(struct brief_arg){ (uint8_t)arg->type,
@@ -324,7 +324,7 @@ static const char *replay_brief(struct history *history, const char *at, struct 
 
 		at += sizeof(*arg);
 		args[i] = (struct traceprobe_arg){ shape->keys[i], arg->type, { .u = arg->value } };
-		if (content_has_text(&args[i])) {
+		if (arg_has_text(&args[i])) {
 			args[i].value.text = (struct traceprobe_text){ at, arg->value };
 			at += arg->value;
 		}

@@ -18,6 +18,14 @@ static inline bool text_equal(struct traceprobe_text a, struct traceprobe_text b
 	return a.size == b.size && (a.data == b.data || !a.size || !memcmp(a.data, b.data, a.size));
 }
 
+static inline bool arg_has_text(const struct traceprobe_arg *arg)
+{
+	const unsigned types = 1U << TRACEPROBE_TYPE_STRING | 1U << TRACEPROBE_TYPE_CUT_STRING |
+			       1U << TRACEPROBE_TYPE_JSON;
+
+	return types >> arg->type & 1;
+}
+
 static inline bool text_begins(struct traceprobe_text text, struct traceprobe_text prefix)
 {
 	return text.size >= prefix.size &&

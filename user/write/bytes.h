@@ -27,12 +27,9 @@ static inline char *put_text(char *at, struct traceprobe_text text)
 /* Faster than memcpy for a few bytes, but reads and writes up to 31 past their end. */
 static inline char *put_padded(char *at, const char *data, size_t size)
 {
-	size_t done = 0;
-
-	do {
+	memcpy(at, data, 32);
+	for (size_t done = 32; done < size; done += 32)
 		memcpy(at + done, data + done, 32);
-		done += 32;
-	} while (done < size);
 	return at + size;
 }
 

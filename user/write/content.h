@@ -7,12 +7,6 @@
 #define UNREADABLE_TEXT "<unreadable>"
 #define UNFINISHED_KEY "unfinished"
 
-static inline bool content_has_text(const struct traceprobe_arg *arg)
-{
-	return arg->type == TRACEPROBE_TYPE_STRING || arg->type == TRACEPROBE_TYPE_CUT_STRING ||
-	       arg->type == TRACEPROBE_TYPE_JSON;
-}
-
 static inline size_t content_thread_size(const struct traceprobe_thread *thread)
 {
 	return thread->name.size + thread->process_name.size;
@@ -40,7 +34,7 @@ static inline size_t content_bound(const struct traceprobe_event *event)
 	for (uint32_t i = 0; i < event->arg_count; i++) {
 		const struct traceprobe_arg *arg = &event->args[i];
 
-		size += arg->key.size + (content_has_text(arg) ? arg->value.text.size : 0);
+		size += arg->key.size + (arg_has_text(arg) ? arg->value.text.size : 0);
 	}
 	if (event->kind == TRACEPROBE_EVENT_ASYNC_SPAN)
 		size += content_thread_size(content_end_thread(event));

@@ -9,6 +9,10 @@
 /* A state that begins this little before the last edge is a tie; any more, and it is unsorted. */
 #define TIE_NS 1000
 
+/* Spans and instants are nearly all of a trace, so their path is one function. */
+#define INLINED static inline __attribute__((always_inline))
+#define APART static __attribute__((noinline))
+
 /* What we keep in the roster. */
 struct __attribute__((may_alias)) thread_notes {
 	char ids[64]; /* ,"pid":…,"tid":…,"ts": */
@@ -67,33 +71,38 @@ static char *put_thread_name(struct json_encoder *encoder, char *at,
 	return close_object(encoder, PUT(at, "\"}"));
 }
 
-/* Makes `thread` the one that objects are written for. NULL if memory ran out. */
-static inline char *enter_thread(struct job *job, char *at, const struct traceprobe_thread *thread)
+APART char *put_news(struct json_encoder *encoder, char *at, const struct traceprobe_thread *thread,
+		     struct thread_notes *notes, unsigned news)
 {
-	unsigned news;
-	struct roster_thread *known = roster_meet(&job->encoder->roster, thread, &news);
-	struct thread_notes *notes;
-
-	if (!known)
-		return NULL;
-	job->thread = notes = (struct thread_notes *)known->notes;
 	if (news & ROSTER_PROCESS_NAME)
-		at = put_process_name(job->encoder, at, thread);
+		at = put_process_name(encoder, at, thread);
 	if (news & ROSTER_THREAD_NAME) {
-		at = put_thread_name(job->encoder, at, thread, 0);
+		at = put_thread_name(encoder, at, thread, 0);
 		notes->ids_size =
 			(uint8_t)(PUT(put_ids(notes->ids, thread, 0), ",\"ts\":") - notes->ids);
 	}
 	return at;
 }
 
-static char *put_title(char *at, struct traceprobe_text category, struct traceprobe_text name)
+/* Makes `thread` the one that objects are written for. NULL if memory ran out. */
+INLINED char *enter_thread(struct job *job, char *at, const struct traceprobe_thread *thread)
+{
+	unsigned news;
+	struct roster_thread *known = roster_meet(&job->encoder->roster, thread, &news);
+
+	if (!known)
+		return NULL;
+	job->thread = (struct thread_notes *)known->notes;
+	return news ? put_news(job->encoder, at, thread, job->thread, news) : at;
+}
+
+APART char *put_title(char *at, struct traceprobe_text category, struct traceprobe_text name)
 {
 	at = json_put_string(PUT(at, ",\"cat\":"), category);
 	return json_put_string(PUT(at, ",\"name\":"), name);
 }
 
-static char *put_key(char *at, const struct traceprobe_event *event, uint32_t index)
+APART char *put_key(char *at, const struct traceprobe_event *event, uint32_t index)
 {
 	size_t padding = content_key_padding(event, &event->args[index]);
 
@@ -102,7 +111,7 @@ static char *put_key(char *at, const struct traceprobe_event *event, uint32_t in
 }
 
 /* `scratch` is the room that is reserved for the event. */
-static void fill_site(struct json_site *site, const struct traceprobe_event *event, char *scratch)
+APART void fill_site(struct json_site *site, const struct traceprobe_event *event, char *scratch)
 {
 	char *at = put_title(scratch, event->category, event->name);
 
@@ -129,7 +138,7 @@ static const struct json_site *find_site(struct json_encoder *encoder,
 	return site->fits ? site : NULL;
 }
 
-static inline char *put_time(const struct json_encoder *encoder, char *at, uint64_t time_ns)
+INLINED char *put_time(const struct json_encoder *encoder, char *at, uint64_t time_ns)
 {
 	if (time_ns < encoder->origin_ns)
 		return number_put_thousandths(PUT(at, "-"), encoder->origin_ns - time_ns);
@@ -137,7 +146,7 @@ static inline char *put_time(const struct json_encoder *encoder, char *at, uint6
 }
 
 /* An object, as far as its "ts". */
-static inline char *open_event(const struct job *job, char *at, char phase, uint64_t time_ns)
+INLINED char *open_event(const struct job *job, char *at, char phase, uint64_t time_ns)
 {
 	at = open_object(job->encoder, at, phase);
 	if (job->site)
@@ -149,19 +158,21 @@ static inline char *open_event(const struct job *job, char *at, char phase, uint
 }
 
 /* Ends an object with the arguments from `first` to `end`, and any mark of an unfinished span. */
-static char *close_event(const struct job *job, char *at, uint32_t first, uint32_t end, bool marked)
+INLINED char *close_event(const struct job *job, char *at, uint32_t first, uint32_t end,
+			  bool marked)
 {
 	const struct json_site *site = job->site;
+	const struct traceprobe_arg *args = job->event->args;
 	char *brace = at = PUT(at, ",\"args\":");
 
 	/* Each member brings a comma, and the first of them becomes the brace. */
-	for (uint32_t i = first; i < end; i++) {
+	for (size_t i = first; i < end; i++) {
 		if (site)
 			at = put_padded(at, site->text + site->ends[i],
 					site->ends[i + 1] - site->ends[i]);
 		else
-			at = put_key(at, job->event, i);
-		at = json_put_value(at, &job->event->args[i]);
+			at = put_key(at, job->event, (uint32_t)i);
+		at = json_put_value(at, &args[i]);
 	}
 	if (marked && job->event->flags & TRACEPROBE_EVENT_UNFINISHED)
 		at = PUT(at, ",\"" UNFINISHED_KEY "\":true");
@@ -169,14 +180,14 @@ static char *close_event(const struct job *job, char *at, uint32_t first, uint32
 	return close_object(job->encoder, PUT(at + (at == brace), "}"));
 }
 
-static char *put_span(const struct job *job, char *at)
+INLINED char *put_span(const struct job *job, char *at)
 {
 	at = open_event(job, at, 'X', job->event->time_ns);
 	at = number_put_thousandths(PUT(at, ",\"dur\":"), job->event->duration_ns);
 	return close_event(job, at, 0, job->event->arg_count, true);
 }
 
-static char *put_instant(const struct job *job, char *at)
+INLINED char *put_instant(const struct job *job, char *at)
 {
 	at = PUT(open_event(job, at, 'I', job->event->time_ns), ",\"s\":\"t\"");
 	return close_event(job, at, 0, job->event->arg_count, false);
@@ -256,18 +267,11 @@ static char *put_sample(const struct job *job, char *at)
 	return close_object(job->encoder, PUT(at, "]}"));
 }
 
-char *json_put_event(struct json_encoder *encoder, char *at, const struct traceprobe_event *event)
+APART char *put_other(struct job job, char *at)
 {
-	struct job job = { encoder, event, .site = find_site(encoder, event, at) };
+	const struct traceprobe_event *event = job.event;
 
-	at = enter_thread(&job, at, event->thread);
-	if (!at)
-		return NULL;
 	switch (event->kind) {
-	case TRACEPROBE_EVENT_SPAN:
-		return put_span(&job, at);
-	case TRACEPROBE_EVENT_INSTANT:
-		return put_instant(&job, at);
 	case TRACEPROBE_EVENT_COUNTER:
 		at = open_event(&job, at, 'C', event->time_ns);
 		return close_event(&job, at, 0, event->arg_count, false);
@@ -289,4 +293,16 @@ char *json_put_event(struct json_encoder *encoder, char *at, const struct tracep
 	default:
 		return at;
 	}
+}
+
+char *json_put_event(struct json_encoder *encoder, char *at, const struct traceprobe_event *event)
+{
+	struct job job = { encoder, event, .site = find_site(encoder, event, at) };
+
+	at = enter_thread(&job, at, event->thread);
+	if (!at)
+		return NULL;
+	if (event->kind == TRACEPROBE_EVENT_SPAN)
+		return put_span(&job, at);
+	return event->kind == TRACEPROBE_EVENT_INSTANT ? put_instant(&job, at) : put_other(job, at);
 }

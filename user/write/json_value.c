@@ -18,7 +18,7 @@ static inline char *put_quote_if(char *at, bool wanted)
 	return at + wanted;
 }
 
-char *json_put_value(char *at, const struct traceprobe_arg *arg)
+char *json_put_other_value(char *at, const struct traceprobe_arg *arg)
 {
 	bool quoted;
 
@@ -28,9 +28,7 @@ char *json_put_value(char *at, const struct traceprobe_arg *arg)
 		return put_quote_if(number_put_signed(put_quote_if(at, quoted), arg->value.i),
 				    quoted);
 	case TRACEPROBE_TYPE_UINT:
-		quoted = arg->value.u > JSON_EXACT_LIMIT;
-		return put_quote_if(number_put_unsigned(put_quote_if(at, quoted), arg->value.u),
-				    quoted);
+		return PUT(number_put_unsigned(PUT(at, "\""), arg->value.u), "\"");
 	case TRACEPROBE_TYPE_BOOL:
 		return arg->value.u ? PUT(at, "true") : PUT(at, "false");
 	case TRACEPROBE_TYPE_FLOAT:

@@ -7,51 +7,41 @@
 
 #include "write/bytes.h"
 
-#define EIGHT_DIGITS 100000000
-#define ASCII_ZEROS UINT64_C(0x3030303030303030)
+#define BILLION 1000000000
 
-/* The eight digits of a value, one to a byte, the first lowest. Each step halves all the lanes. */
-static inline uint64_t spread_digits(uint64_t value)
+#define TEN(start) \
+	start "0" start "1" start "2" start "3" start "4" start "5" start "6" start "7" start \
+	      "8" start "9"
+#define TENS(F, start) \
+	F(start "0") \
+	F(start "1") \
+	F(start "2") F(start "3") F(start "4") F(start "5") F(start "6") F(start "7") F(start "8") \
+		F(start "9")
+#define HUNDRED(start) TENS(TEN, start)
+
+/* clang-format off */
+const char number_triples[] =
+	HUNDRED(".0") HUNDRED(".1") HUNDRED(".2") HUNDRED(".3") HUNDRED(".4")
+	HUNDRED(".5") HUNDRED(".6") HUNDRED(".7") HUNDRED(".8") HUNDRED(".9");
+/* clang-format on */
+
+static inline char *put_last_six(char *at, uint32_t value)
 {
-	uint64_t fours = value / 10000 | (value % 10000) << 32;
-	uint64_t hundreds = (fours * 10486 >> 20) & UINT64_C(0x0000007f0000007f);
-	uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-	uint64_t tens = (twos * 103 >> 10) & UINT64_C(0x000f000f000f000f);
-
-	return tens | (twos - tens * 10) << 8;
+	return number_put_triple(number_put_triple(at, value / 1000, 0), value % 1000, 0);
 }
 
-/* A value below 10^8, without the zeros before its first digit or its last `least`. */
-static inline char *put_leading(char *at, uint64_t value, unsigned least)
+static inline char *put_last_nine(char *at, uint32_t value)
 {
-	uint64_t digits = spread_digits(value);
-	unsigned zeros = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << (64 - 8 * least)) / 8;
-
-	return put_little_endian(at, (digits | ASCII_ZEROS) >> (8 * zeros), 8) - zeros;
+	return put_last_six(number_put_triple(at, value / 1000000, 0), value % 1000000);
 }
 
-static inline char *put_digits(char *at, uint64_t value, unsigned least)
+/* NOLINTNEXTLINE(misc-no-recursion): three deep at most */
+char *number_put_large(char *at, uint64_t value)
 {
-	uint64_t high = value / EIGHT_DIGITS;
-
-	if (!high)
-		return put_leading(at, value, least);
-	if (high < EIGHT_DIGITS)
-		at = put_leading(at, high, 1);
-	else
-		at = put_leading(put_leading(at, high / EIGHT_DIGITS, 1), high % EIGHT_DIGITS, 8);
-	return put_leading(at, value % EIGHT_DIGITS, 8);
-}
-
-char *number_put_unsigned(char *at, uint64_t value)
-{
-	return put_digits(at, value, 1);
-}
-
-char *number_put_signed(char *at, int64_t value)
-{
-	*at = '-';
-	return put_digits(at + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value, 1);
+	if (value >= BILLION)
+		return put_last_nine(number_put_unsigned(at, value / BILLION), value % BILLION);
+	return put_last_six(number_put_small(at, (uint32_t)value / 1000000),
+			    (uint32_t)value % 1000000);
 }
 
 char *number_put_hex(char *at, uint64_t value)
@@ -60,14 +50,6 @@ char *number_put_hex(char *at, uint64_t value)
 	for (int shift = (63 - __builtin_clzll(value | 1)) & ~3; shift >= 0; shift -= 4)
 		*at++ = "0123456789abcdef"[(value >> shift) & 15];
 	return at;
-}
-
-char *number_put_thousandths(char *at, uint64_t value)
-{
-	char *end = put_digits(at, value / 1000, 1);
-	uint64_t fraction = (spread_digits(value % 1000) | ASCII_ZEROS) >> 40;
-
-	return put_little_endian(end, '.' | fraction << 8, 4);
 }
 
 /* digits × 10^exponent */
