@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "decode/bundle.h"
 #include "decode/capture.h"
 #include "sites/site.h"
 #include "support/text.h"
@@ -111,6 +112,7 @@ void records_clock(struct records *records, uint64_t time, uint64_t cycles)
 struct describer {
 	struct sink sink;
 	FILE *to;
+	size_t bundles;
 };
 
 static void describe(struct sink *sink, const struct traceprobe_event *event)
@@ -134,26 +136,57 @@ static void describe(struct sink *sink, const struct traceprobe_event *event)
 	fputc('\n', to);
 }
 
-char *records_describe(const struct records *records, size_t piece, struct trace_summary *summary)
+static char *describe_all(const struct records *records, size_t piece, struct describer *describer,
+			  struct trace_summary *summary)
 {
 	struct decoder *decoder = decoder_new();
 	char *text = NULL;
 	size_t size;
-	struct describer describer = { { .event = describe }, open_memstream(&text, &size) };
 
-	if (!decoder || !describer.to)
+	describer->to = open_memstream(&text, &size);
+	if (!decoder || !describer->to)
 		abort();
 	for (size_t at = 0; at < records->size; at += piece) {
 		piece = piece < records->size - at ? piece : records->size - at;
 		memcpy(decoder_space(decoder, piece), records->bytes + at, piece);
-		if (decoder_decode(decoder, piece, &describer.sink, NULL) < 0) {
-			fputs("corrupt\n", describer.to);
+		if (decoder_decode(decoder, piece, &describer->sink, NULL) < 0) {
+			fputs("corrupt\n", describer->to);
 			break;
 		}
 	}
-	decoder_finish(decoder, &describer.sink);
+	decoder_finish(decoder, &describer->sink);
 	*summary = *decoder_summary(decoder);
 	decoder_free(decoder);
-	fclose(describer.to);
+	fclose(describer->to);
+	return text;
+}
+
+char *records_describe(const struct records *records, size_t piece, struct trace_summary *summary)
+{
+	return describe_all(records, piece, &(struct describer){ .sink.event = describe }, summary);
+}
+
+static void describe_bundle(struct sink *sink, const struct bundle *bundle)
+{
+	SINK_OWNER(sink, struct describer)->bundles++;
+	bundle_open(bundle, sink);
+}
+
+static uint64_t watch_nothing(const struct sink *sink, struct traceprobe_text name)
+{
+	(void)sink;
+	(void)name;
+	return UINT64_MAX;
+}
+
+char *records_describe_bundled(const struct records *records, size_t largest,
+			       struct trace_summary *summary, size_t *bundles)
+{
+	struct describer describer = { .sink = { describe, .largest_bundle = largest,
+						 .bundle = describe_bundle,
+						 .watched_from = watch_nothing } };
+	char *text = describe_all(records, records->size, &describer, summary);
+
+	*bundles += describer.bundles;
 	return text;
 }

@@ -38,3 +38,7 @@ void records_clock(struct records *records, uint64_t time, uint64_t cycles);
  * where ! is unfinished, and then "#id" and the integer arguments. The caller frees it.
  */
 char *records_describe(const struct records *records, size_t piece, struct trace_summary *summary);
+
+/* The same through a sink that takes bundles of `largest` bytes and opens them, and counts them. */
+char *records_describe_bundled(const struct records *records, size_t largest,
+			       struct trace_summary *summary, size_t *bundles);

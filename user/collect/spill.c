@@ -6,6 +6,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "support/scratch.h"
 #include "support/writeback.h"
 
 #define LARGEST_BACKLOG (UINT64_C(16) << 30)
@@ -22,9 +23,7 @@ struct spill {
 
 struct spill *spill_open(uint64_t position)
 {
-	const char *folder = secure_getenv("TMPDIR");
-	int fd =
-		open(folder && *folder ? folder : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	int fd = scratch_open();
 	struct spill *spill = fd < 0 ? NULL : malloc(sizeof(*spill));
 
 	if (spill)

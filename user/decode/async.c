@@ -30,8 +30,8 @@ static struct async_key key_of(const struct thread *thread, const struct hit *hi
 static void async_deliver(struct timeline *timeline, const struct open_async *async, uint64_t time,
 			  const struct traceprobe_thread *end_thread, const struct hit *end)
 {
-	struct traceprobe_event *event =
-		event_prepare(timeline, TRACEPROBE_EVENT_ASYNC_SPAN, &async->thread, &async->held);
+	struct traceprobe_event *event = event_fill(&timeline->event, TRACEPROBE_EVENT_ASYNC_SPAN,
+						    &async->thread, &async->held);
 
 	event->id = async->key.id;
 	event->end_thread = end_thread;

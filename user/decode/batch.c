@@ -1,7 +1,11 @@
 /* Reads the events in a batch. The target can write anything there. */
 #include <sys/param.h>
 
+#include "decode/bundle.h"
 #include "decode/dispatch.h"
+
+/* Fewer events than this are cheaper to deliver than to bundle. */
+#define FEWEST_BUNDLED 6
 
 /* A batch while it is being read. */
 struct reading {
@@ -20,7 +24,7 @@ static inline bool site_next(struct dispatch *dispatch, const struct run *run,
 
 	if (reading->end - reading->at < (ptrdiff_t)TRACEPROBE_EVENT_HEADER_SIZE)
 		return false;
-	memcpy(&key, reading->at + TRACEPROBE_EVENT_TIME_BITS / 8, sizeof(key));
+	key = batch_event_key(reading->at);
 	if (key != reading->key || !reading->site)
 		reading->site = site_table_find(&dispatch->sites,
 						(struct site_key){ run->stamp.id,
@@ -62,7 +66,7 @@ events_take(struct dispatch *dispatch, struct thread *thread, const struct run *
 	struct timeline *timeline = &dispatch->timeline;
 
 	do {
-		uint64_t time = MIN(reading->time, ceiling), header;
+		uint64_t time = MIN(reading->time, ceiling);
 
 		if (!site_next(dispatch, run, reading) ||
 		    !(reading->at = values_read(dispatch, reading, is_counting)))
@@ -76,8 +80,7 @@ events_take(struct dispatch *dispatch, struct thread *thread, const struct run *
 		}
 		if (!--reading->events || reading->at == reading->end)
 			return true;
-		memcpy(&header, reading->at, sizeof(header));
-		reading->time = run_event_time(run, header);
+		reading->time = run_event_time(run, reading->at);
 	} while (reading->time <= limit);
 	return false;
 }
@@ -96,6 +99,98 @@ static bool events_count(struct dispatch *dispatch, const struct run *run, struc
 	return is_done;
 }
 
+/* How far a look ahead got with no scope left open. */
+struct stretch {
+	const uint8_t *end;
+	uint32_t events;
+	uint32_t seen; /* the events that it looked at, up to the first that stopped it */
+	uint64_t last_time;
+};
+
+static struct stretch stretch_find(struct dispatch *dispatch, const struct thread *thread,
+				   const struct run *run, struct reading ahead, uint64_t limit)
+{
+	struct stretch found = { ahead.at, 0, 0, thread->last_time };
+	struct {
+		uint32_t end_key;
+		uint64_t time;
+	} begins[BUNDLE_MAX_DEPTH], *next = begins;
+	uint64_t time = thread->last_time;
+	uint32_t seen = 0;
+
+	ahead.end = ahead.at +
+		    MIN((size_t)(ahead.end - ahead.at), dispatch->timeline.sink->largest_bundle);
+	while (seen < ahead.events && site_next(dispatch, run, &ahead)) {
+		uint64_t stamp = run_event_time(run, ahead.at), duration = 0;
+
+		time = MAX(stamp, time + 1);
+		if (ahead.key & TRACEPROBE_EVENT_SCOPE_END) {
+			if (next == begins || (--next)->end_key != ahead.key)
+				break;
+			duration = time - next->time;
+		} else if (ahead.site->kind == TRACEPROBE_KIND_SCOPE) {
+			if (next == begins + BUNDLE_MAX_DEPTH)
+				break;
+			next->end_key = ahead.key | TRACEPROBE_EVENT_SCOPE_END;
+			(next++)->time = time;
+		}
+		if (stamp > limit || duration >= ahead.site->bundled_below ||
+		    !timeline_records(&dispatch->timeline, ahead.site, stamp) ||
+		    !(ahead.at = values_read(dispatch, &ahead, true)))
+			break;
+		seen++;
+		if (next == begins)
+			found = (struct stretch){ ahead.at, seen, 0, time };
+	}
+	found.seen = seen;
+	return found;
+}
+
+/* Gives the sink a bundle of the next events, if enough of them can go in one. */
+static bool bundle_take(struct dispatch *dispatch, struct thread *thread, struct run *run,
+			struct reading *reading, uint64_t limit)
+{
+	struct sink *sink = dispatch->timeline.sink;
+	struct stretch found = stretch_find(dispatch, thread, run, *reading, limit);
+	struct bundle bundle = { &dispatch->sites,    &thread->shown,
+				 reading->at,	      (uint32_t)(found.end - reading->at),
+				 run->stamp.id,	      run->base_ns,
+				 run->rate,	      thread->last_time,
+				 dispatch->max_string };
+
+	if (found.events < FEWEST_BUNDLED) {
+		/* If it got far inside a scope that stays open, there may be a bundle in that. */
+		run->unbundled = found.seen < 2 * FEWEST_BUNDLED ? found.seen : found.events;
+		return false;
+	}
+	sink->bundle(sink, &bundle);
+	thread_tick(thread, found.last_time);
+	dispatch->timeline.summary.events += found.events;
+	reading->events -= found.events;
+	reading->at = found.end;
+	reading->time = run_event_time(run, reading->at);
+	return true;
+}
+
+/* As events_take, for a sink that takes bundles. Those need not wait for other threads' events. */
+static bool events_bundle(struct dispatch *dispatch, struct thread *thread, struct run *run,
+			  struct reading *reading, uint64_t limit, uint64_t ceiling)
+{
+	bool is_free = run->is_alone && reading->time > dispatch->last_switch, is_done;
+
+	do {
+		bool may_bundle = !run->unbundled && dispatch->timeline.sink->largest_bundle;
+
+		run->unbundled -= run->unbundled != 0;
+		if (may_bundle && bundle_take(dispatch, thread, run, reading,
+					      is_free ? ceiling : MIN(limit, ceiling)))
+			is_done = !reading->events || reading->at == reading->end;
+		else
+			is_done = events_take(dispatch, thread, run, reading, 0, ceiling, false);
+	} while (!is_done && reading->time <= limit);
+	return is_done;
+}
+
 void batch_take(struct dispatch *dispatch, const uint8_t *bytes, struct run *run, uint64_t limit,
 		uint64_t ceiling)
 {
@@ -110,10 +205,12 @@ void batch_take(struct dispatch *dispatch, const uint8_t *bytes, struct run *run
 		dispatch_gap(dispatch, thread, run->stamp.lost,
 			     MIN(run->time - !!run->time, ceiling));
 	run->stamp.lost = 0;
-	if (thread)
-		is_done = timeline->sink ? events_take(dispatch, thread, run, &reading, limit,
-						       ceiling, false)
-					 : events_count(dispatch, run, &reading, limit, ceiling);
+	if (thread && !timeline->sink)
+		is_done = events_count(dispatch, run, &reading, limit, ceiling);
+	else if (thread && timeline->keeps_all && timeline->sink->bundle)
+		is_done = events_bundle(dispatch, thread, run, &reading, limit, ceiling);
+	else if (thread)
+		is_done = events_take(dispatch, thread, run, &reading, limit, ceiling, false);
 	run->events = reading.events;
 	run->time = reading.time;
 	run->at = is_done ? run->end : (size_t)(reading.at - bytes);

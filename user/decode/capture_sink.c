@@ -195,7 +195,7 @@ struct sink *capture_sink_open(struct destination *destination, const struct tra
 		error_no_memory(error);
 		return NULL;
 	}
-	self->sink = (struct sink){ sink_event, sink_flush, sink_close };
+	self->sink = (struct sink){ .event = sink_event, .flush = sink_flush, .close = sink_close };
 	self->destination = destination;
 	self->summary = summary;
 	append(self, &CAPTURE_HEADER, sizeof(struct capture_header));

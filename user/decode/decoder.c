@@ -121,6 +121,21 @@ static bool session_take(struct decoder *decoder, const struct record_session *s
 	return true;
 }
 
+static int site_take(struct decoder *decoder, const struct record_site *record)
+{
+	const struct sink *sink = decoder->dispatch.timeline.sink;
+	int result = site_table_add(&decoder->dispatch.sites, record);
+	struct known_site *site =
+		result < 0 ? NULL : site_table_get(&decoder->dispatch.sites, record->id);
+
+	if (site && sink && sink->bundle && record->pool && site->is_plain &&
+	    (site->kind == TRACEPROBE_KIND_SCOPE || site->kind == TRACEPROBE_KIND_INSTANT)) {
+		site->bundled_below = sink->watched_from(sink, site->name);
+		decoder->window.finds_alone = true;
+	}
+	return result;
+}
+
 static bool totals_take(struct decoder *decoder, const struct record_totals *totals)
 {
 	struct trace_summary *summary = &decoder->dispatch.timeline.summary;
@@ -195,7 +210,7 @@ static int record_take(struct decoder *decoder, const struct record *record)
 		return stamped_take(decoder, record);
 	switch (record->type) {
 	case RECORD_SITE:
-		return site_table_add(&decoder->dispatch.sites, (const struct record_site *)record);
+		return site_take(decoder, (const struct record_site *)record);
 	case RECORD_CLOCK:
 		if (record->size < sizeof(struct record_clock))
 			return -EBADMSG;

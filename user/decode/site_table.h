@@ -19,10 +19,11 @@ struct known_site {
 	uint32_t category_id, pair;
 	uint16_t flags;
 	uint8_t kind, value_count;
-	uint8_t lead;	     /* values before the arguments */
-	bool is_plain;	     /* every value is an argument, with a key of its own */
-	uint16_t fixed_size; /* of an event in a batch, with its header; 0 if it has strings */
-	uint16_t repeats;    /* bit i: a later value has value i's key, and wins */
+	uint8_t lead;		/* values before the arguments */
+	bool is_plain;		/* every value is an argument, with a key of its own */
+	uint16_t fixed_size;	/* of an event in a batch, with its header; 0 if it has strings */
+	uint16_t repeats;	/* bit i: a later value has value i's key, and wins */
+	uint64_t bundled_below; /* a shorter event of it may go in a bundle; 0 if none may */
 	uint8_t types[RECORD_MAX_VALUES];
 	struct traceprobe_text *keys;
 	/*
@@ -51,7 +52,7 @@ struct known_site *known_site_new(const struct record_site *record);
 int site_table_add(struct site_table *table, const struct record_site *record);
 void site_table_free(struct site_table *table);
 
-static inline const struct known_site *site_table_get(const struct site_table *table, uint32_t id)
+static inline struct known_site *site_table_get(const struct site_table *table, uint32_t id)
 {
 	return id < table->by_id.capacity ? table->by_id.items[id] : NULL;
 }

@@ -26,7 +26,7 @@ static inline void span_close(struct timeline *timeline, struct thread *thread,
 		return;
 	/* A span inside one that was cut is still known to lie within it. */
 	time = thread_tick(thread, span->cut_time ? span->cut_time : time);
-	event_prepare(timeline, TRACEPROBE_EVENT_SPAN, &thread->shown, &span->held);
+	event_fill(&timeline->event, TRACEPROBE_EVENT_SPAN, &thread->shown, &span->held);
 	event_deliver_span(timeline, span->time, time, end);
 }
 
@@ -262,7 +262,7 @@ void spans_peek(struct timeline *timeline, const struct thread *thread, uint64_t
 
 		if (span->ghosts || span->is_dropped)
 			continue;
-		event_prepare(timeline, TRACEPROBE_EVENT_SPAN, &thread->shown, &span->held);
+		event_fill(&timeline->event, TRACEPROBE_EVENT_SPAN, &thread->shown, &span->held);
 		event_deliver_span(timeline, span->time, ++time, NULL);
 	}
 }

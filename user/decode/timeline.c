@@ -68,8 +68,8 @@ static void timed_deliver(struct timeline *timeline, struct thread *thread, stru
 	if (hit->kind != TRACEPROBE_KIND_ASYNC_BEGIN) {
 		point_deliver(timeline, TRACEPROBE_EVENT_INSTANT, thread, hit, 0);
 	} else if (hit->duration >= timeline->summary.min_duration_ns) {
-		struct traceprobe_event *event =
-			event_prepare(timeline, TRACEPROBE_EVENT_ASYNC_SPAN, &thread->shown, &view);
+		struct traceprobe_event *event = event_fill(
+			&timeline->event, TRACEPROBE_EVENT_ASYNC_SPAN, &thread->shown, &view);
 
 		event->id = hit->id;
 		event->time_ns = hit->time;

@@ -100,14 +100,12 @@ static inline uint64_t thread_tick(struct thread *thread, uint64_t time)
 	return thread->last_time;
 }
 
-/* Fills in the timeline's one event from a begin or an instant. The caller adds its times. */
-static inline struct traceprobe_event *event_prepare(struct timeline *timeline,
-						     enum traceprobe_event_kind kind,
-						     const struct traceprobe_thread *thread,
-						     const struct held *from)
+/* From a begin or an instant. The caller adds its times. */
+static inline struct traceprobe_event *event_fill(struct traceprobe_event *event,
+						  enum traceprobe_event_kind kind,
+						  const struct traceprobe_thread *thread,
+						  const struct held *from)
 {
-	struct traceprobe_event *event = &timeline->event;
-
 	event->kind = kind;
 	event->flags = from->is_regular ? TRACEPROBE_EVENT_REGULAR : 0;
 	event->duration_ns = event->id = 0;
@@ -184,7 +182,7 @@ static inline void point_deliver(struct timeline *timeline, enum traceprobe_even
 				 struct thread *thread, struct hit *hit, uint64_t id)
 {
 	struct held view = hit_view(hit);
-	struct traceprobe_event *event = event_prepare(timeline, kind, &thread->shown, &view);
+	struct traceprobe_event *event = event_fill(&timeline->event, kind, &thread->shown, &view);
 
 	event->time_ns = hit->time;
 	event->id = id;

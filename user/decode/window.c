@@ -7,6 +7,8 @@
 
 #define ONE_NS_A_TICK (UINT64_C(1) << 32)
 #define SLOWEST_RATE (UINT64_C(1) << 40)
+#define THREAD_SLOTS 1024
+#define MIXED UINT32_MAX
 #define LATEST_TIME (INT64_MAX / 2)
 
 static bool run_ends_at(const struct run *run, size_t offset)
@@ -52,7 +54,6 @@ static void run_prepare(const struct window *window, struct run *run, uint64_t l
 	const uint8_t *head = window->bytes.items + run->at;
 	int64_t ticks = (int64_t)(run->stamp.time - window->clock.cycles);
 	__int128 base = run->stamp.time;
-	uint64_t event_header;
 
 	if (!run->events) {
 		run->time = ((const struct record_stamp *)head)->time;
@@ -65,8 +66,34 @@ static void run_prepare(const struct window *window, struct run *run, uint64_t l
 		base = window->clock.time + ((__int128)ticks * run->rate >> 32);
 	}
 	run->base_ns = (uint64_t)MAX(MIN(base, LATEST_TIME), 0);
-	memcpy(&event_header, head, sizeof(event_header));
-	run->time = run_event_time(run, event_header);
+	run->time = run_event_time(run, head);
+}
+
+/*
+ * A thread's batches of one pool follow each other. A batch of one event may be a signal handler's,
+ * from the middle of another. Threads that share a slot here only lose a shortcut.
+ */
+static void runs_find_alone(struct window *window)
+{
+	uint32_t pools[THREAD_SLOTS] = { 0 };
+
+	ARRAY_EACH(run, window->runs) {
+		uint32_t *pool = &pools[run->stamp.tid % THREAD_SLOTS];
+
+		if (run->events)
+			*pool = run->events > 1 && (!*pool || *pool == run->stamp.id)
+					? run->stamp.id
+					: MIXED;
+		for (size_t at = run->at; !run->events && at < run->end;) {
+			const struct record_stamp *record =
+				(const void *)(window->bytes.items + at);
+
+			pools[record->tid % THREAD_SLOTS] = MIXED;
+			at += RECORD_PADDED(record->head.size);
+		}
+	}
+	ARRAY_EACH(run, window->runs)
+		run->is_alone = pools[run->stamp.tid % THREAD_SLOTS] != MIXED;
 }
 
 /* Of two at one time, the one that came first. */
@@ -133,6 +160,8 @@ void window_release(struct window *window, const struct record_clock *clock, win
 		run_prepare(window, run, line_rate);
 		window->heap.items[window->heap.count++] = run;
 	}
+	if (window->finds_alone)
+		runs_find_alone(window);
 	merge(window, clock ? MIN(clock->time, LATEST_TIME) : LATEST_TIME, !clock, take, context);
 	if (clock)
 		window->clock = *clock;

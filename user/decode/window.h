@@ -9,6 +9,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <string.h>
 
 #include <record.h>
 
@@ -22,7 +23,9 @@ struct run {
 	uint64_t base_ns;
 	uint64_t rate; /* nanoseconds a tick, times 2^32 */
 	uint32_t events;
-	bool is_old; /* it has waited once, so any time in it that lies ahead is false */
+	uint32_t unbundled; /* so many of the next events are known to begin no bundle */
+	bool is_alone;	    /* the other runs have nothing of its thread between its events */
+	bool is_old;	    /* it has waited once, so any time in it that lies ahead is false */
 };
 
 struct window {
@@ -33,6 +36,7 @@ struct window {
 	struct record_clock clock, steady_since;
 	uint64_t steady_rate; /* over a second or more, for times far from the line's ends */
 	bool is_steady;
+	bool finds_alone; /* or else no run `is_alone` */
 };
 
 /*
@@ -54,10 +58,20 @@ size_t window_compact(struct window *window);
 
 void window_free(struct window *window);
 
-/* The time of the batch's next event. */
-static inline uint64_t run_event_time(const struct run *run, uint64_t event_header)
+static inline uint64_t run_event_time(const struct run *run, const uint8_t *event)
 {
-	uint64_t age = event_header & ((1U << TRACEPROBE_EVENT_TIME_BITS) - 1);
+	uint32_t header;
 
-	return run->base_ns + (age * run->rate >> 32);
+	memcpy(&header, event, sizeof(header));
+	return run->base_ns +
+	       ((header & ((1U << TRACEPROBE_EVENT_TIME_BITS) - 1)) * run->rate >> 32);
+}
+
+/* With the bit that marks a scope's end. */
+static inline uint32_t batch_event_key(const uint8_t *event)
+{
+	uint32_t key;
+
+	memcpy(&key, event + TRACEPROBE_EVENT_TIME_BITS / 8, sizeof(key));
+	return key;
 }

@@ -8,6 +8,7 @@
 
 #include "decode/capture.h"
 #include "support/cleanup.h"
+#include "support/scratch.h"
 #include "support/text.h"
 
 #define PIECE_SIZE ((size_t)1 << 20)
@@ -210,15 +211,14 @@ bool input_is_capture(const struct input *input)
 /* Captures are read from a descriptor, so a gzipped one is unpacked into a file with no name. */
 int input_capture_fd(struct input *input)
 {
-	const char *folder = secure_getenv("TMPDIR");
-	struct destination copy = { .name = folder && *folder ? folder : "/var/tmp" };
+	struct destination copy = { .name = scratch_folder() };
 	struct traceprobe_error *error = input->job->error;
 	AUTO_CLOSE int fd = -1;
 	long size;
 
 	if (!input->gzip)
 		return input->fd;
-	copy.fd = fd = open(copy.name, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	copy.fd = fd = scratch_open();
 	if (fd < 0)
 		return error_system(error, errno,
 				    "cannot unpack %s in %s (%m): set TMPDIR to a folder with room",

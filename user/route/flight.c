@@ -142,6 +142,7 @@ static void write_mark(const struct mark *mark, struct parts *parts)
 static void open_window(struct flight *flight, uint64_t cutoff_ns)
 {
 	flight->in_window = true;
+	flight->sink.largest_bundle = 0;
 	flight->has_news = flight->has_crash = false;
 	flight->window_bytes = 0;
 	flight->cutoff_ns = UINT64_MAX;
@@ -165,6 +166,7 @@ static void close_window(struct flight *flight)
 	parts_end(flight->parts);
 	flight->mark.trigger = NULL;
 	flight->in_window = false;
+	flight->sink.largest_bundle = history_largest_bundle(flight->history);
 }
 
 static bool window_covers(const struct flight *flight, const struct traceprobe_event *event)
@@ -242,6 +244,24 @@ static void take_event(struct sink *sink, const struct traceprobe_event *event)
 		keep_for_later(flight, event);
 }
 
+static void take_bundle(struct sink *sink, const struct bundle *bundle)
+{
+	struct flight *flight = SINK_OWNER(sink, struct flight);
+
+	flight->has_news = true;
+	history_add_bundle(flight->history, bundle);
+}
+
+static uint64_t watched_from(const struct sink *sink, struct traceprobe_text name)
+{
+	uint64_t shortest = UINT64_MAX;
+
+	ARRAY_EACH(trigger, SINK_OWNER(sink, const struct flight)->triggers)
+		if (text_equal(trigger->name, name))
+			shortest = MIN(shortest, trigger->duration_ns);
+	return shortest;
+}
+
 static int set_up(struct flight *flight, const char *const *triggers,
 		  struct traceprobe_error *error)
 {
@@ -258,7 +278,10 @@ static int set_up(struct flight *flight, const char *const *triggers,
 			return -EINVAL;
 	}
 	flight->history = history_open(flight->size, error);
-	return flight->history ? 0 : -ENOMEM;
+	if (!flight->history)
+		return -ENOMEM;
+	flight->sink.largest_bundle = history_largest_bundle(flight->history);
+	return 0;
 }
 
 struct flight *flight_open(struct parts *parts, const struct traceprobe_output_options *options,
@@ -270,7 +293,8 @@ struct flight *flight_open(struct parts *parts, const struct traceprobe_output_o
 		error_no_memory(error);
 		return NULL;
 	}
-	flight->sink.event = take_event;
+	flight->sink =
+		(struct sink){ take_event, .bundle = take_bundle, .watched_from = watched_from };
 	flight->window_sink.event = write_event;
 	flight->parts = parts;
 	flight->size = options->flight_recorder_size;

@@ -4,6 +4,7 @@
  *
  *	thread	a slot's pid, tid and names; before the first brief entry that uses the slot
  *	brief	a REGULAR event as its site's id, a slot, times and values, with no names or keys
+ *	bundle	events that are not decoded yet, and a slot
  *	packed	any other event, whole
  */
 #include "route/history.h"
@@ -25,6 +26,7 @@
 enum entry_tag {
 	ENTRY_THREAD,
 	ENTRY_BRIEF,
+	ENTRY_BUNDLE,
 	ENTRY_PACKED
 };
 
@@ -47,6 +49,12 @@ struct __attribute__((packed)) brief_entry {
 struct __attribute__((packed)) brief_arg {
 	uint8_t type;
 	uint64_t value;
+};
+
+/* The events follow, and then their margin. */
+struct __attribute__((packed)) bundle_entry {
+	uint8_t tag, slot;
+	struct bundle bundle;
 };
 
 struct __attribute__((packed)) packed_entry {
@@ -96,6 +104,8 @@ struct history *history_open(size_t size, struct traceprobe_error *error)
 		free(history);
 		return NULL;
 	}
+	/* Or its first lap costs more in page faults than in copying. */
+	madvise(memory, size, MADV_HUGEPAGE);
 	history->memory = memory;
 	history->size = size;
 	history->open = (struct segment){ memory, memory, memory };
@@ -214,27 +224,39 @@ RARE static char *put_thread(char *to, uint8_t slot, const struct traceprobe_thr
 			thread->process_name);
 }
 
+static inline uint8_t slot_of(const struct traceprobe_thread *thread)
+{
+	return (uint32_t)thread->tid % THREAD_SLOTS;
+}
+
+/* Room for an entry that uses the thread's slot, or NULL. */
+static inline char *reserve_for(struct history *history, const struct traceprobe_thread *thread,
+				size_t size)
+{
+	uint64_t *revision = &history->slot_revisions[slot_of(thread)];
+
+	if (!reserve(history, size + sizeof(struct thread_entry) + content_thread_size(thread)))
+		return NULL;
+	if (*revision == thread->revision)
+		return history->open.end;
+	*revision = thread->revision;
+	return put_thread(history->open.end, slot_of(thread), thread);
+}
+
 static inline char *put_brief(struct history *history, const struct traceprobe_event *event)
 {
 	const struct traceprobe_arg *args = event->args, *args_end = args + event->arg_count;
-	const struct traceprobe_thread *thread = event->thread;
-	uint8_t slot = (uint32_t)thread->tid % THREAD_SLOTS;
-	size_t size = sizeof(struct thread_entry) + content_thread_size(thread) +
-		      sizeof(struct brief_entry) + event->arg_count * sizeof(struct brief_arg);
+	size_t size = sizeof(struct brief_entry) + event->arg_count * sizeof(struct brief_arg);
 	char *to;
 
 	for (const struct traceprobe_arg *arg = args; arg < args_end; arg++)
 		size += arg_has_text(arg) ? arg->value.text.size : 0;
-	if (!reserve(history, size))
+	to = reserve_for(history, event->thread, size);
+	if (!to)
 		return NULL;
-	to = history->open.end;
-	if (history->slot_revisions[slot] != thread->revision) {
-		history->slot_revisions[slot] = thread->revision;
-		to = put_thread(to, slot, thread);
-	}
 	*(struct brief_entry *)to = (struct brief_entry){
 		.tag = ENTRY_BRIEF,
-		.slot = slot,
+		.slot = slot_of(event->thread),
 		.kind = (uint8_t)event->kind,
 		.hits = (uint8_t)event->hits,
 		.site_id = event->site->id,
@@ -280,6 +302,33 @@ size_t history_add(struct history *history, const struct traceprobe_event *event
 	/* What comes next was last touched a whole lap ago. */
 	__builtin_prefetch(end + PREFETCH_DISTANCE, 1);
 	return used;
+}
+
+size_t history_largest_bundle(const struct history *history)
+{
+	return history->size / MAX_SEGMENTS / 8;
+}
+
+void history_add_bundle(struct history *history, const struct bundle *bundle)
+{
+	struct bundle_entry entry = { ENTRY_BUNDLE, slot_of(bundle->thread), *bundle };
+	char *to =
+		reserve_for(history, bundle->thread, sizeof(entry) + bundle->size + BUNDLE_MARGIN);
+
+	history->open.end =
+		(char *)mempcpy(mempcpy(to, &entry, sizeof(entry)), bundle->events, bundle->size) +
+		BUNDLE_MARGIN;
+}
+
+static const char *replay_bundle(struct history *history, const char *at, struct sink *sink)
+{
+	const struct bundle_entry *entry = (const void *)at;
+	struct bundle bundle = entry->bundle;
+
+	bundle.thread = &history->threads[entry->slot];
+	bundle.events = (const uint8_t *)(entry + 1);
+	bundle_open(&bundle, sink);
+	return (const char *)bundle.events + bundle.size + BUNDLE_MARGIN;
 }
 
 static const char *replay_thread(struct history *history, const char *at)
@@ -353,6 +402,8 @@ static void replay_segment(struct history *history, const struct segment *segmen
 			at = replay_thread(history, at);
 		else if (*at == ENTRY_BRIEF)
 			at = replay_brief(history, at, sink);
+		else if (*at == ENTRY_BUNDLE)
+			at = replay_bundle(history, at, sink);
 		else
 			at = replay_packed(history, at, sink);
 	}

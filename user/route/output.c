@@ -101,8 +101,7 @@ static int claim(struct output *output, struct traceprobe_error *error)
 			parts->place.target);
 	output->flush_interval_ns =
 		parts->place.is_stored && !is_read_as_lines(parts) ? FILE_FLUSH_NS : LIVE_FLUSH_NS;
-	/* A flight recorder has no file until its first window, and now knows that it can make one.
-	 */
+	/* A flight recorder has no file until its first window, but now knows it can make one. */
 	return output->flight ? place_release(&parts->place, error) : 0;
 }
 

@@ -227,7 +227,7 @@ struct sink *ctf_sink_open(struct destination *destination, const struct trace_s
 		error_no_memory(error);
 		return NULL;
 	}
-	ctf->sink = (struct sink){ take_event, flush_sink, close_sink };
+	ctf->sink = (struct sink){ .event = take_event, .flush = flush_sink, .close = close_sink };
 	ctf->folder = destination;
 	ctf->summary = summary;
 	status = create_files(ctf, error);

@@ -26,6 +26,8 @@ struct trace_summary {
 	uint64_t unknown_events; /* in an imported trace, of kinds that we do not model */
 };
 
+struct bundle;
+
 /*
  * After a failure a sink drops what it is given, and flush and close keep returning that failure.
  * The summary that it was opened with outlives it.
@@ -36,6 +38,12 @@ struct sink {
 	int (*flush)(struct sink *sink, struct traceprobe_error *error);
 	/* Completes the trace and frees the sink. */
 	int (*close)(struct sink *sink, struct traceprobe_error *error);
+
+	/* Only for a sink that takes bundles: see decode/bundle.h. */
+	size_t largest_bundle; /* 0 while it wants none */
+	void (*bundle)(struct sink *sink, const struct bundle *bundle);
+	/* The duration from which an event of this name must come by itself. */
+	uint64_t (*watched_from)(const struct sink *sink, struct traceprobe_text name);
 };
 
 #define SINK_OWNER(pointer, type) ((type *)((char *)(pointer)-offsetof(type, sink)))

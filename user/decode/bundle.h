@@ -1,0 +1,29 @@
+/*
+ * A stretch of a batch that holds only instants and whole scopes. It means the same whatever else
+ * is open on its thread, and leaves that as it was. So a sink that forgets most of what it is
+ * given, as the flight recorder does, can keep the bytes and have them decoded only if it needs
+ * them.
+ */
+#pragma once
+
+#include "decode/site_table.h"
+#include "write/sink.h"
+
+#define BUNDLE_MAX_DEPTH 16
+/* So many bytes after the events must be readable. */
+#define BUNDLE_MARGIN 8
+
+struct bundle {
+	struct site_table *sites; /* the decoder's, which must outlive the bundle */
+	const struct traceprobe_thread *thread;
+	const uint8_t *events;
+	uint32_t size;
+	uint32_t pool;
+	uint64_t base_ns, rate; /* as in a run */
+	uint64_t last_time;	/* the thread's, before the first event */
+	uint64_t max_string;
+};
+
+/* Gives the sink the events that the decoder would have. It may be called while that delivers one.
+ */
+void bundle_open(const struct bundle *bundle, struct sink *sink);
