@@ -14,8 +14,9 @@ static json_t *samples_in(const struct trace *trace, const char *function)
 {
 	json_t *samples = trace_select(trace, "I", function);
 
-	cr_assert_geq(json_array_size(samples), 10, "%s has %zu samples", function,
-		      json_array_size(samples));
+	if (json_array_size(samples) < 10)
+		cr_assert_fail("too few of %s in: %.999s", function,
+			       events_join(trace_select(trace, "I", NULL), "name"));
 	return samples;
 }
 
