@@ -157,7 +157,7 @@ TEST(convert, clangs_time_trace_keeps_every_span)
 {
 	struct trace *trace;
 
-	require_program("clang");
+	require_compiler("clang");
 	file_write_text("a.c", "#include <stdio.h>\nint main(void) { return puts(\"é\"); }\n");
 	process_expect(RUN("clang", "-ftime-trace", "-ftime-trace-granularity=0", "-c", "a.c"), 0);
 	process_expect(CLI("convert", "a.json", "-o", "out.json"), 0);

@@ -19,7 +19,7 @@
  *   TEST_FIXTURES=build     only fill the cache of built fixtures. A test then ends at its first
  *                           process, so build every fixture before starting one.
  *   TEST_CROSS=TRIPLE       with that, fill it for another platform: aarch64-linux-gnu
- *   TEST_FIXTURES=prebuilt  never compile; a test skips if it lacks a fixture or a tool
+ *   TEST_FIXTURES=prebuilt  never compile; a test skips if it lacks a tool
  *   TEST_SLOWDOWN=N         multiply the time limits and shorten long loops, for emulation
  *   TEST_KEEP=1             keep each test's folder
  *   TEST_CLI, TEST_CACHE    other places for the CLI and the cache
@@ -64,6 +64,8 @@ void test_skip(const char *reason);
 /* These skip aloud, or fail when CI=true. Running `traceprobe record` implies the first. */
 void require_privileges(void);
 void require_program(const char *name);
+/* Also skips if fixtures are prebuilt, as compiling is then too slow. */
+void require_compiler(const char *name);
 /* Whether the kernel lacks uprobe_multi, and so takes 0.1 s to detach each site; a skip if so. */
 bool uses_perf_events(void);
 void require_fast_detach(void);

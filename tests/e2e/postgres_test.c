@@ -88,9 +88,10 @@ static bool has_state(const struct trace *trace, const char *name, int64_t tid,
 
 TEST(postgres, one_trace_has_the_client_its_library_the_server_and_the_scheduler)
 {
-	struct process *server = postgres_start(), *recorder;
-	struct process *client =
-		START(FIXTURE("../../docs/examples/postgres/client.c", DIRECT, .flags = "-lpq"));
+	require_program(psql);
+	const char *program =
+		FIXTURE("../../docs/examples/postgres/client.c", DIRECT, .flags = "-lpq");
+	struct process *server = postgres_start(), *client = START(program), *recorder;
 	json_t *calls, *queries, *waits;
 	struct trace *trace;
 

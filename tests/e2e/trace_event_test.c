@@ -142,7 +142,7 @@ TEST(trace_event, a_form_that_cannot_be_honoured_does_not_compile)
 	};
 	const char *const languages[] = { "c", "c++" };
 
-	require_program("g++");
+	require_compiler("g++");
 	for (size_t i = 0; i < 2; i++) {
 		process_expect(compile(languages[i], "TRACE_EVENT0(\"c\", s)"), 0);
 		for (size_t j = 0; j < sizeof(cases) / sizeof(*cases); j++) {

@@ -63,26 +63,32 @@ static uLong hash_headers(uLong hash)
 	return hash;
 }
 
+static const char *own_machine(void)
+{
+	struct utsname system;
+
+	cr_assert_eq(uname(&system), 0);
+	return format("%s", system.machine);
+}
+
 static const char *target_machine(void)
 {
 	const char *triple = setting("TEST_CROSS", NULL);
-	struct utsname system;
 
-	if (triple)
-		return format("%.*s", (int)strcspn(triple, "-"), triple);
-	cr_assert_eq(uname(&system), 0);
-	return format("%s", system.machine);
+	return triple ? format("%.*s", (int)strcspn(triple, "-"), triple) : own_machine();
 }
 
 static const char *compiler_command(const char *compiler)
 {
 	const char *triple = setting("TEST_CROSS", NULL);
 
-	if (triple && !strncmp(compiler, "clang", 5))
-		return format("%s --target=%s", compiler, triple);
-	if (triple && (!strcmp(compiler, "gcc") || !strcmp(compiler, "g++")))
-		return format("%s-%s", triple, compiler);
-	return compiler;
+	if (!triple)
+		return compiler;
+	/* Debian keeps <sys/sdt.h> here. It is the same for every machine. */
+	return format("%s -idirafter /usr/include/%s-linux-gnu",
+		      strncmp(compiler, "clang", 5) ? format("%s-%s", triple, compiler)
+						    : format("%s --target=%s", compiler, triple),
+		      own_machine());
 }
 
 static const char *fixture_compiler(const struct fixture *fixture)
@@ -172,8 +178,7 @@ const char *fixture_build(const struct fixture *fixture)
 	const char *copy = scratch_path(fixture->name ? fixture->name : stem);
 
 	if (access(entry, R_OK)) {
-		if (fixtures_are("prebuilt"))
-			test_skip(format("%s was not built beforehand", entry));
+		cr_assert(!fixtures_are("prebuilt"), "%s was not built beforehand", entry);
 		mkdir(cache, 0777);
 		fill_entry(fixture, entry);
 	}

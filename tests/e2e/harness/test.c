@@ -142,7 +142,6 @@ void test_skip(const char *reason)
 
 static void require(bool present, const char *what)
 {
-	test_leave_if_preparing();
 	if (present)
 		return;
 	cr_assert(strcmp(setting("CI", ""), "true") != 0, "this test needs %s", what);
@@ -159,11 +158,19 @@ void require_privileges(void)
 
 void require_program(const char *name)
 {
-	bool present = RUN("sh", "-c", "command -v \"$0\"", name)->status == 0;
+	const char *const *search = ARGV("sh", "-c", "command -v \"$0\"", name);
+	bool present = process_finish(process_start_in(".", search))->status == 0;
 
 	if (!present && fixtures_are("prebuilt"))
 		test_skip(format("it needs %s", name));
 	require(present, name);
+}
+
+void require_compiler(const char *name)
+{
+	if (fixtures_are("prebuilt"))
+		test_skip("it runs a compiler");
+	require_program(name);
 }
 
 /* By version, so that a fault in the product's own probing cannot switch tests off. */
