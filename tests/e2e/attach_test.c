@@ -188,8 +188,6 @@ LANE_TEST(attach, all_sites_of_a_busy_target_begin_and_end_at_one_instant)
 LANE_TEST(attach, narrowing_many_categories_disables_the_rest_and_leaves_no_gap_in_those_kept)
 {
 	struct process *target = puppet_start(FIXTURE("stream.c", lane));
-
-	require_fast_detach();
 	struct process *recorder = NAMED_START("-p", target->id, "-o", "t.json");
 
 	assert_text(process_ask(target, ""), "40");

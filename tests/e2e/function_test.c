@@ -76,7 +76,6 @@ TEST(function, tail_calls_switches_and_cold_parts_all_end_their_spans)
 		FUNCTIONS(.name = "by_clang", .compiler = "clang"),
 	};
 
-	require_fast_detach();
 	for (size_t i = 0; i < sizeof(programs) / sizeof(*programs); i++) {
 		struct trace *trace = traced(format("%s:[hcr][ah][nor][deo][_ls]*", programs[i]),
 					     programs[i], "exits")
