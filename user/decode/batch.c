@@ -99,66 +99,25 @@ static bool events_count(struct dispatch *dispatch, const struct run *run, struc
 	return is_done;
 }
 
-/* How far a look ahead got with no scope left open. */
-struct stretch {
-	const uint8_t *end;
-	uint32_t events;
-	uint32_t seen; /* the events that it looked at, up to the first that stopped it */
-	uint64_t last_time;
-};
-
-static struct stretch stretch_find(struct dispatch *dispatch, const struct thread *thread,
-				   const struct run *run, struct reading ahead, uint64_t limit)
-{
-	struct stretch found = { ahead.at, 0, 0, thread->last_time };
-	struct {
-		uint32_t end_key;
-		uint64_t time;
-	} begins[BUNDLE_MAX_DEPTH], *next = begins;
-	uint64_t time = thread->last_time;
-	uint32_t seen = 0;
-
-	ahead.end = ahead.at +
-		    MIN((size_t)(ahead.end - ahead.at), dispatch->timeline.sink->largest_bundle);
-	while (seen < ahead.events && site_next(dispatch, run, &ahead)) {
-		uint64_t stamp = run_event_time(run, ahead.at), duration = 0;
-
-		time = MAX(stamp, time + 1);
-		if (ahead.key & TRACEPROBE_EVENT_SCOPE_END) {
-			if (next == begins || (--next)->end_key != ahead.key)
-				break;
-			duration = time - next->time;
-		} else if (ahead.site->kind == TRACEPROBE_KIND_SCOPE) {
-			if (next == begins + BUNDLE_MAX_DEPTH)
-				break;
-			next->end_key = ahead.key | TRACEPROBE_EVENT_SCOPE_END;
-			(next++)->time = time;
-		}
-		if (stamp > limit || duration >= ahead.site->bundled_below ||
-		    !timeline_records(&dispatch->timeline, ahead.site, stamp) ||
-		    !(ahead.at = values_read(dispatch, &ahead, true)))
-			break;
-		seen++;
-		if (next == begins)
-			found = (struct stretch){ ahead.at, seen, 0, time };
-	}
-	found.seen = seen;
-	return found;
-}
-
 /* Gives the sink a bundle of the next events, if enough of them can go in one. */
 static bool bundle_take(struct dispatch *dispatch, struct thread *thread, struct run *run,
 			struct reading *reading, uint64_t limit)
 {
 	struct sink *sink = dispatch->timeline.sink;
-	struct stretch found = stretch_find(dispatch, thread, run, *reading, limit);
-	struct bundle bundle = { &dispatch->sites,    &thread->shown,
-				 reading->at,	      (uint32_t)(found.end - reading->at),
-				 run->stamp.id,	      run->base_ns,
-				 run->rate,	      thread->last_time,
-				 dispatch->max_string };
+	struct bundle bundle = {
+		.sites = &dispatch->sites,
+		.thread = &thread->shown,
+		.events = reading->at,
+		.size = (uint32_t)MIN((size_t)(reading->end - reading->at), sink->largest_bundle),
+		.pool = run->stamp.id,
+		.base_ns = run->base_ns,
+		.rate = run->rate,
+		.last_time = thread->last_time,
+		.max_string = dispatch->max_string,
+	};
+	struct bundle_extent found = bundle_fit(&bundle, dispatch->timeline.categories, limit);
 
-	if (found.events < FEWEST_BUNDLED) {
+	if (found.events < FEWEST_BUNDLED || found.events > reading->events) {
 		/* If it got far inside a scope that stays open, there may be a bundle in that. */
 		run->unbundled = found.seen < 2 * FEWEST_BUNDLED ? found.seen : found.events;
 		return false;
@@ -167,7 +126,7 @@ static bool bundle_take(struct dispatch *dispatch, struct thread *thread, struct
 	thread_tick(thread, found.last_time);
 	dispatch->timeline.summary.events += found.events;
 	reading->events -= found.events;
-	reading->at = found.end;
+	reading->at += bundle.size;
 	reading->time = run_event_time(run, reading->at);
 	return true;
 }
@@ -176,14 +135,15 @@ static bool bundle_take(struct dispatch *dispatch, struct thread *thread, struct
 static bool events_bundle(struct dispatch *dispatch, struct thread *thread, struct run *run,
 			  struct reading *reading, uint64_t limit, uint64_t ceiling)
 {
-	bool is_free = run->is_alone && reading->time > dispatch->last_switch, is_done;
+	uint64_t bundle_limit = run->is_alone ? ceiling : MIN(limit, ceiling);
+	bool is_done;
 
 	do {
-		bool may_bundle = !run->unbundled && dispatch->timeline.sink->largest_bundle;
+		bool may_bundle = !run->unbundled && dispatch->timeline.sink->largest_bundle &&
+				  reading->time > dispatch->last_switch;
 
 		run->unbundled -= run->unbundled != 0;
-		if (may_bundle && bundle_take(dispatch, thread, run, reading,
-					      is_free ? ceiling : MIN(limit, ceiling)))
+		if (may_bundle && bundle_take(dispatch, thread, run, reading, bundle_limit))
 			is_done = !reading->events || reading->at == reading->end;
 		else
 			is_done = events_take(dispatch, thread, run, reading, 0, ceiling, false);

@@ -6,10 +6,8 @@
  */
 #pragma once
 
-#include "decode/site_table.h"
-#include "write/sink.h"
+#include "decode/timeline.h"
 
-#define BUNDLE_MAX_DEPTH 16
 /* So many bytes after the events must be readable. */
 #define BUNDLE_MARGIN 8
 
@@ -23,6 +21,16 @@ struct bundle {
 	uint64_t last_time;	/* the thread's, before the first event */
 	uint64_t max_string;
 };
+
+struct bundle_extent {
+	uint32_t events;
+	uint32_t seen; /* the events that could have been in it, had their scopes ended */
+	uint64_t last_time;
+};
+
+/* Cuts the size down to the events that can be in a bundle, are recorded, and come by `limit`. */
+struct bundle_extent bundle_fit(struct bundle *bundle, const struct category_time *categories,
+				uint64_t limit);
 
 /* Gives the sink the events that the decoder would have. It may be called while that delivers one.
  */

@@ -178,6 +178,13 @@ static bool event_take(struct decoder *decoder, const struct record *record)
 	return true;
 }
 
+/* Counting need not wait for a CLOCK: a switch is always in the stream before what it decides. */
+static size_t unsorted_limit(const struct decoder *decoder)
+{
+	return MIN(decoder->window_size,
+		   decoder->dispatch.timeline.sink ? SIZE_MAX : COUNTING_WINDOW);
+}
+
 static int stamped_take(struct decoder *decoder, const struct record *record)
 {
 	const struct record_batch *batch = (const struct record_batch *)record;
@@ -188,15 +195,14 @@ static int stamped_take(struct decoder *decoder, const struct record *record)
 		return -EBADMSG;
 	if (!window_add(&decoder->window, decoder->parsed))
 		return -ENOMEM;
-	decoder->unsorted += record->size;
+	decoder->unsorted += RECORD_PADDED(record->size);
 	if (record->type == RECORD_CATEGORY)
 		decoder->dispatch.last_switch =
 			MAX(decoder->dispatch.last_switch, batch->stamp.time);
-	/* Counting need not wait: a switch is always in the stream before what it decides. */
-	if (!decoder->dispatch.timeline.sink && decoder->unsorted > COUNTING_WINDOW)
-		release(decoder, NULL);
-	else if (decoder->unsorted > decoder->window_size)
+	if (decoder->unsorted > decoder->window_size)
 		overflow(decoder);
+	else if (decoder->unsorted > unsorted_limit(decoder))
+		release(decoder, NULL);
 	return 0;
 }
 
@@ -226,6 +232,17 @@ static int record_take(struct decoder *decoder, const struct record *record)
 	default:
 		return -EBADMSG;
 	}
+}
+
+static void hits_take(struct decoder *decoder)
+{
+	size_t room = unsorted_limit(decoder) - MIN(unsorted_limit(decoder), decoder->unsorted);
+	size_t size = window_extend(&decoder->window, decoder->parsed,
+				    MIN(room, decoder->window.bytes.count - decoder->parsed));
+
+	decoder->parsed += size;
+	decoder->position += size;
+	decoder->unsorted += size;
 }
 
 /* Frees the space of what has been released, if that is the greater part. */
@@ -269,6 +286,7 @@ int decoder_decode(struct decoder *decoder, size_t size, struct sink *sink,
 					    decoder->position + sizeof(struct capture_header));
 		decoder->parsed += padded;
 		decoder->position += padded;
+		hits_take(decoder);
 	}
 	compact(decoder);
 	return 0;

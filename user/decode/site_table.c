@@ -111,7 +111,8 @@ struct known_site *known_site_new(const struct record_site *record)
 
 	errno = EBADMSG;
 	if (record->head.size < sizeof(*record) || record->category >= RECORD_MAX_CATEGORIES ||
-	    !shape_is_valid(record->kind, record->head.flags, record->types, record->value_count))
+	    !shape_is_valid(record->kind, record->head.flags, record->types, record->value_count) ||
+	    record->key > TRACEPROBE_EVENT_KEY_MASK)
 		return NULL;
 	count = LEADING_TEXTS + record->value_count;
 	size = record->head.size - sizeof(*record);

@@ -38,6 +38,31 @@ bool window_add(struct window *window, size_t offset)
 	return ARRAY_RESERVE(window->heap, window->runs.count + 1) && ARRAY_PUSH(window->runs, run);
 }
 
+size_t window_extend(struct window *window, size_t offset, size_t most)
+{
+	struct run *run = window->runs.count ? &window->runs.items[window->runs.count - 1] : NULL;
+	const uint8_t *start = window->bytes.items + offset;
+	uint64_t time = window->latest_time;
+	size_t size = 0;
+
+	if (!run || !run_ends_at(run, offset))
+		return 0;
+	while (most - size >= sizeof(struct record_stamp)) {
+		const struct record_stamp *stamp = (const struct record_stamp *)(start + size);
+		size_t padded = RECORD_PADDED((size_t)stamp->head.size);
+
+		if (stamp->head.type != RECORD_HIT || stamp->head.size < sizeof(*stamp) ||
+		    stamp->head.size > RECORD_MAX_SIZE || padded > most - size ||
+		    stamp->time < time)
+			break;
+		time = stamp->time;
+		size += padded;
+	}
+	window->latest_time = time;
+	run->end += size;
+	return size;
+}
+
 static uint64_t rate_between(const struct record_clock *from, const struct record_clock *to,
 			     uint64_t otherwise)
 {

@@ -49,6 +49,9 @@ typedef void window_take_fn(void *context, const uint8_t *bytes, struct run *run
 /* The stamped record at `offset` in `bytes` joins the window. False if memory ran out. */
 bool window_add(struct window *window, size_t offset);
 
+/* A shortcut: adds the hits that go on from the last run, within `most` bytes. Gives their size. */
+size_t window_extend(struct window *window, size_t offset, size_t most);
+
 /* Merges up to the clock's time, or with NULL all that there is. */
 void window_release(struct window *window, const struct record_clock *clock, window_take_fn *take,
 		    void *context);

@@ -86,7 +86,8 @@ static ssize_t write_some(const struct destination *destination, mode_t mode, in
 		return send(destination->fd, data, size, MSG_DONTWAIT | MSG_NOSIGNAL);
 	if (own >= 0)
 		return write(own, data, size);
-	if (S_ISREG(mode) || !destination->impatient)
+	/* Only a pipe or a terminal has a reader that can stall. */
+	if (!destination->impatient || !(S_ISFIFO(mode) || isatty(destination->fd)))
 		return write(destination->fd, data, size);
 	/* Another user's pipe cannot be reopened, but takes this much once it polls as ready. */
 	if (poll(&wanted, 1, 0) > 0)

@@ -14,6 +14,7 @@ from .probes import BUSY_RATE
 
 NAME = f"bench-{os.getpid()}"
 WINDOW_MIB = 64
+LAP_REQUESTS = {"direct": 1_100_000, "buffered": 1_900_000}
 
 
 def _add() -> str:
@@ -76,6 +77,8 @@ def _flight_share(workload: Workload, recorder: Recorder, seconds: float) -> flo
 
 def _flight_figures(bench: Bench, lane: str, rounds: int, seconds: float) -> Figures:
     with _flight(bench, lane) as (workload, recorder):
+        # Once round the window, whose memory the kernel must first find and clear.
+        workload.run("paced-request", LAP_REQUESTS[lane], parameter=4 * BUSY_RATE // 3)
         shares = [_flight_share(workload, recorder, seconds) for _ in range(rounds)]
         rings_mib = recorder.rings_mib()
         recorder.stop()
