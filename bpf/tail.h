@@ -19,10 +19,11 @@ struct tail_walk {
  * An owner that was preempted just after it read the clock adds that one event late, even to a
  * generation that is closed. So that is looked at again whenever its owner has run.
  */
-static __always_inline bool batch_may_have_grown(const struct batch *batch, __u64 runtime)
+static __always_inline bool batch_may_have_grown(const struct batch *batch,
+						 const struct task_struct *owner, __u64 runtime)
 {
 	return !batch->closed ||
-	       (!batch->drained && (batch->runtime != runtime || !control.recording));
+	       (!batch->drained && (batch->runtime != runtime || BPF_CORE_READ(owner, on_cpu)));
 }
 
 static long sweep_step(__u32 index, struct tail_walk *walk)
@@ -37,7 +38,7 @@ static long sweep_step(__u32 index, struct tail_walk *walk)
 	if (!batch)
 		return 0;
 	announced = READ_ONCE(batch->announced);
-	if (batch_may_have_grown(batch, runtime) && header_read(source, &header) &&
+	if (batch_may_have_grown(batch, walk->task, runtime) && header_read(source, &header) &&
 	    header.token == batch->token) {
 		if (!TRACEPROBE_CURSOR_IS_WHOLE(header.cursor) ||
 		    !batch_take(batch, source, &header, TAKER_SWEEP)) {

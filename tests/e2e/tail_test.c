@@ -1,4 +1,6 @@
 /* The last events arrive, however the target or the recording ends. */
+#include <unistd.h>
+
 #include "harness.h"
 
 struct scene {
@@ -128,4 +130,17 @@ LANE_TEST(tail, arrives_when_a_signal_is_passed_on_to_the_command)
 		process_expect(recorder, 128 + signals[i]);
 		assert_sequence(trace_select(trace_load("t.json"), "I", "tick"), 0, 7);
 	}
+}
+
+TEST(tail, arrives_though_it_was_added_to_a_batch_long_quiet)
+{
+	struct process *target = puppet_start(FIXTURE("straggler.c", BUFFERED));
+	struct process *recorder = RECORD_START("-p", target->id, "-o", "t.json");
+
+	process_send(target, "");
+	record_await_events("t.json", "tick", 1);
+	usleep(200000);
+	process_send(target, "");
+	record_await_events("t.json", "tick", 2);
+	assert_totals(record_stop(recorder, "t.json"), 2, 0);
 }

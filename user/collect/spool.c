@@ -69,7 +69,7 @@ static void publish(struct spool *spool)
 static void spill_tidy(struct spool *spool)
 {
 	uint64_t needed = oldest_needed(spool);
-	bool is_needed = needed < spool->memory_start + SPILL_STEP;
+	bool is_needed = spool->is_spilling || needed < spool->memory_start + SPILL_STEP;
 	struct spill *spill;
 
 	if (!spool->spill)
@@ -85,17 +85,16 @@ static void spill_tidy(struct spool *spool)
 /* Writes the oldest step of memory to the file. Readers go on meanwhile. */
 static bool step_spill(struct spool *spool)
 {
-	struct spill *spill;
 	bool is_written;
 
 	if (!spool->spill && !(spool->spill = spill_open(spool->memory_start)))
 		return false;
-	spill = spill_hold(spool->spill);
+	spool->is_spilling = true;
 	pthread_mutex_unlock(&spool->lock);
-	is_written = spill_write(spill, spool->memory_start,
+	is_written = spill_write(spool->spill, spool->memory_start,
 				 spool->memory + spool->memory_start % SPOOL_MEMORY, SPILL_STEP);
-	spill_drop(spill);
 	pthread_mutex_lock(&spool->lock);
+	spool->is_spilling = false;
 	return is_written;
 }
 
@@ -124,7 +123,6 @@ static void make_room(struct spool *spool)
 		uint64_t needed = oldest_needed(spool);
 
 		if (needed >= spool->memory_start + SPILL_STEP) {
-			spill_drop(TAKE(spool->spill, NULL));
 			spool->memory_start += SPILL_STEP;
 		} else if (needed >= spool->memory_start &&
 			   thread_wait_until(&spool->has_room, &spool->lock, grace_end)) {

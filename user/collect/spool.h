@@ -39,7 +39,8 @@ struct spool {
 	pthread_mutex_t lock; /* over the rest */
 	pthread_cond_t has_data, has_room;
 	uint64_t memory_start, published;
-	struct spill *spill; /* NULL unless a reader is behind memory_start */
+	struct spill *spill; /* from when a reader falls behind memory until all have caught up */
+	bool is_spilling;
 	struct spool_reader *readers;
 	bool is_closed;
 	int notify_fd; /* an eventfd that hears of the end */

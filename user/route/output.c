@@ -252,6 +252,7 @@ void output_snapshot(struct output *output)
 void output_finish(struct output *output)
 {
 	struct parts *parts = &output->parts;
+	int refused;
 
 	if (output->takes_records)
 		count_records(parts);
@@ -259,7 +260,10 @@ void output_finish(struct output *output)
 		flight_finish(output->flight);
 	else
 		rotation_finish(&output->rotation);
-	writeback_end(&output->writeback);
+	refused = writeback_end(&output->writeback);
+	if (refused)
+		parts_check(parts,
+			    destination_fail(&parts->destination, -refused, parts_error(parts)));
 	parts_check(parts, place_release(&parts->place, parts_error(parts)));
 	publish(output);
 }

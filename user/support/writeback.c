@@ -28,8 +28,11 @@ static void *writeback_run(void *context)
 	for (uint64_t done = 0, end; (end = piece_await(writeback, done)); done = end) {
 		/* What the disk did not take must stay in memory. */
 		if (sync_file_range(writeback->fd, (off_t)done, (off_t)(end - done),
-				    SYNC_FILE_RANGE_WRITE_AND_WAIT) < 0)
+				    SYNC_FILE_RANGE_WRITE_AND_WAIT) < 0) {
+			writeback->status =
+				errno == EIO || errno == ENOSPC || errno == EDQUOT ? -errno : 0;
 			break;
+		}
 		posix_fadvise(writeback->fd, (off_t)done, (off_t)(end - done), POSIX_FADV_DONTNEED);
 	}
 	return NULL;
@@ -53,7 +56,7 @@ void writeback_advance(struct writeback *writeback, int fd, uint64_t size)
 	pthread_cond_signal(&writeback->changed);
 }
 
-void writeback_end(struct writeback *writeback)
+int writeback_end(struct writeback *writeback)
 {
 	if (writeback->has_thread) {
 		pthread_mutex_lock(&writeback->lock);
@@ -62,5 +65,5 @@ void writeback_end(struct writeback *writeback)
 		pthread_mutex_unlock(&writeback->lock);
 		pthread_join(writeback->thread, NULL);
 	}
-	*writeback = (struct writeback){ 0 };
+	return TAKE(*writeback, (struct writeback){ 0 }).status;
 }

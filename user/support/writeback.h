@@ -17,6 +17,7 @@ struct writeback {
 	int fd;
 	pthread_t thread;
 	bool is_started, has_thread;
+	int status; /* the thread's, once it has ended */
 
 	pthread_mutex_t lock; /* over the rest */
 	pthread_cond_t changed;
@@ -27,5 +28,8 @@ struct writeback {
 /* The file's first `size` bytes will not change again. A small file is left alone. */
 void writeback_advance(struct writeback *writeback, int fd, uint64_t size);
 
-/* Before the file is closed. Waits for one piece at most, and leaves the struct zeroed. */
-void writeback_end(struct writeback *writeback);
+/*
+ * Before the file is closed. Waits for one piece at most, and leaves the struct zeroed. Returns a
+ * negative errno if the disk has refused some of the file, which the kernel tells only once.
+ */
+int writeback_end(struct writeback *writeback);

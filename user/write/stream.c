@@ -18,7 +18,6 @@
 
 static void release(struct stream *stream)
 {
-	writeback_end(&stream->writeback);
 	gzip_close(stream->gzip);
 	free(stream->buffer.items);
 	free(stream->marks);
@@ -146,7 +145,8 @@ static void extend_file(struct stream *stream, struct iovec body, bool last)
 	stream->offset += (off_t)kept;
 	stream->destination->size += kept;
 	stream->trailer_crc = status ? 0 : crc;
-	writeback_advance(&stream->writeback, job.fd, (uint64_t)stream->offset);
+	if (!last)
+		writeback_advance(&stream->writeback, job.fd, (uint64_t)stream->offset);
 }
 
 /* After a failure, ends the file at the last event saved, with counts that say so. */
@@ -217,6 +217,10 @@ int stream_close(struct stream *stream, struct traceprobe_error *error)
 	/* The last trailer comes on its own, so that a padded one has held the room for it. */
 	drain(stream, false);
 	if (stream->rewritable) {
+		int refused = writeback_end(&stream->writeback);
+
+		if (refused)
+			stream_fail(stream, -refused);
 		drain(stream, true);
 		stream->destination->size += (uint64_t)(stream->end - stream->offset);
 	} else {

@@ -34,8 +34,7 @@ TRACEPROBE_INLINE_ uint64_t traceprobe_cycles_(void)
 #endif
 }
 
-/* At most TRACEPROBE_GENERATION_NS. A TSC runs at 1 GHz or more; arm64's counter may be far slower.
- */
+/* At most TRACEPROBE_GENERATION_NS. A TSC runs at 1 GHz or more, and arm64's counter may not. */
 TRACEPROBE_INLINE_ uint32_t traceprobe_cycle_window_(void)
 {
 #ifdef __aarch64__
