@@ -18,8 +18,7 @@ struct written {
 /* `name` chooses the format. `fd` is where to write, or -1 for a new file of that name. */
 void written_open(struct written *trace, const char *name, int fd);
 
-/* Counts the event as one hit. Its time is from the origin; its thread and category have defaults.
- */
+/* The event is one hit. Its time is from the origin; its thread and category have defaults. */
 void written_add(struct written *trace, struct traceprobe_event event);
 
 /* Adds instants named "tick", whose argument "n" counts from 0. */

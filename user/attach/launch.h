@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <stdbool.h>
 
-#include "route/account.h"
+#include "support/account.h"
 
 struct launch {
 	pid_t pid;  /* 0 if there is none */

@@ -15,8 +15,8 @@ struct open_async {
 	uint64_t time;
 	struct traceprobe_thread thread; /* a copy, as the thread may end first */
 	char thread_name[16], process_name[16];
-	struct open_async *outer,
-		*inner;			/* with the same key; only the innermost is in the table */
+	/* These have the same key. Only the innermost is in the table. */
+	struct open_async *outer, *inner;
 	struct open_async *prev, *next; /* by age, or among the spare ones */
 	UT_hash_handle hh;
 };

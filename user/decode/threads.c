@@ -105,6 +105,7 @@ void thread_rename(struct timeline *timeline, struct thread *thread,
 {
 	struct process *process = thread->process;
 	bool changed = name_set(thread->name, names->thread);
+
 	if (name_set(process->name, names->process)) {
 		process->revision = ++timeline->revisions;
 		changed = true;

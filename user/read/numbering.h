@@ -2,7 +2,7 @@
 #pragma once
 
 #include "support/array.h"
-#include "write/intern.h"
+#include "support/intern.h"
 
 struct numbering {
 	struct intern table;

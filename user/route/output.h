@@ -9,7 +9,7 @@
 
 #include <traceprobe/session.h>
 
-#include "route/account.h"
+#include "support/account.h"
 #include "support/error.h"
 #include "write/sink.h"
 
@@ -30,13 +30,12 @@ struct output_host {
 struct output *output_open(const struct traceprobe_output_options *options,
 			   const struct output_host *host, struct traceprobe_error *error);
 
-/* Recording has begun: truncate, and start the trace. All later calls are on the output's thread.
- */
+/* Recording has begun: truncate, and start the trace. Later calls are on the output's thread. */
 void output_start(struct output *output, const struct trace_summary *summary);
 
 /*
  * A plain .tpr output takes the raw record stream, header included, and has no sink. Any other has
- * a sink, of which the session calls only `event`.
+ * a sink, which the session feeds but never flushes or closes.
  */
 struct sink *output_sink(struct output *output);
 void output_write_records(struct output *output, const void *records, size_t size);

@@ -14,8 +14,7 @@ struct parts {
 	struct destination destination;
 	const struct trace_summary *session;
 
-	/* The open part. Its `events` grows by each event's hits; the rest is the caller's to
-	 * count. */
+	/* The open part. Its `events` grows by each event's hits; the caller counts the rest. */
 	struct sink *sink; /* NULL if there is none */
 	struct trace_summary summary;
 	bool follows_seam;

@@ -1,5 +1,4 @@
-/* Output names with {pid} and {rotation} in them, which may also be spelled ${pid} and ${rotation}.
- */
+/* Output names with {pid} and {rotation} in them, each of which may have a $ in front. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,7 +1,6 @@
 #include "route/seam.h"
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
+#include "support/table.h"
 
 /* Flows that never end must not grow memory. Past this, new arrows are left as instants. */
 #define MAX_OPEN_FLOWS 131072
@@ -20,7 +19,7 @@ static bool remember(struct seam *seam, uint64_t id)
 		return false;
 	flow->id = id;
 	HASH_ADD(hh, seam->begun, id, sizeof(id), flow);
-	if (flow->hh.tbl)
+	if (HASH_ADDED(flow))
 		return true;
 	free(flow);
 	return false;

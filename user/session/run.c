@@ -1,6 +1,5 @@
 /* A session's life, from start to done. */
 #include <sys/eventfd.h>
-#include <sys/utsname.h>
 
 #include "decode/capture.h"
 #include "session/session.h"

@@ -1,1 +1,2 @@
-user_sources += files('array.c', 'error.c', 'options.c', 'thread.c', 'writeback.c')
+user_sources += files('account.c', 'array.c', 'error.c', 'intern.c', 'options.c', 'thread.c',
+  'writeback.c')

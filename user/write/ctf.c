@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "support/error.h"
+#include "support/intern.h"
 #include "write/bytes.h"
 #include "write/content.h"
 #include "write/ctf_layout.h"
-#include "write/intern.h"
 #include "write/number.h"
 #include "write/site_cache.h"
 #include "write/stream.h"
@@ -35,7 +35,7 @@ struct ctf_file {
 };
 
 struct ctf_site {
-	struct site_key key;
+	struct site_cache_key key;
 	uint64_t variant;
 	uint32_t class_id;
 };

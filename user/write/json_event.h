@@ -8,7 +8,7 @@
 
 /* A site's category and name, then each of its keys, escaped and punctuated. */
 struct json_site {
-	struct site_key key;
+	struct site_cache_key key;
 	bool fits;
 	uint16_t ends[SITE_CACHE_ARGS + 1];
 	char text[JSON_SITE_TEXT + 32]; /* with room for put_padded to read on */

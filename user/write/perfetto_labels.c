@@ -1,8 +1,8 @@
 #include "write/perfetto_labels.h"
 
 #include <limits.h>
-#include <uthash.h>
 
+#include "support/table.h"
 #include "write/content.h"
 
 /* Up to this size, a string is no longer than its id would be. */

@@ -14,7 +14,7 @@ struct labels {
 };
 
 struct labelled_site {
-	struct site_key key;
+	struct site_cache_key key;
 	uint64_t told; /* the sequences that have all of these */
 	struct labels labels;
 	uint64_t keys[SITE_CACHE_ARGS];

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "support/intern.h"
 #include "write/escape.h"
-#include "write/intern.h"
 #include "write/perfetto_fields.h"
 #include "write/protobuf.h"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "write/intern.h"
+#include "support/intern.h"
 
 #define ROSTER_RECENT 256
 

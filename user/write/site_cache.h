@@ -11,8 +11,8 @@
 #define SITE_CACHE_SLOTS 4096
 #define SITE_CACHE_ARGS 16
 
-struct site_key {
-	const struct traceprobe_site *site; /* merged traces repeat one another's ids */
+struct site_cache_key {
+	const struct traceprobe_site *site;
 	uint32_t id;
 	uint16_t arg_count;
 	uint16_t kind;
@@ -31,12 +31,13 @@ static inline size_t site_cache_slot(const struct traceprobe_event *event)
 }
 
 /* True if the slot is this event's already. If not it is now, and must be filled. */
-static inline bool site_cache_claim(struct site_key *key, const struct traceprobe_event *event)
+static inline bool site_cache_claim(struct site_cache_key *key,
+				    const struct traceprobe_event *event)
 {
 	if (key->site == event->site && key->id == event->site->id &&
 	    key->arg_count == event->arg_count && key->kind == event->kind)
 		return true;
-	*key = (struct site_key){ event->site, event->site->id, (uint16_t)event->arg_count,
-				  (uint16_t)event->kind };
+	*key = (struct site_cache_key){ event->site, event->site->id, (uint16_t)event->arg_count,
+					(uint16_t)event->kind };
 	return false;
 }

@@ -1,9 +1,6 @@
-#include "write/intern.h"
+#include "support/intern.h"
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
-#include "write/bytes.h"
+#include "support/table.h"
 
 struct intern_entry {
 	UT_hash_handle hh;
@@ -18,9 +15,9 @@ static struct intern_entry *add_entry(struct intern *table, struct traceprobe_te
 
 	if (!entry)
 		return NULL;
-	put_text(entry->bytes + table->extra, key);
+	memcpy(entry->bytes + table->extra, key.data, key.size);
 	HASH_ADD_KEYPTR(hh, table->entries, entry->bytes + table->extra, key.size, entry);
-	if (!entry->hh.tbl) {
+	if (!HASH_ADDED(entry)) {
 		free(entry);
 		return NULL;
 	}

@@ -1,4 +1,4 @@
-#include "route/account.h"
+#include "support/account.h"
 
 #include <grp.h>
 #include <limits.h>
