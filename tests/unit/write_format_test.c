@@ -218,6 +218,21 @@ static size_t count_messages(FILE *file, long end,
 	return *path ? count : 1;
 }
 
+Test(format, perfetto_keeps_both_values_of_a_key_in_an_async_begin_and_its_end)
+{
+	const struct traceprobe_arg both[] = { ARG("rows", INT, .i = 1), ARG("table", INT, .i = 2),
+					       ARG("rows", INT, .i = 3) };
+	AUTO_FREE char *keys = NULL;
+	struct written trace;
+
+	written_open(&trace, "t.pftrace", -1);
+	ADD(&trace, ASYNC_SPAN, 0, 2, 3, .args = both, .arg_count = 3, .end_arg_count = 1);
+	cr_assert_eq(written_close(&trace), 0);
+	keys = written_through(&trace, "grep -aoE '(rows|table)( .begin.)?'");
+	cr_assert_str_eq(keys, "rows\ntable\nrows (begin)\n");
+	written_remove(&trace);
+}
+
 Test(format, any_bytes_make_well_formed_protobuf)
 {
 	static const unsigned annotations[] = { 1, 11, 4, 0 };

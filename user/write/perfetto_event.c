@@ -120,6 +120,17 @@ static char *put_value(char *at, const struct traceprobe_arg *arg, uint64_t stri
 	}
 }
 
+/* Whether this is an argument of an async span's begin, and its end has the same key. */
+static bool key_recurs(const struct traceprobe_event *event, uint32_t index)
+{
+	uint32_t split = content_begin_arg_count(event);
+
+	for (uint32_t i = split; index < split && i < event->arg_count; i++)
+		if (text_equal(event->args[i].key, event->args[index].key))
+			return true;
+	return false;
+}
+
 static char *put_key(const struct job *job, char *at, uint32_t index)
 {
 	const struct traceprobe_arg *arg = &job->event->args[index];
@@ -127,6 +138,11 @@ static char *put_key(const struct job *job, char *at, uint32_t index)
 				 ? content_key_padding(job->event, arg)
 				 : 0;
 
+	/* A slice has one value for each key. */
+	if (job->event->end_arg_count && key_recurs(job->event, index)) {
+		at = protobuf_open(at, ANNOTATION_KEY);
+		return protobuf_close(at, PUT(escape_put(at, arg->key, ESCAPE_BINARY), " (begin)"));
+	}
 	if (!padding)
 		return protobuf_number(at, ANNOTATION_KEY_ID, job->labels->keys[index]);
 	at = protobuf_open(at, ANNOTATION_KEY);
