@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "target.h"
+#include "write/format.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -5,6 +5,9 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <record.h>
+#include <traceprobe/trace.h>
+
 #include "support/cleanup.h"
 #include "written.h"
 
@@ -69,6 +72,59 @@ Test(stream, a_full_disk_leaves_a_valid_file_with_true_counts)
 	check_full_disk("t.json", 4096);
 	check_full_disk("t.json", 700001);
 	check_full_disk("t.json.gz", 100000);
+}
+
+static void ignore_event(void *context, const struct traceprobe_event *event)
+{
+	(void)context, (void)event;
+}
+
+/* Reads the trace back, and removes it. */
+static struct traceprobe_trace_status read_back(struct written *trace)
+{
+	const char *inputs[] = { trace->path, NULL };
+	struct traceprobe_trace_options options = { .size = sizeof(options), .inputs = inputs };
+	struct traceprobe_trace_status status = { .size = sizeof(status) };
+
+	cr_assert_eq(traceprobe_trace_read(&options, ignore_event, &status, NULL), 0);
+	written_remove(trace);
+	return status;
+}
+
+Test(stream, a_full_disk_leaves_a_whole_capture_with_true_counts)
+{
+	struct traceprobe_trace_status read;
+	struct rlimit before;
+	struct written trace;
+	int status;
+
+	written_open(&trace, "t.tpr", -1);
+	getrlimit(RLIMIT_FSIZE, &before);
+	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 100001, before.rlim_max });
+	for (int i = 0; i < 10000; i++)
+		written_add(&trace, (struct traceprobe_event){ .kind = TRACEPROBE_EVENT_INSTANT });
+	status = written_close(&trace);
+	setrlimit(RLIMIT_FSIZE, &before);
+	cr_assert_eq(status, -EFBIG);
+	cr_assert_gt(trace.destination.saved_hits, 1000);
+	read = read_back(&trace);
+	cr_assert(read.events == trace.destination.saved_hits && read.events + read.lost == 10000);
+}
+
+Test(stream, a_capture_keeps_what_came_before_an_event_that_it_cannot_hold)
+{
+	AUTO_FREE char *huge = calloc(1, RECORD_MAX_SIZE);
+	struct traceprobe_trace_status status;
+	struct written trace;
+
+	written_open(&trace, "t.tpr", -1);
+	for (size_t i = 0; i < 3; i++)
+		written_add(&trace, (struct traceprobe_event){
+					    TRACEPROBE_EVENT_INSTANT,
+					    .name = { huge, i == 1 ? RECORD_MAX_SIZE : 1 } });
+	cr_assert_eq(written_close(&trace), -E2BIG);
+	status = read_back(&trace);
+	cr_assert(status.events == 1 && status.lost == 2);
 }
 
 Test(stream, a_killed_writer_leaves_a_valid_file)

@@ -1,4 +1,3 @@
-/* Reads a capture file through the decoder. */
 #include "decode/capture.h"
 
 #include <stdlib.h>
@@ -16,6 +15,21 @@ struct capture {
 	int fd;
 	bool is_done;
 };
+
+struct record_session capture_session(const struct trace_summary *summary)
+{
+	struct record_session session = {
+		.head = { sizeof(session), RECORD_SESSION, 0 },
+		.origin_ns = summary->origin_ns,
+		.origin_wall_ns = summary->origin_wall_ns,
+		.min_duration_ns = summary->min_duration_ns,
+		.sample = summary->sample,
+	};
+
+	memcpy(session.host, summary->host, sizeof(session.host));
+	memcpy(session.boot_id, summary->boot_id, sizeof(session.boot_id));
+	return session;
+}
 
 /* Reads until there are `size` bytes or the file ends. */
 static long read_fully(const struct capture *capture, void *to, size_t size,

@@ -1,11 +1,10 @@
-/* Reads and writes capture (.tpr) files: a header, then records. docs/capture-format.md has them.
- */
+/* Capture (.tpr) files: how one begins, and reading it. docs/capture-format.md has the layout. */
 #pragma once
 
 #include <record.h>
 
 #include "support/error.h"
-#include "write/format.h"
+#include "write/sink.h"
 
 #define CAPTURE_MAGIC "\x89TPR\r\n\x1a\n"
 #define CAPTURE_MAGIC_SIZE 8
@@ -20,17 +19,13 @@ struct capture *capture_open(int fd, const char *name, const struct warnings *wa
 const struct trace_summary *capture_summary(const struct capture *capture);
 
 /*
- * Decodes the next piece into the sink. Returns the bytes read, 0 after the last
- * event, or a negative errno. A file that is cut short ends with a warning, not an error.
+ * Decodes the next piece into the sink. Returns the bytes read, 0 after the last event, or a
+ * negative errno. A file that is cut short ends with a warning, not an error.
  */
 long capture_read(struct capture *capture, struct sink *sink, struct traceprobe_error *error);
 
 /* Sites of the events that it gave live until this. */
 void capture_close(struct capture *capture);
-
-/* The "tpr" format for events that are already decoded: parts, snapshots and `convert`. */
-struct sink *capture_sink_open(struct destination *destination, const struct trace_summary *summary,
-			       struct traceprobe_error *error);
 
 /* How a capture file begins. Its records follow, of which the first is the SESSION. */
 struct capture_header {

@@ -10,6 +10,7 @@
 #include "support/cleanup.h"
 #include "support/scratch.h"
 #include "support/text.h"
+#include "write/format.h"
 
 #define PIECE_SIZE ((size_t)1 << 20)
 #define GZIP_WINDOW (MAX_WBITS + 16)

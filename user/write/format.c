@@ -3,18 +3,18 @@
 #include <string.h>
 #include <strings.h>
 
-#include "decode/capture.h"
 #include "support/array.h"
 #include "support/error.h"
 #include "write/ctf.h"
 #include "write/json.h"
 #include "write/perfetto.h"
 #include "write/text.h"
+#include "write/tpr.h"
 
 /* The first is the default. */
 static const struct format formats[] = {
 	{ "json", ".json", .can_gzip = true, .open = json_sink_open },
-	{ "tpr", ".tpr", .open = capture_sink_open },
+	{ "tpr", ".tpr", .open = tpr_sink_open },
 	{ "perfetto", ".pftrace", .can_gzip = true, .open = perfetto_sink_open },
 	{ "ctf", ".ctf", .is_folder = true, .open = ctf_sink_open },
 	{ "text", ".txt", .can_gzip = true, .open = text_sink_open },
