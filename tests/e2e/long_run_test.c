@@ -149,6 +149,52 @@ LANE_TEST(flight_recorder, a_slow_request_is_written_with_what_came_before)
 	cr_assert_eq(series_count(), 1);
 }
 
+/* In the buffered lane the scope lies in the middle of a batch, most of which is kept undecoded. */
+LANE_TEST(flight_recorder, a_name_alone_fires_in_the_midst_of_other_events)
+{
+	process_expect(CLI("record", "--flight-recorder", "4M", "--trigger", "work", "-o", SERIES,
+			   "--", FIXTURE("puppet.c", lane), "tick 500", "span 1", "tick 500"),
+		       0);
+	struct trace *window = series_part(1), *last = series_part(series_count());
+
+	cr_assert_eq(event_start(trace_only(window, "I", "trigger")),
+		     event_end(trace_only(window, "X", "work")) + 1);
+	cr_assert_geq(trace_count(window, "I", "tick"), 500);
+	assert_sequence(trace_select(last, "I", "tick"), 0, 1000);
+	assert_totals(last, 1002, 0);
+}
+
+/* A batch lasts longer than this request. On a busy machine an earlier one may be as slow. */
+LANE_TEST(flight_recorder, the_first_request_that_is_long_enough_fires_however_brief)
+{
+	struct process *target = puppet_start(FIXTURE("service.c", lane));
+	struct process *recorder = RECORD_START("--flight-recorder", "4M", "--trigger",
+						"handle>1ms", "-o", SERIES, "-p", target->id);
+	const json_t *request;
+	size_t i;
+
+	process_send(target, "fast 100\nslow 1\nfast 100");
+	process_finish(target);
+	process_expect(process_wait(recorder), 0);
+	struct trace *last = series_part(series_count());
+	json_t *requests = trace_select(last, "X", "handle"),
+	       *queries = trace_select(last, "X", "query"),
+	       *instants = trace_select(last, "I", "parsed");
+	int64_t fired = 0;
+
+	assert_totals(last, 1005, 0);
+	assert_sequence(requests, 0, 201);
+	assert_sequence(queries, 0, 201);
+	assert_sequence(instants, 0, 201);
+	json_array_foreach(requests, i, request) {
+		assert_inside(json_array_get(queries, i), request);
+		assert_inside(json_array_get(instants, i), request);
+		if (!fired && event_end(request) - event_start(request) >= 1000000)
+			fired = event_end(request);
+	}
+	cr_assert_eq(event_start(trace_only(series_part(1), "I", "trigger")), fired + 1);
+}
+
 LANE_TEST(flight_recorder, a_snapshot_has_the_open_spans_and_recording_goes_on)
 {
 	struct process *target = puppet_start(FIXTURE("puppet.c", lane));

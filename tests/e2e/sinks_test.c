@@ -1,10 +1,14 @@
 /* Where a recording can go, and what happens when that fails. */
 #include <arpa/inet.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+#include <traceprobe/session.h>
 
 #include "series.h"
 
@@ -225,4 +229,75 @@ TEST(sinks, under_sudo_every_part_is_the_invoking_users)
 	cr_assert_gt(series_count(), 2);
 	cr_assert_str_eq(RUN("sh", "-c", "stat -c '%u %a' p*.json | uniq")->out.text,
 			 "54321 600\n");
+}
+
+struct heard {
+	int count;
+	int64_t sum; /* of the argument "i" */
+};
+
+static void hear(void *context, const struct traceprobe_event *event)
+{
+	struct heard *heard = context;
+
+	heard->count += (int)event->hits;
+	heard->sum += event->arg_count ? event->args[0].value.i : 0;
+}
+
+static struct traceprobe_session *session_on(const struct process *target, const char *filter)
+{
+	struct traceprobe_session_options options = {
+		.size = sizeof(options), .pids = &target->pid, .pid_count = 1, .filter = filter
+	};
+	struct traceprobe_session *session;
+	struct traceprobe_error error;
+
+	require_privileges();
+	session = traceprobe_session_open(&options, &error);
+	cr_assert(session, "%s", error.message);
+	return session;
+}
+
+LANE_TEST(listeners, each_hears_what_both_the_session_and_its_own_filter_select)
+{
+	struct process *target = puppet_start(FIXTURE("puppet.c", lane));
+	struct traceprobe_session *session = session_on(target, "app");
+	struct pollfd ready = { .fd = traceprobe_session_fd(session), .events = POLLIN };
+	struct heard all = { 0 }, others = { 0 };
+	uint64_t token;
+
+	cr_assert_eq(traceprobe_session_listen(session, NULL, hear, &all, NULL), 0);
+	cr_assert_eq(traceprobe_session_listen(session, "other,span", hear, &others, NULL), 0);
+	cr_assert_eq(traceprobe_session_start(session, NULL), 0);
+	cr_assert_eq(traceprobe_session_listen(session, NULL, hear, &all, NULL), -EINVAL);
+	process_ask(target, "other 10");
+	cr_assert_eq(traceprobe_session_subscribe(session, "other", &token, NULL), 0);
+	process_ask(target, "other 2");
+	process_ask(target, "span 1");
+	cr_assert_eq(traceprobe_session_unsubscribe(session, token, NULL), 0);
+	process_ask(target, "other 1");
+	process_ask(target, "tick 3");
+	process_finish(target);
+	while (traceprobe_session_dispatch(session))
+		cr_assert_eq(poll(&ready, 1, 60000), 1);
+	traceprobe_session_close(session);
+	cr_assert(others.count == 2 && others.sum == 10 + 11);
+	cr_assert(all.count == 5 && all.sum == others.sum + 0 + 1 + 2);
+}
+
+LANE_TEST(listeners, closing_with_no_dispatch_completes_the_outputs_and_frees_the_target)
+{
+	struct process *target = puppet_start(FIXTURE("puppet.c", lane));
+	struct traceprobe_session *session = session_on(target, "app");
+	struct traceprobe_output_options output = { .size = sizeof(output), .target = "t.json" };
+	struct heard heard = { 0 };
+
+	cr_assert_eq(traceprobe_session_listen(session, NULL, hear, &heard, NULL), 0);
+	cr_assert_eq(traceprobe_session_add_output(session, &output, NULL), 0);
+	cr_assert_eq(traceprobe_session_start(session, NULL), 0);
+	process_ask(target, "tick 3");
+	traceprobe_session_close(session);
+	cr_assert_eq(heard.count, 0);
+	assert_totals(trace_load("t.json"), 3, 0);
+	cr_assert_str_eq(process_ask(target, "enabled"), "0");
 }
