@@ -25,6 +25,7 @@ struct signal_struct {
 	struct {
 		int counter;
 	} live;
+	int nr_threads;
 	int group_exit_code;
 	struct task_struct *group_exec_task;
 	unsigned int flags;

@@ -61,11 +61,17 @@ static long sweep_step(__u32 index, struct tail_walk *walk)
 SEC("iter.s/task")
 int sweep_batches(struct task_iterator *iterator)
 {
-	struct tail_walk walk = { .task = iterator->task };
+	struct task_struct *task = iterator->task;
+	struct tail_walk walk = { .task = task };
 
-	if (!walk.task || !(walk.thread = thread_find(walk.task)))
+	if (!task)
 		return 0;
-	bpf_loop(batch_list_size(walk.thread), sweep_step, &walk, 0);
+	if (BPF_CORE_READ(task, pid) == BPF_CORE_READ(task, tgid))
+		control.sweep_unvisited = BPF_CORE_READ(task, signal, nr_threads);
+	control.sweep_unvisited--;
+	walk.thread = thread_find(task);
+	if (walk.thread)
+		bpf_loop(batch_list_size(walk.thread), sweep_step, &walk, 0);
 	return 0;
 }
 

@@ -63,6 +63,7 @@ struct control_state {
 	__u64 detaching_since; /* when the collector began to close a perf event, or 0 */
 	__u64 lost;
 	__u64 sweep_retries;	/* batches that a sweep could not take */
+	__s64 sweep_unvisited;	/* threads of the swept process that are still to come */
 	__u64 requests_dropped; /* the request ring was full */
 	__u64 untracked;	/* processes that did not fit the table */
 	__u64 tickets;

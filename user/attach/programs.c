@@ -176,31 +176,14 @@ int programs_load_buffered(struct programs *programs, struct traceprobe_error *e
 	return 0;
 }
 
-int programs_iterate(const struct bpf_link *link)
+int programs_iterate(int link_fd)
 {
-	AUTO_CLOSE int iterator = bpf_iter_create(bpf_link__fd(link));
+	AUTO_CLOSE int iterator = bpf_iter_create(link_fd);
 	char nothing;
 
 	while (iterator >= 0 && read(iterator, &nothing, 1) < 0 && errno == EAGAIN)
 		continue;
 	return iterator < 0 ? iterator : 0;
-}
-
-static void sweep(const struct programs *programs, const struct bpf_link *link)
-{
-	if (programs_iterate(link) < 0)
-		__atomic_add_fetch(&programs->control->sweep_retries, 1, __ATOMIC_RELAXED);
-}
-
-void programs_sweep_batches(const struct programs *programs)
-{
-	if (programs->buffered)
-		sweep(programs, programs->buffered->links.sweep_batches);
-}
-
-void programs_sweep_threads(const struct programs *programs)
-{
-	sweep(programs, programs->core->links.sweep_threads);
 }
 
 int programs_add_spec(struct programs *programs, uint32_t site, const struct site_spec *spec)

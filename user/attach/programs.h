@@ -46,17 +46,13 @@ int programs_probe_fd(const struct programs *programs, enum probe_program progra
 libbpf_print_fn_t programs_silence(void);
 
 /* Runs an iterator to its end. */
-int programs_iterate(const struct bpf_link *link);
+int programs_iterate(int link_fd);
 
 /* Loads another object, which gets the core's maps wherever it has one of the same name. */
 int programs_load_part(const struct programs *programs, struct bpf_object *part);
 
 /* Loads the buffered lane, and hooks each way in which a thread can leave a batch behind. */
 int programs_load_buffered(struct programs *programs, struct traceprobe_error *error);
-
-/* These visit every task, for its batches and for its untold losses. Any thread may call them. */
-void programs_sweep_batches(const struct programs *programs);
-void programs_sweep_threads(const struct programs *programs);
 
 int programs_add_spec(struct programs *programs, uint32_t site, const struct site_spec *spec);
 

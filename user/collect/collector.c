@@ -3,6 +3,7 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
+#include "collect/sweep.h"
 #include "support/cleanup.h"
 #include "support/clock.h"
 #include "support/thread.h"
@@ -116,9 +117,9 @@ static bool sweep(struct collector *collector, bool is_last)
 	uint64_t retries = __atomic_load_n(&control->sweep_retries, __ATOMIC_RELAXED);
 	uint64_t lost = __atomic_load_n(&control->lost, __ATOMIC_RELAXED);
 
-	programs_sweep_batches(collector->programs);
+	sweep_batches(collector->programs, is_last);
 	if (is_last || lost != collector->lost_seen)
-		programs_sweep_threads(collector->programs);
+		sweep_threads(collector->programs);
 	collector->lost_seen = lost;
 	return retries == __atomic_load_n(&control->sweep_retries, __ATOMIC_RELAXED);
 }

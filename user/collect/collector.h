@@ -24,8 +24,7 @@ struct collector {
 
 	pthread_mutex_t lock; /* over the rest */
 	pthread_cond_t round_made;
-	uint64_t
-		round_ns; /* the time of the latest CLOCK; the largest once there will be no more */
+	uint64_t round_ns; /* of the latest CLOCK; the largest once there will be no more */
 };
 
 /* Whatever it returns, the collector needs collector_end. */

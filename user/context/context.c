@@ -82,7 +82,7 @@ static int links_hook(context_links *links, struct bpf_program *const *programs)
 static int tasks_walk(struct bpf_program *program)
 {
 	struct bpf_link *link = bpf_program__attach(program);
-	int result = link ? programs_iterate(link) : -errno;
+	int result = link ? programs_iterate(bpf_link__fd(link)) : -errno;
 
 	bpf_link__destroy(link);
 	return result;
