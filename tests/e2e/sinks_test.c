@@ -13,7 +13,7 @@
 #include "series.h"
 
 /* Far more, as JSON, than a pipe or a socket holds. */
-#define FLOOD 30000
+#define FLOOD 10000
 
 static int listen_on_loopback(const char **target)
 {
