@@ -14,10 +14,6 @@
 
 #include "thread.h"
 
-#define GATE_TIMEOUT_NS 2000000000ULL
-/* Twice what a close takes if nothing holds it up. */
-#define GATE_PATIENCE_NS 250000000ULL
-
 struct gate {
 	__u64 ticket;
 	__u64 began;
@@ -34,9 +30,11 @@ static __always_inline bool gate_is_open(const struct gate *gate)
 static __always_inline bool gate_blocks_detach(const struct gate *gate, __u64 now)
 {
 	__u64 since = READ_ONCE(control.detaching_since);
+	/* By default, twice what a close takes if nothing holds it up. */
+	__u64 patience = control.gate_limit_ns / 8;
 
-	return since && since != gate->gave_way_to && now > since + GATE_PATIENCE_NS &&
-	       now > gate->began + GATE_PATIENCE_NS;
+	return since && since != gate->gave_way_to && now > since + patience &&
+	       now > gate->began + patience;
 }
 
 static long gate_step(__u32 round, struct gate *gate)
@@ -47,7 +45,7 @@ static long gate_step(__u32 round, struct gate *gate)
 	/* BPF cannot sleep, but this read offers the CPU, which the collector may need. */
 	bpf_copy_from_user_task(&byte, 1, (void *)gate->readable, bpf_get_current_task_btf(), 0);
 	return gate_is_open(gate) || gate_blocks_detach(gate, now) ||
-	       now > gate->began + GATE_TIMEOUT_NS;
+	       now > gate->began + control.gate_limit_ns;
 }
 
 static long gate_round(__u32 round, struct gate *gate)
@@ -117,6 +115,6 @@ int on_gate(__u64 *registers)
 		thread->is_late = false;
 	else
 		gate_pass(thread, type,
-			  waits && bpf_ktime_get_ns() <= gate.began + GATE_TIMEOUT_NS);
+			  waits && bpf_ktime_get_ns() <= gate.began + control.gate_limit_ns);
 	return 0;
 }

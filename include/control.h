@@ -61,6 +61,7 @@ struct control_state {
 	__u32 collector_asleep;
 	__u32 gate_ignored;    /* a gate timed out: hold nobody until the collector answers again */
 	__u64 detaching_since; /* when the collector began to close a perf event, or 0 */
+	__u64 gate_limit_ns;   /* the longest that a gate holds a thread */
 	__u64 lost;
 	__u64 sweep_retries;	/* batches that a sweep could not take */
 	__s64 sweep_unvisited;	/* threads of the swept process that are still to come */

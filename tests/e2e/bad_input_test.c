@@ -39,6 +39,10 @@ TEST(bad_input, wrong_usage)
 	ASSERT_RECORD_REFUSES(2, "--colour", "--colour", "--", "true");
 	ASSERT_RECORD_REFUSES(2, "-p", "-c", "app");
 	assert_refused(CLI("recrod"), 2, "recrod");
+	for (const char *const *wait = ARGV("soon", "11s"); *wait; wait++) {
+		setenv("TRACEPROBE_MAX_WAIT", *wait, 1);
+		ASSERT_RECORD_REFUSES(2, *wait, "--", "true");
+	}
 }
 
 TEST(bad_input, an_output_that_cannot_be_written_stops_the_command_from_running)

@@ -13,6 +13,8 @@
 
 static const char *build_worker(enum lane lane)
 {
+	/* A target that is at a gate when we kill waits all of that, so it must be the default. */
+	unsetenv("TRACEPROBE_MAX_WAIT");
 	FIXTURE("plugin.c", lane, .name = "plugin.so");
 	return FIXTURE("worker.c", lane);
 }

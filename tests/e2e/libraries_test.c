@@ -87,6 +87,8 @@ TEST(libraries, a_loader_that_gets_no_answer_goes_on_and_the_trace_says_so)
 {
 	const char *path = plugin(DIRECT, "a");
 	struct process *host = puppet_start(FIXTURE("host.c", DIRECT));
+
+	setenv("TRACEPROBE_MAX_WAIT", "100ms", 1);
 	struct process *recorder = RECORD_START("-p", host->id, "-o", "t.json");
 
 	process_freeze(recorder);

@@ -146,13 +146,9 @@ int link_renew(struct link **link, const struct link_place *place, bool wanted_o
 	       struct traceprobe_error *error)
 {
 	struct link *old = *link, *fresh;
-	struct control_state *control;
-	size_t kept = 0;
-
-	if (!old)
-		return 0;
-	control = old->pool->programs->control;
+	struct control_state *control = old->pool->programs->control;
 	AUTO_FREE struct probe *probes = calloc(old->probes.count + 1, sizeof(*probes));
+	size_t kept = 0;
 
 	if (!probes)
 		return error_no_memory(error);

@@ -42,7 +42,7 @@ struct link *link_open(struct link_pool *pool, enum probe_program program,
 
 /*
  * Replaces a link by one in `place`, with no hit missed or doubled. With `wanted_only` it keeps
- * just the probes of categories that are on. After a failure the old link stays. NULL is fine.
+ * just the probes of categories that are on. After a failure the old link stays.
  */
 int link_renew(struct link **link, const struct link_place *place, bool wanted_only,
 	       struct traceprobe_error *error);

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
+#include <traceprobe/session.h>
 
 #include "attach/requests.h"
 #include "sites/mappings.h"
@@ -12,9 +13,26 @@
 #include "support/thread.h"
 
 #define TICK_MS 100
+#define DEFAULT_GATE_LIMIT_NS (2 * NS_PER_S)
+#define LONGEST_GATE_LIMIT_NS (10 * NS_PER_S)
 #define LINGER_NS (200 * NS_PER_MS)
 /* Closing a perf event keeps us from opening one, so that waits until the targets are quiet. */
 #define SLOW_LINGER_NS (3 * NS_PER_S)
+
+static int gate_limit_set(struct control_state *control, struct traceprobe_error *error)
+{
+	const char *text = getenv("TRACEPROBE_MAX_WAIT");
+	uint64_t ns = DEFAULT_GATE_LIMIT_NS;
+
+	if (text && *text &&
+	    (traceprobe_parse_time(text, &ns, error) < 0 || ns > LONGEST_GATE_LIMIT_NS))
+		return error_usage(
+			error,
+			"TRACEPROBE_MAX_WAIT is \"%.40s\": give a time such as 5s, and 10s at most",
+			text);
+	control->gate_limit_ns = ns;
+	return 0;
+}
 
 int tracker_init(struct tracker *tracker, struct programs *programs, struct spool *spool,
 		 struct warnings warnings, bool follow, struct traceprobe_error *error)
@@ -33,7 +51,8 @@ int tracker_init(struct tracker *tracker, struct programs *programs, struct spoo
 	tracker->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (tracker->wake_fd < 0)
 		return features_explain("make a descriptor", errno, error);
-	if (context_init(&tracker->context, &attacher->catalog, &targets->warnings, error) < 0)
+	if (gate_limit_set(programs->control, error) < 0 ||
+	    context_init(&tracker->context, &attacher->catalog, &targets->warnings, error) < 0)
 		return -error->errnum;
 	return ring_open(&tracker->requests, programs->requests.fd, programs->requests.size, error);
 }
