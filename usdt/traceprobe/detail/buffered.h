@@ -3,7 +3,7 @@
 #ifndef TRACEPROBE_DETAIL_BUFFERED_H
 #define TRACEPROBE_DETAIL_BUFFERED_H
 
-#include "batch.h"
+#include "append.h"
 
 #ifndef TRACEPROBE_MAX_STRING
 #define TRACEPROBE_MAX_STRING 1024

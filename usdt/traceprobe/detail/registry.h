@@ -6,7 +6,7 @@
 #ifndef TRACEPROBE_DETAIL_REGISTRY_H
 #define TRACEPROBE_DETAIL_REGISTRY_H
 
-#include "batch.h"
+#include "append.h"
 
 /* clang-format off */
 #define TRACEPROBE_REGISTRY_SIZE_ (4 + TRACEPROBE_REGISTRY_CAPACITY * TRACEPROBE_REGISTRY_NAME_SIZE)
@@ -72,16 +72,18 @@ static inline int traceprobe_registry_add_(const char *category)
 #define TRACEPROBE_INLINE_MARGIN_ 32
 
 static __attribute__((noinline, cold)) void
-traceprobe_registry_append_slowly_(struct traceprobe_batch *batch, int fresh, uintptr_t site,
-				   const char *event, uint32_t size)
+traceprobe_registry_append_slowly_(uintptr_t site, const char *event, uint32_t size)
 {
 	const struct traceprobe_sized_ text = traceprobe_str_(event, size);
 	const uint64_t word = (uintptr_t)&text;
 	struct traceprobe_pieces_ pieces;
+	int fresh = 0;
+	struct traceprobe_batch *batch = traceprobe_batch_claim_(&fresh);
 
 	/* With no batch, the event may have to be cut to fit the stack's. */
 	if (!batch) {
-		traceprobe_v1_append_any(site, TRACEPROBE_VALUE_SIZED_STRING, 1, &word, size);
+		traceprobe_v1_append_any_slowly(site, TRACEPROBE_VALUE_SIZED_STRING, 1, &word,
+						size);
 		return;
 	}
 	pieces.count = pieces.total = 0;
@@ -96,17 +98,14 @@ static inline void traceprobe_registry_append_(unsigned index, const char *event
 	const uintptr_t site = TRACEPROBE_REGISTRY_PART_(uintptr_t, "traceprobe_v1_anchors") +
 			       (uintptr_t)index * TRACEPROBE_REGISTRY_ANCHOR_SIZE;
 	const uint32_t total = (uint32_t)sizeof(size) + size;
-	int fresh = 0;
-	struct traceprobe_batch *batch = traceprobe_batch_claim_(&fresh);
-	const uint64_t age = batch ? traceprobe_cycles_() - batch->base : 0;
+	uint64_t age, cursor;
+	struct traceprobe_batch *batch =
+		traceprobe_batch_enter_(traceprobe_cycles_(), total, &age, &cursor);
 
-	if (!batch || fresh || age >= batch->window ||
-	    TRACEPROBE_CURSOR_BYTES(batch->cursor) + TRACEPROBE_EVENT_HEADER_SIZE + total >
-		    TRACEPROBE_BATCH_CAPACITY) {
-		traceprobe_registry_append_slowly_(batch, fresh, site, event, size);
+	if (!batch) {
+		traceprobe_registry_append_slowly_(site, event, size);
 		return;
 	}
-	const uint64_t cursor = batch->cursor;
 	char *at = traceprobe_event_open_(batch, cursor, age, traceprobe_key_(site));
 
 	__builtin_memcpy(at, &size, sizeof(size));
