@@ -79,6 +79,20 @@ LANE_TEST(text, eight_counted_strings_fit_at_full_length)
 	}
 }
 
+LANE_TEST(text, of_any_size_is_whole_wherever_a_batch_ends)
+{
+	const json_t *events = trace_select(record_text(lane, "sizes"), "I", "sizes");
+
+	assert_count(events, 2000);
+	for (size_t i = 0; i < 2000; i++) {
+		const json_t *event = json_array_get(events, i);
+
+		assert_letters(arg_text(event, "one"), i * 37 % 700, "");
+		cr_assert_eq(event_arg_int(event, "i"), (int64_t)i);
+		assert_letters(arg_text(event, "two"), i % 300, "");
+	}
+}
+
 LANE_TEST(text, strings_on_untouched_pages_and_before_unmapped_ones_are_read)
 {
 	assert_args(trace_only(record_text(lane, "pages"), "I", "pages"),

@@ -44,7 +44,7 @@ class Lttng:
         self._control("create", "bench", "--output", self.trace)
         # Its default of 2 MiB for each CPU would drop events, which is cheaper than keeping them.
         self._control("enable-channel", "-u", "--subbuf-size=8M", "--num-subbuf=8", "events")
-        self._control("enable-event", "-u", "--channel=events", "bench:tick")
+        self._control("enable-event", "-u", "--channel=events", "bench:*")
         program = bench.program("loops.c", "loops-lttng", *LTTNG_FLAGS)
         workload = Workload(program, *self._enter, env=self._environment)
         self.workload = bench.stack.enter_context(workload)

@@ -78,6 +78,16 @@ static void loop_other(struct job *job)
 	}
 }
 
+static void loop_text(struct job *job)
+{
+	const char *path = "/users/12345";
+
+	for (int64_t i = 0, count = job->count; i < count; i++) {
+		__asm__ __volatile__("" : "+r"(path));
+		TEXT_EVENT("text", path, i);
+	}
+}
+
 static void loop_scope(struct job *job)
 {
 	for (int64_t i = 0, count = job->count; i < count; i++) {
@@ -188,6 +198,7 @@ static const struct {
 	{ "cycles", loop_cycles },
 	{ "event", loop_event },
 	{ "other", loop_other },
+	{ "text", loop_text },
 	{ "scope", loop_scope },
 	{ "request", loop_request },
 	{ "timed", loop_timed },

@@ -1,4 +1,4 @@
-/* The same two probes for each tracer. The build defines WITH_LTTNG, WITH_TRACY or neither. */
+/* The same probes for each tracer. The build defines WITH_LTTNG, WITH_TRACY or neither. */
 #pragma once
 
 #if defined(WITH_LTTNG)
@@ -8,6 +8,7 @@
 #include "probes_lttng.h"
 
 #define EVENT(category, a, b) lttng_ust_tracepoint(bench, tick, a, b)
+#define TEXT_EVENT(category, path, b) lttng_ust_tracepoint(bench, text, path, b)
 #define SCOPE(category) ((void)0)
 
 #elif defined(WITH_TRACY)
@@ -17,6 +18,7 @@
 #include <tracy/Tracy.hpp>
 
 #define EVENT(category, a, b) ((void)(a), (void)(b))
+#define TEXT_EVENT EVENT
 #define SCOPE(category) ZoneScopedN("step")
 
 /* The packaged client announces itself by broadcast, and has no switch for that. This one has. */
@@ -31,6 +33,7 @@ extern "C" ssize_t sendto(int, const void *, size_t, int, const struct sockaddr 
 #include <traceprobe.h>
 
 #define EVENT(category, a, b) TP_INSTANT(category, "tick", "a", a, "b", b)
+#define TEXT_EVENT(category, text, b) TP_INSTANT(category, "tick", "text", text, "b", b)
 #define SCOPE(category) TP_SCOPE(category, "step")
 
 #endif

@@ -1,4 +1,4 @@
-/* LTTng's event of two integers. LTTng includes this file several times. */
+/* LTTng's events. LTTng includes this file several times. */
 #undef LTTNG_UST_TRACEPOINT_PROVIDER
 #define LTTNG_UST_TRACEPOINT_PROVIDER bench
 #undef LTTNG_UST_TRACEPOINT_INCLUDE
@@ -14,6 +14,11 @@ LTTNG_UST_TRACEPOINT_EVENT(bench, tick,
 	LTTNG_UST_TP_ARGS(int64_t, a, int64_t, b),
 	LTTNG_UST_TP_FIELDS(
 		lttng_ust_field_integer(int64_t, a, a)
+		lttng_ust_field_integer(int64_t, b, b)))
+LTTNG_UST_TRACEPOINT_EVENT(bench, text,
+	LTTNG_UST_TP_ARGS(const char *, text, int64_t, b),
+	LTTNG_UST_TP_FIELDS(
+		lttng_ust_field_string(text, text)
 		lttng_ust_field_integer(int64_t, b, b)))
 /* clang-format on */
 

@@ -11,6 +11,7 @@ _ALL: list[Benchmark] = [
     probes.disabled,
     probes.direct,
     probes.buffered,
+    probes.string,
     probes.scope,
     probes.slowdown,
     probes.pauses,

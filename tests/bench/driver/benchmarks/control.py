@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import AbstractContextManager
+from functools import partial
 from statistics import median
 
 from ..bench import BUILD, CLI, LANES, Bench, Figures
@@ -14,6 +15,7 @@ from .probes import BUSY_RATE
 
 NAME = f"bench-{os.getpid()}"
 WINDOW_MIB = 64
+THREADS = {1: "one thread", 2: "two threads"}
 LAP_REQUESTS = {"direct": 1_100_000, "buffered": 1_900_000}
 
 
@@ -66,40 +68,45 @@ def _flight(bench: Bench, lane: str) -> AbstractContextManager[tuple[Workload, R
     return traced(bench, lane, "request", "window-{rotation}.tpr", *words)
 
 
-def _flight_share(workload: Workload, recorder: Recorder, seconds: float) -> float:
+def _flight_share(workload: Workload, recorder: Recorder, seconds: float, threads: int) -> float:
     """Percent of a core. A request is three hits."""
-    rate = BUSY_RATE // 3
+    rate = BUSY_RATE // 3 // threads
     cpu_s = recorder.cpu_now_s()
-    wall_ns = workload.run("paced-request", int(rate * seconds), parameter=rate)["wall_ns"]
+    wall_ns = workload.run("paced-request", int(rate * seconds), threads, rate)["wall_ns"]
     # By events and not by time, so that a workload that falls behind does not flatter it.
     return 100 * (recorder.cpu_now_s() - cpu_s) / min(seconds, wall_ns / 1e9)
 
 
 def _flight_figures(bench: Bench, lane: str, rounds: int, seconds: float) -> Figures:
+    """The rounds go in turn to one thread and to two, which share the rate."""
     with _flight(bench, lane) as (workload, recorder):
         # Once round the window, whose memory the kernel must first find and clear.
-        workload.run("paced-request", LAP_REQUESTS[lane], parameter=4 * BUSY_RATE // 3)
-        shares = [_flight_share(workload, recorder, seconds) for _ in range(rounds)]
+        workload.run("paced-request", bench.count(LAP_REQUESTS[lane]), parameter=BUSY_RATE)
+        sides = {
+            name: partial(_flight_share, workload, recorder, seconds, threads)
+            for threads, name in THREADS.items()
+        }
+        shares = bench.medians(rounds, sides)
         rings_mib = recorder.rings_mib()
         recorder.stop()
-    title = f"{lane.title()} lane"
-    yield Figure(
-        f"{title}, share of a core", "%", median(shares), target=Target("value", at_most=5)
-    )
+    title, target = f"{lane.title()} lane", Target("value", at_most=5)
+    for name, share in shares.items():
+        yield Figure(f"{title}, {name}: share of a core", "%", share, target=target)
     memory_mib = recorder.peak_mib - rings_mib - WINDOW_MIB
-    title += f", memory beyond the window and the rings after {rounds * seconds:g} s"
+    total_s = len(sides) * len(bench.rounds(rounds)) * seconds
+    title += f", memory beyond the window and the rings after {total_s:g} s"
     yield Figure(title, "MiB", memory_mib, target=Target("value", at_most=32))
 
 
 def flight(bench: Bench) -> Figures:
     """A 64 MiB flight recorder with a trigger, at 1.5 million events a second"""
     for lane in LANES:
-        yield from _flight_figures(bench, lane, len(bench.rounds(5)), 1)
+        yield from _flight_figures(bench, lane, 3, 1)
 
 
 def soak(bench: Bench) -> Figures:
     """The flight recorder for ten minutes"""
-    yield from _flight_figures(bench, "buffered", bench.count(60), 10)
+    yield from _flight_figures(bench, "buffered", 30, bench.count(10))
 
 
 def _listener_rate(bench: Bench) -> float:

@@ -83,6 +83,23 @@ def buffered(bench: Bench) -> Figures:
             )
 
 
+def string(bench: Bench) -> Figures:
+    """An event of a 12-byte string and an integer in the buffered lane"""
+    count = bench.count(300_000)
+    lttng = None
+    with traced(bench, "buffered", "text") as (workload, recorder):
+        sides = {"ours": workload.timer("text", count)}
+        with bench.optional():
+            lttng = peers.Lttng(bench)
+            lttng.start()
+            sides["lttng"] = lttng.workload.timer("text", count)
+        ns = bench.medians(11, sides)
+        recorder.stop_whole()
+    if lttng:
+        lttng.stop_whole()
+    yield Figure("One thread", "ns", ns["ours"], "LTTng-UST", ns.get("lttng"))
+
+
 def scope(bench: Bench) -> Figures:
     """A scope in the buffered lane"""
     count = bench.count(300_000)
