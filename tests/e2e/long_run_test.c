@@ -149,12 +149,26 @@ LANE_TEST(flight_recorder, a_slow_request_is_written_with_what_came_before)
 	cr_assert_eq(series_count(), 1);
 }
 
-/* In the buffered lane the scope lies in the middle of a batch, most of which is kept undecoded. */
+/*
+ * Has the target run three commands in a row, which puts them in one batch. The session goes on
+ * until the trigger has fired, because events close to its end are never kept undecoded.
+ */
+static void record_until_fired(const char *program, const char *trigger, const char *commands)
+{
+	struct process *target = puppet_start(program);
+	struct process *recorder = RECORD_START("--flight-recorder", "4M", "--trigger", trigger,
+						"-o", SERIES, "-p", target->id);
+
+	process_send(target, commands);
+	for (int i = 0; i < 3; i++)
+		process_read_line(target);
+	process_await_error(recorder, "saving p1.json");
+	interrupt(recorder);
+}
+
 LANE_TEST(flight_recorder, a_name_alone_fires_in_the_midst_of_other_events)
 {
-	process_expect(CLI("record", "--flight-recorder", "4M", "--trigger", "work", "-o", SERIES,
-			   "--", FIXTURE("puppet.c", lane), "tick 500", "span 1", "tick 500"),
-		       0);
+	record_until_fired(FIXTURE("puppet.c", lane), "work", "tick 500\nspan 1\ntick 500");
 	struct trace *window = series_part(1), *last = series_part(series_count());
 
 	cr_assert_eq(event_start(trace_only(window, "I", "trigger")),
@@ -167,20 +181,14 @@ LANE_TEST(flight_recorder, a_name_alone_fires_in_the_midst_of_other_events)
 /* A batch lasts longer than this request. On a busy machine an earlier one may be as slow. */
 LANE_TEST(flight_recorder, the_first_request_that_is_long_enough_fires_however_brief)
 {
-	struct process *target = puppet_start(FIXTURE("service.c", lane));
-	struct process *recorder = RECORD_START("--flight-recorder", "4M", "--trigger",
-						"handle>1ms", "-o", SERIES, "-p", target->id);
-	const json_t *request;
-	size_t i;
-
-	process_send(target, "fast 100\nslow 1\nfast 100");
-	process_finish(target);
-	process_expect(process_wait(recorder), 0);
+	record_until_fired(FIXTURE("service.c", lane), "handle>1ms", "fast 100\nslow 1\nfast 100");
 	struct trace *last = series_part(series_count());
 	json_t *requests = trace_select(last, "X", "handle"),
 	       *queries = trace_select(last, "X", "query"),
 	       *instants = trace_select(last, "I", "parsed");
+	const json_t *request;
 	int64_t fired = 0;
+	size_t i;
 
 	assert_totals(last, 1005, 0);
 	assert_sequence(requests, 0, 201);
