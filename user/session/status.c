@@ -81,7 +81,7 @@ int traceprobe_session_get_output_status(struct traceprobe_session *session, siz
 	if (pump_is_done(pump) && pump->failure.errnum) {
 		LL_FOREACH(session->outputs, other)
 			counts_raise(&whole, other);
-		ours.lost = whole.events + whole.lost - ours.events;
+		ours.lost += whole.events - pump->events + whole.lost - pump->lost;
 		ours.error = ours.error ? ours.error : &pump->failure;
 	}
 	return options_export(status, &ours, sizeof(ours));
