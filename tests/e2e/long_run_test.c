@@ -203,6 +203,17 @@ LANE_TEST(flight_recorder, the_first_request_that_is_long_enough_fires_however_b
 	cr_assert_eq(event_start(trace_only(series_part(1), "I", "trigger")), fired + 1);
 }
 
+LANE_TEST(flight_recorder, a_trigger_that_names_no_site_gets_a_warning)
+{
+	struct process *recorder =
+		CLI("record", "--flight-recorder", "1M", "--trigger", "hnadle>1s", "--trigger",
+		    "handle>1s", "-o", SERIES, "--", FIXTURE("service.c", lane));
+	const char *messages = process_expect(recorder, 0)->err.text;
+
+	assert_contains(messages, "the trigger \"hnadle>1s\" names no site");
+	cr_assert_eq(text_count(messages, "names no site"), 1);
+}
+
 LANE_TEST(flight_recorder, a_snapshot_has_the_open_spans_and_recording_goes_on)
 {
 	struct process *target = puppet_start(FIXTURE("puppet.c", lane));

@@ -172,7 +172,7 @@ static void describe_bundle(struct sink *sink, const struct bundle *bundle)
 	bundle_open(bundle, sink);
 }
 
-static uint64_t watch_nothing(const struct sink *sink, struct traceprobe_text name)
+static uint64_t watch_nothing(struct sink *sink, const struct traceprobe_text *name)
 {
 	(void)sink;
 	(void)name;
@@ -184,7 +184,7 @@ char *records_describe_bundled(const struct records *records, size_t largest,
 {
 	struct describer describer = { .sink = { describe, .largest_bundle = largest,
 						 .bundle = describe_bundle,
-						 .watched_from = watch_nothing } };
+						 .site_meet = watch_nothing } };
 	char *text = describe_all(records, records->size, &describer, summary);
 
 	*bundles += describer.bundles;

@@ -3,8 +3,8 @@
 
 #include <record.h>
 
+#include "decode/sink.h"
 #include "support/error.h"
-#include "write/sink.h"
 
 #define CAPTURE_MAGIC "\x89TPR\r\n\x1a\n"
 #define CAPTURE_MAGIC_SIZE 8

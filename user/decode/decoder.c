@@ -123,17 +123,23 @@ static bool session_take(struct decoder *decoder, const struct record_session *s
 
 static int site_take(struct decoder *decoder, const struct record_site *record)
 {
-	const struct sink *sink = decoder->dispatch.timeline.sink;
+	struct sink *sink = decoder->dispatch.timeline.sink;
 	int result = site_table_add(&decoder->dispatch.sites, record);
-	struct known_site *site =
-		result < 0 ? NULL : site_table_get(&decoder->dispatch.sites, record->id);
+	struct known_site *site;
+	uint64_t watched_from;
+	bool is_named;
 
-	if (site && sink && sink->bundle && record->pool && site->is_plain &&
+	if (result < 0 || !sink || !sink->bundle)
+		return result;
+	site = site_table_get(&decoder->dispatch.sites, record->id);
+	is_named = !(site->flags & (TRACEPROBE_SITE_DYNAMIC_NAME | RECORD_SITE_INLINE));
+	watched_from = sink->site_meet(sink, is_named ? &site->name : NULL);
+	if (record->pool && site->is_plain &&
 	    (site->kind == TRACEPROBE_KIND_SCOPE || site->kind == TRACEPROBE_KIND_INSTANT)) {
-		site->bundled_below = sink->watched_from(sink, site->name);
+		site->bundled_below = watched_from;
 		decoder->window.finds_alone = true;
 	}
-	return result;
+	return 0;
 }
 
 static bool totals_take(struct decoder *decoder, const struct record_totals *totals)

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "write/sink.h"
+#include "decode/sink.h"
 
 struct decoder;
 

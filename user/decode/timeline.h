@@ -7,7 +7,7 @@
 
 #include "decode/context.h"
 #include "decode/held.h"
-#include "write/sink.h"
+#include "decode/sink.h"
 
 #define TIMELINE_MAX_THREADS (1U << 18)
 #define TIMELINE_MAX_DEPTH 16384

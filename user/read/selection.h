@@ -1,8 +1,8 @@
 /* The sink behind -c, --from and --to. */
 #pragma once
 
+#include "decode/sink.h"
 #include "read/job.h"
-#include "write/sink.h"
 
 struct selection;
 

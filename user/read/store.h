@@ -6,9 +6,9 @@
  */
 #pragma once
 
+#include "decode/sink.h"
 #include "read/job.h"
 #include "read/numbering.h"
-#include "write/sink.h"
 
 /* The year 2065 as a wall-clock time. Three such times can be added without overflow. */
 #define STORE_MAX_NS INT64_C(3000000000000000000)

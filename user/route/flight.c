@@ -10,12 +10,14 @@
 
 #include "route/history.h"
 #include "route/trigger.h"
+#include "support/cleanup.h"
 #include "support/clock.h"
 
 #define AFTERMATH_NS (250 * NS_PER_MS)
 #define AFTERMATH_SHARE 4 /* of the history's size, at most */
 #define SHORTEST_HOLD_NS NS_PER_S
 #define LONGEST_HOLD_NS (64 * NS_PER_S)
+#define LOADING_NS (2 * NS_PER_S)
 #define LONGEST_NAME 256
 
 /* After a window, causes are skipped for a while: twice as long each time that some were. */
@@ -39,6 +41,7 @@ struct flight {
 	struct history *history;
 	size_t size;
 	ARRAY(struct trigger) triggers;
+	bool are_triggers_checked;
 	struct rate_limit trigger_limit, crash_limit;
 	bool has_news;	/* events that no window has */
 	bool has_crash; /* among them, one that came as a window was closing */
@@ -252,14 +255,30 @@ static void take_bundle(struct sink *sink, const struct bundle *bundle)
 	history_add_bundle(flight->history, bundle);
 }
 
-static uint64_t watched_from(const struct sink *sink, struct traceprobe_text name)
+static uint64_t site_meet(struct sink *sink, const struct traceprobe_text *name)
 {
 	uint64_t shortest = UINT64_MAX;
 
-	ARRAY_EACH(trigger, SINK_OWNER(sink, const struct flight)->triggers)
-		if (text_equal(trigger->name, name))
-			shortest = MIN(shortest, trigger->duration_ns);
+	ARRAY_EACH(trigger, SINK_OWNER(sink, struct flight)->triggers) {
+		if (name && !text_equal(trigger->name, *name))
+			continue;
+		trigger->is_possible = true;
+		shortest = MIN(shortest, trigger->duration_ns);
+	}
 	return shortest;
+}
+
+/* Once, when a command has had time to load its libraries. */
+static void triggers_check(struct flight *flight)
+{
+	if (TAKE(flight->are_triggers_checked, true))
+		return;
+	ARRAY_EACH(trigger, flight->triggers)
+		if (!trigger->is_possible && !text_equal(trigger->name, TEXT("lost")))
+			warnings_add(
+				&flight->parts->place.host->warnings,
+				"the trigger \"%s\" names no site that is being recorded: compare it and -c with `traceprobe list`",
+				trigger->text);
 }
 
 static int set_up(struct flight *flight, const char *const *triggers,
@@ -293,8 +312,7 @@ struct flight *flight_open(struct parts *parts, const struct traceprobe_output_o
 		error_no_memory(error);
 		return NULL;
 	}
-	flight->sink =
-		(struct sink){ take_event, .bundle = take_bundle, .watched_from = watched_from };
+	flight->sink = (struct sink){ take_event, .bundle = take_bundle, .site_meet = site_meet };
 	flight->window_sink.event = write_event;
 	flight->parts = parts;
 	flight->size = options->flight_recorder_size;
@@ -322,6 +340,8 @@ struct sink *flight_sink(struct flight *flight)
 
 void flight_advance(struct flight *flight, uint64_t now_ns)
 {
+	if (now_ns > flight->parts->session->origin_ns + LOADING_NS)
+		triggers_check(flight);
 	if (now_ns > flight->cutoff_ns)
 		close_window(flight);
 	if (flight->has_crash && !flight->in_window)
@@ -345,6 +365,7 @@ void flight_snapshot(struct flight *flight)
 
 void flight_finish(struct flight *flight)
 {
+	triggers_check(flight);
 	close_window(flight);
 	if (flight->has_news || !flight->parts->count)
 		write_window(flight);

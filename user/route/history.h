@@ -2,7 +2,7 @@
 #pragma once
 
 #include "decode/bundle.h"
-#include "write/sink.h"
+#include "decode/sink.h"
 
 #define HISTORY_MIN_SIZE 4096
 

@@ -9,9 +9,9 @@
 
 #include <traceprobe/session.h>
 
+#include "decode/sink.h"
 #include "support/account.h"
 #include "support/error.h"
-#include "write/sink.h"
 
 struct output;
 

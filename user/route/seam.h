@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "write/sink.h"
+#include "decode/sink.h"
 
 /* A zeroed one is ready. */
 struct seam {

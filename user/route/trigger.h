@@ -9,6 +9,7 @@ struct trigger {
 	char *text;		     /* as given */
 	struct traceprobe_text name; /* points into `text` */
 	uint64_t duration_ns;
+	bool is_possible; /* an event can have its name */
 };
 
 /* On success `text` is the caller's to free. */

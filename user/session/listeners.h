@@ -1,9 +1,9 @@
 /* The sink that gives events to the caller's callbacks, each through its own filter. */
 #pragma once
 
+#include "decode/sink.h"
 #include "select/filter.h"
 #include "support/array.h"
-#include "write/sink.h"
 
 struct listener {
 	struct filter *filter; /* or NULL */

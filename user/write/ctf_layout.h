@@ -1,7 +1,7 @@
 /* A CTF trace's bytes, each beside the metadata that declares them. */
 #pragma once
 
-#include "write/sink.h"
+#include "decode/sink.h"
 
 #define CTF_PREAMBLE_BOUND 4096
 #define CTF_PACKET_HEADER_SIZE 36

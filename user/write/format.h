@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "write/sink.h"
+#include "decode/sink.h"
 
 /* Where a format writes, and how far it has got. It outlives the sink, which leaves `fd` open. */
 struct destination {

@@ -1,9 +1,9 @@
 /* Strings, arguments and the summary as JSON values. */
 #pragma once
 
+#include "decode/sink.h"
 #include "write/json.h"
 #include "write/number.h"
-#include "write/sink.h"
 
 char *json_put_string(char *at, struct traceprobe_text text);
 

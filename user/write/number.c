@@ -9,17 +9,12 @@
 
 #define BILLION 1000000000
 
-#define TEN(start) \
-	start "0" start "1" start "2" start "3" start "4" start "5" start "6" start "7" start \
-	      "8" start "9"
-#define TENS(F, start) \
-	F(start "0") \
-	F(start "1") \
-	F(start "2") F(start "3") F(start "4") F(start "5") F(start "6") F(start "7") F(start "8") \
-		F(start "9")
-#define HUNDRED(start) TENS(TEN, start)
-
 /* clang-format off */
+#define TEN(s) s "0" s "1" s "2" s "3" s "4" s "5" s "6" s "7" s "8" s "9"
+#define HUNDRED(s) \
+	TEN(s "0") TEN(s "1") TEN(s "2") TEN(s "3") TEN(s "4") \
+	TEN(s "5") TEN(s "6") TEN(s "7") TEN(s "8") TEN(s "9")
+
 const char number_triples[] =
 	HUNDRED(".0") HUNDRED(".1") HUNDRED(".2") HUNDRED(".3") HUNDRED(".4")
 	HUNDRED(".5") HUNDRED(".6") HUNDRED(".7") HUNDRED(".8") HUNDRED(".9");

@@ -42,8 +42,11 @@ struct sink {
 	/* Only for a sink that takes bundles: see decode/bundle.h. */
 	size_t largest_bundle; /* 0 while it wants none */
 	void (*bundle)(struct sink *sink, const struct bundle *bundle);
-	/* The duration from which an event of this name must come by itself. */
-	uint64_t (*watched_from)(const struct sink *sink, struct traceprobe_text name);
+	/*
+	 * Hears of each site, by its name or with NULL if its events name themselves. Gives the
+	 * duration from which such an event must come by itself.
+	 */
+	uint64_t (*site_meet)(struct sink *sink, const struct traceprobe_text *name);
 };
 
 #define SINK_OWNER(pointer, type) ((type *)((char *)(pointer)-offsetof(type, sink)))
