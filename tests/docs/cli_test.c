@@ -65,8 +65,7 @@ TEST(help, the_man_page_and_cli_md_have_its_usage_lines)
 		assert_contains(page, format(" %s\n", usage));
 }
 
-/* An example that records is given a server. The others find the files and the session they name.
- */
+/* An example that records is given a server. The others find the files and session they name. */
 TEST(help, its_examples_and_the_man_pages_work)
 {
 	user_begin();

@@ -10,8 +10,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const char *const types[] = { "\x06", "\x07\x1b", "\x13" };
 	const uint8_t buffered = TRACEPROBE_SITE_BUFFERED;
-	struct trace_summary summary;
+	struct trace_summary summary, bundled;
 	struct records *records;
+	size_t bundles = 0;
 
 	if (!size || size > TRACEPROBE_BATCH_CAPACITY)
 		return 0;
@@ -25,6 +26,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	records_clock(records, 1U << 25, 1U << 25);
 	free(records_describe(records, SIZE_MAX, &summary));
 	REQUIRE(summary.events + summary.lost == EVENTS);
+	free(records_describe_bundled(records, TRACEPROBE_BATCH_SIZE, &bundled, &bundles));
+	REQUIRE(bundled.events == summary.events && bundled.lost == summary.lost);
 	free(records);
 	return 0;
 }

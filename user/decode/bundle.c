@@ -87,8 +87,7 @@ struct opening {
 	struct hit hit;
 };
 
-/* Reads the event at `at` into the hit, and returns where the next is. The decoder has checked it.
- */
+/* Reads the event at `at` into the hit, and returns where the next is. */
 static const uint8_t *event_read(struct opening *opening, const uint8_t *at)
 {
 	const struct bundle *bundle = opening->bundle;

@@ -32,6 +32,5 @@ struct bundle_extent {
 struct bundle_extent bundle_fit(struct bundle *bundle, const struct category_time *categories,
 				uint64_t limit);
 
-/* Gives the sink the events that the decoder would have. It may be called while that delivers one.
- */
+/* Gives the sink the events that the decoder would have. The decoder may be delivering one. */
 void bundle_open(const struct bundle *bundle, struct sink *sink);
