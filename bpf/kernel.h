@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The few kernel types that we read. CO-RE finds each field in the running kernel. */
+/*
+ * The few kernel types that we read. CO-RE finds each field in the running kernel. Every kernel
+ * must have each type: libbpf looks for a missing one in the modules, which takes CAP_SYS_ADMIN.
+ */
 #pragma once
 
 #include <linux/bpf.h>
@@ -65,10 +68,6 @@ struct task_struct {
 	__u64 start_time;
 	char comm[16];
 	struct signal_struct *signal;
-};
-
-struct trace_event_raw_sched_process_exit {
-	bool group_dead;
 };
 
 #pragma clang attribute pop

@@ -14,9 +14,6 @@ int look_around(void *context)
 
 	control.pid_level = level;
 	control.pid_namespace = (__u64)BPF_CORE_READ(number, ns);
-	/* The field came with the change that moved the tracepoint. */
-	control.exit_has_memory =
-		bpf_core_field_exists(struct trace_event_raw_sched_process_exit, group_dead);
 	return 0;
 }
 

@@ -55,9 +55,8 @@ struct control_stack {
 struct control_state {
 	__u64 pid_namespace; /* the collector's, which gives every id */
 	__u32 pid_level;
-	__u32 exit_has_memory; /* sched_process_exit comes before a task's memory goes */
-	__u32 epoch;	       /* changes with the filter, after which ends may have been missed */
-	__u32 recording;       /* gates hold threads only while this is set */
+	__u32 epoch;	 /* changes with the filter, after which ends may have been missed */
+	__u32 recording; /* gates hold threads only while this is set */
 	__u32 collector_asleep;
 	__u32 gate_ignored;    /* a gate timed out: hold nobody until the collector answers again */
 	__u64 detaching_since; /* when the collector began to close a perf event, or 0 */

@@ -54,6 +54,23 @@ void features_probe(struct features *features)
 		(file_has(source, "tsc\n") || file_has(source, "arch_sys_counter"));
 }
 
+/* The change that moved the tracepoint also gave it a second argument, which this tries to read. */
+bool features_exit_has_memory(void)
+{
+	const struct bpf_insn read_it[] = {
+		{ .code = BPF_LDX | BPF_MEM | BPF_DW,
+		  .src_reg = BPF_REG_1,
+		  .off = sizeof(uint64_t) },
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", read_it,
+					       COUNT_OF(read_it), NULL);
+	AUTO_CLOSE int hook = bpf_raw_tracepoint_open("sched_process_exit", program);
+
+	return hook >= 0;
+}
+
 static bool is_capable(unsigned capability)
 {
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };

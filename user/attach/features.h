@@ -13,6 +13,12 @@ struct features {
 
 void features_probe(struct features *features);
 
+/*
+ * Whether sched_process_exit comes before a task's memory goes. Ask once that is hooked, as hooking
+ * it again after its last hook has gone waits for RCU.
+ */
+bool features_exit_has_memory(void);
+
 /* Something that a session needs of the machine. The list ends with a NULL subject. */
 struct requirement {
 	const char *subject;

@@ -143,7 +143,7 @@ int programs_load_part(const struct programs *programs, struct bpf_object *part)
 
 static int buffered_load_and_hook(const struct programs *programs, struct buffered_bpf *lane)
 {
-	bool is_old = !programs->control->exit_has_memory;
+	bool is_old = !features_exit_has_memory();
 	int result;
 
 	memcpy((void *)&lane->rodata->settings, &programs->settings, sizeof(programs->settings));

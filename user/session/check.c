@@ -29,8 +29,7 @@ static void features_tell(struct checker checker, const struct programs *program
 		"a direct site is a breakpoint, which costs more: use the buffered lane or a newer kernel");
 #endif
 	feature_tell(
-		checker, "exit hook", programs->control->exit_has_memory,
-		"sees a dying thread's batch",
+		checker, "exit hook", features_exit_has_memory(), "sees a dying thread's batch",
 		"recording the buffered lane adds a tracepoint to every system call: Linux 6.16 needs none");
 	feature_tell(
 		checker, "clock", programs->features.trusts_cycles,
