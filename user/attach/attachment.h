@@ -5,7 +5,7 @@
 #pragma once
 
 #include "attach/files.h"
-#include "attach/links.h"
+#include "kernel/links.h"
 
 /* What all of a session's attachments share. */
 struct attacher {

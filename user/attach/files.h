@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "attach/catalog.h"
+#include "collect/catalog.h"
 #include "sites/sources.h"
 
 /* The sites of one category in one file. */

@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "attach/programs.h"
 #include "collect/ring.h"
+#include "kernel/programs.h"
 
 struct collector {
 	struct programs *programs;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "attach/programs.h"
+#include "kernel/programs.h"
 
 /* For the events that wait in their batches. The last sweep also finds threads that are dying. */
 void sweep_batches(const struct programs *programs, bool is_last);

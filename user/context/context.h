@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "attach/catalog.h"
+#include "collect/catalog.h"
 
 #define CONTEXT_DEFAULT_STACK_HZ 99
 #define CONTEXT_MAX_STACK_HZ 10000

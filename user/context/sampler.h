@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "attach/catalog.h"
+#include "collect/catalog.h"
 #include "collect/ring.h"
 #include "context/spaces.h"
 

@@ -1,7 +1,7 @@
 /* The sites of the kernel.* categories, which lie in no file. */
 #pragma once
 
-#include "attach/catalog.h"
+#include "collect/catalog.h"
 
 const char *context_category_text(enum control_part part);
 

@@ -1,7 +1,7 @@
 /* Tells what this machine lets a session do. */
 #include <traceprobe/session.h>
 
-#include "attach/programs.h"
+#include "kernel/programs.h"
 
 struct checker {
 	traceprobe_check_fn *on_check;

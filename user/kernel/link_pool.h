@@ -10,7 +10,7 @@
 
 #include <pthread.h>
 
-#include "attach/programs.h"
+#include "kernel/programs.h"
 #include "support/array.h"
 
 struct link_pool {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "attach/link_pool.h"
+#include "kernel/link_pool.h"
 
 /* BPF_TRACE_UPROBE_MULTI, which libbpf 1.1's headers do not have. */
 #define LINK_UPROBE_MULTI 48

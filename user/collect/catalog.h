@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "attach/programs.h"
 #include "collect/spool.h"
+#include "kernel/programs.h"
 #include "select/subscriptions.h"
 #include "sites/site.h"
 #include "support/table.h"

@@ -1,4 +1,4 @@
-#include "attach/links.h"
+#include "kernel/links.h"
 
 #include <bpf/bpf.h>
 #include <fcntl.h>

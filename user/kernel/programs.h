@@ -8,7 +8,7 @@
 
 #include <control.h>
 
-#include "attach/features.h"
+#include "kernel/features.h"
 
 #define PROGRAMS_SMALLEST_RING (64U << 10)
 #define PROGRAMS_LARGEST_RING (UINT64_C(2) << 30)

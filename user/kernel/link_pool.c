@@ -1,6 +1,6 @@
-#include "attach/link_pool.h"
+#include "kernel/link_pool.h"
 
-#include "attach/links.h"
+#include "kernel/links.h"
 #include "support/cleanup.h"
 #include "support/clock.h"
 #include "support/table.h"

@@ -1,10 +1,10 @@
-#include "attach/programs.h"
+#include "kernel/programs.h"
 
 #include <bpf/bpf.h>
 #include <sys/param.h>
 #include <sys/sysinfo.h>
 
-#include "attach/links.h"
+#include "kernel/links.h"
 #include "support/cleanup.h"
 #include <buffered.skel.h>
 #include <core.skel.h>

@@ -1,4 +1,4 @@
-#include "attach/catalog.h"
+#include "collect/catalog.h"
 
 #include "support/cleanup.h"
 #include "support/clock.h"

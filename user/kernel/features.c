@@ -1,11 +1,11 @@
-#include "attach/features.h"
+#include "kernel/features.h"
 
 #include <bpf/bpf.h>
 #include <linux/capability.h>
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "attach/links.h"
+#include "kernel/links.h"
 #include "support/cleanup.h"
 
 #define X86_UPROBE_SYSCALL 336
