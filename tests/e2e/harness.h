@@ -158,6 +158,8 @@ const char *process_ask(struct process *process, const char *line);  /* sends, t
 void process_await_error(struct process *process, const char *part); /* until stderr has it */
 /* Waits until its descendants too have closed its stdout. */
 struct process *process_drain(struct process *process);
+/* For those started from now on, as one huge page is more than a test of their memory allows. */
+void processes_use_small_pages(void);
 /* A size in /proc/PID/status, such as "RssAnon", in KiB. */
 long process_memory(const struct process *process, const char *field);
 /* Its RssAnon is within `limit` KiB of `before`, unless a sanitizer holds on to memory. */

@@ -68,6 +68,7 @@ LANE_TEST(libraries, a_thread_may_outlive_a_library_that_it_fired_in)
 
 LANE_TEST(libraries, threads_that_come_and_go_are_all_traced_in_constant_memory)
 {
+	processes_use_small_pages();
 	const char *path = plugin(lane, "a");
 	struct process *host = puppet_start(FIXTURE("host.c", DIRECT));
 	const int threads = test_rounds(3000);

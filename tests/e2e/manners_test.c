@@ -78,6 +78,7 @@ LANE_TEST(manners, so_does_one_that_confines_itself_while_it_is_traced)
 
 TEST(manners, a_thread_that_is_not_traced_holds_no_batch)
 {
+	processes_use_small_pages();
 	const char *buffered = FIXTURE("puppet.c", BUFFERED, .name = "buffered");
 	struct process *targets[] = { puppet_start(FIXTURE("puppet.c", DIRECT)),
 				      puppet_start(buffered) };
@@ -91,6 +92,7 @@ TEST(manners, a_thread_that_is_not_traced_holds_no_batch)
 
 TEST(manners, finished_threads_give_their_batches_back)
 {
+	processes_use_small_pages();
 	struct process *target = puppet_start(FIXTURE("puppet.c", BUFFERED));
 
 	process_ask(target, "threads 200 1");

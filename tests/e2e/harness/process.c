@@ -226,6 +226,11 @@ struct process *process_drain(struct process *process)
 	return process_wait(process);
 }
 
+void processes_use_small_pages(void)
+{
+	cr_assert_eq(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), 0);
+}
+
 long process_memory(const struct process *process, const char *field)
 {
 	const char *status = file_read(format("/proc/%d/status", process->pid), NULL);
