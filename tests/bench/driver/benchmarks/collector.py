@@ -1,5 +1,6 @@
 """What the collector keeps up with, and what it needs for that."""
 
+import os
 import resource
 import time
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ class Load:
 
 
 def _load(bench: Bench, lane: str, output: str, count: int, rate: int = 0) -> Load:
+    os.sync()  # or the disk may still be discarding the gigabytes of the round before
     with traced(bench, lane, "event", output) as (workload, recorder):
         rings_mib = recorder.rings_mib()
         fired = workload.run("paced-event" if rate else "event", count, parameter=rate)
