@@ -102,7 +102,7 @@ TEST(limits, notes_of_over_512_mib_are_refused_and_their_program_runs_untraced)
 	const char *program = FIXTURE("puppet.c", DIRECT);
 
 	notes_swell(program, 1, 512 << 20);
-	assert_refused(CLI("list", program), 1, "probe notes");
+	assert_refused(CLI("list", program), 1, "over 512 MiB of probe notes");
 	struct process *recorder = CLI("record", "-o", "t.json", "--", program, "tick 1", "exit 7");
 
 	assert_contains(process_expect(recorder, 7)->err.text, "probe notes");

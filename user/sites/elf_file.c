@@ -203,7 +203,13 @@ int elf_file_notes(const struct elf_file *file, const char *section, elf_note_fn
 		if (strcmp(name, section) != 0)
 			continue;
 		total += MIN(header.sh_size, ELF_MAX_SECTION_SIZE + 1);
-		if (total > ELF_MAX_SECTION_SIZE || !(data = elf_getdata(scn, NULL)))
+		if (total > ELF_MAX_SECTION_SIZE)
+			return error_system(
+				error, EFBIG,
+				"%s has over %u MiB of probe notes: build it with fewer sites",
+				file->path, ELF_MAX_SECTION_SIZE >> 20);
+		data = elf_getdata(scn, NULL);
+		if (!data)
 			return corrupt(file, "probe notes", error);
 		result = visit_notes(file, data, visit, context, error);
 		if (result < 0)
