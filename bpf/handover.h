@@ -34,11 +34,17 @@ int on_handover(__u64 *registers)
 	struct thread *thread = thread_probed(cookie);
 	struct traceprobe_batch header;
 	struct batch blank = {}, *batch;
+	__u64 token;
 
 	if (!thread || !header_read(source, &header))
 		return 0;
+	/* Another thread's batch can change hands, so its cursor counts only between equal tokens.
+	 */
+	token = header.token;
 	if (why != TRACEPROBE_HANDOVER_DRAIN)
 		thread_introduce(thread, task);
+	else if (!header_read(source, &header) || header.token != token)
+		return 0;
 	blank.owner.pid = thread->pid;
 	blank.owner.tid = thread->tid;
 	blank.owner.pool = COOKIE_ID(cookie);

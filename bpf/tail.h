@@ -32,14 +32,16 @@ static long sweep_step(__u32 index, struct tail_walk *walk)
 	struct batch *batch = batch_of(walk->thread, index, &key);
 	struct source source = { READER_REMOTE, walk->task, key.address };
 	struct traceprobe_batch header;
-	__u64 now = bpf_ktime_get_ns(), announced;
+	__u64 now = bpf_ktime_get_ns(), announced, token;
 	__u64 runtime = walk->task->se.sum_exec_runtime;
 
 	if (!batch)
 		return 0;
 	announced = READ_ONCE(batch->announced);
+	/* Before the header, or its cursor could be one batch's and its token the next one's. */
+	token = READ_ONCE(batch->token);
 	if (batch_may_have_grown(batch, walk->task, runtime) && header_read(source, &header) &&
-	    header.token == batch->token) {
+	    header.token == token) {
 		if (!TRACEPROBE_CURSOR_IS_WHOLE(header.cursor) ||
 		    !batch_take(batch, source, &header, TAKER_SWEEP)) {
 			__sync_fetch_and_add(&control.sweep_retries, 1);
