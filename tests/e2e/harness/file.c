@@ -27,8 +27,12 @@ char *file_read(const char *path, size_t *size)
 
 void file_write(const char *path, const void *data, size_t size)
 {
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+	AUTO_CLOSE int fd = -1;
+	uint64_t deadline = 0;
 
+	while ((fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644)) < 0 &&
+	       errno == ETXTBSY)
+		test_retry(&deadline, "the kernel to let go of a program that has run");
 	cr_assert(fd >= 0 && write(fd, data, size) == (ssize_t)size, "cannot write %s: %s", path,
 		  strerror(errno));
 }
