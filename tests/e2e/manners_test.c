@@ -90,10 +90,10 @@ TEST(manners, a_thread_that_is_not_traced_holds_no_batch)
 		     500L * 6);
 }
 
-TEST(manners, finished_threads_give_their_batches_back)
+static void assert_batches_come_back(const char *program)
 {
 	processes_use_small_pages();
-	struct process *target = puppet_start(FIXTURE("puppet.c", BUFFERED));
+	struct process *target = puppet_start(program);
 
 	process_ask(target, "threads 200 1");
 	long before = process_memory(target, "RssAnon");
@@ -102,6 +102,19 @@ TEST(manners, finished_threads_give_their_batches_back)
 	assert_text(process_ask(target, "enabled"), "1");
 	process_ask(target, "threads 200 3000");
 	cr_assert_lt(process_memory(target, "RssAnon") - before, 200L * 6);
+}
+
+TEST(manners, finished_threads_give_their_batches_back)
+{
+	assert_batches_come_back(FIXTURE("puppet.c", BUFFERED));
+}
+
+TEST(manners, so_they_do_to_a_library_that_is_linked_in)
+{
+	/* All of the puppet is in the library, main too. */
+	const char *library = FIXTURE("puppet.c", BUFFERED, .name = "libpuppet.so");
+
+	assert_batches_come_back(FIXTURE("", DIRECT, .library = library, .name = "program"));
 }
 
 LANE_TEST(manners, spans_of_both_lanes_nest_on_one_thread)

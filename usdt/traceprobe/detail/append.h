@@ -9,9 +9,9 @@
 #include "batch.h"
 
 /*
- * The caller's batch, marked busy, if the thread is in its home slot and
- * the batch is young and has room for `size` bytes of values. Otherwise NULL. `now` is read before
- * this, as the processor then makes these checks while it waits for the counter.
+ * The caller's batch, marked busy, if the thread is in its home slot and the batch is young and has
+ * room for `size` bytes of values. Otherwise NULL. `now` is read before this, as the processor then
+ * makes these checks while it waits for the counter.
  */
 TRACEPROBE_INLINE_ struct traceprobe_batch *traceprobe_batch_enter_(uint64_t now, uint32_t size,
 								    uint64_t *age, uint64_t *cursor)

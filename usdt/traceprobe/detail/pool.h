@@ -6,10 +6,6 @@
  * Getting a batch takes no system call, which a seccomp filter might punish, and no thread-local
  * storage, which in a dlopened library either calls malloc or can make the dlopen fail. A thread
  * finds its batch in a hash table, by its pthread_t.
- *
- * An executable frees a batch when its thread exits. A library could be unloaded in the middle of
- * such a destructor, so there the batch passes to the next thread with the same pthread_t, which
- * libc hands out again along with the stack.
  */
 #ifndef TRACEPROBE_DETAIL_POOL_H
 #define TRACEPROBE_DETAIL_POOL_H
@@ -165,61 +161,6 @@ TRACEPROBE_INLINE_ struct traceprobe_slot_ *traceprobe_slot_at_(struct traceprob
 	__asm__("" : "+r"(slot));
 	return slot;
 }
-
-#ifdef __GLIBC__
-TRACEPROBE_LIBC_(int, pthread_key_create, (unsigned *, void (*)(void *)));
-TRACEPROBE_LIBC_(int, pthread_setspecific, (unsigned, const void *));
-TRACEPROBE_LIBC_(unsigned long, getauxval, (unsigned long));
-TRACEPROBE_LIBC_(int, madvise, (void *, size_t, int));
-TRACEPROBE_LIBC_(int *, __errno_location, (void));
-TRACEPROBE_EXTERN_ const char traceprobe_elf_header_[] __asm__("__ehdr_start")
-	__attribute__((visibility("hidden")));
-
-/* glibc itself calls madvise(MADV_DONTNEED) at each thread's exit, so filters allow it. */
-TRACEPROBE_ONCE_ void traceprobe_v1_release(void *opaque)
-{
-	struct traceprobe_pool_ *pool = traceprobe_pool_get_();
-	struct traceprobe_slot_ *slot = (struct traceprobe_slot_ *)opaque;
-	const uint32_t offset = slot->offset;
-	const int saved_errno = *traceprobe_libc___errno_location();
-
-	/* A signal handler's event in the next lines sets the key again, and so calls us twice. */
-	if (slot->owner != traceprobe_thread_self_() || !offset)
-		return;
-	slot->tid = 0;
-	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	slot->offset = 0;
-	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	slot->tid = 0;
-	traceprobe_hand_over_(traceprobe_batch_at_(pool, offset), TRACEPROBE_HANDOVER_RELEASE);
-	traceprobe_libc_madvise(traceprobe_batch_at_(pool, offset), TRACEPROBE_BATCH_SIZE, 4);
-	__atomic_store_n(
-		&pool->taken[(offset - TRACEPROBE_POOL_HEAD_SIZE_) / TRACEPROBE_BATCH_SIZE], 0,
-		__ATOMIC_RELEASE);
-	__atomic_store_n(&slot->owner, 0, __ATOMIC_RELEASE);
-	*traceprobe_libc___errno_location() = saved_errno;
-}
-
-/* glibc makes a key without a lock, and sets one of the first 32 without malloc. */
-TRACEPROBE_INLINE_ void traceprobe_release_at_exit_(struct traceprobe_pool_ *pool,
-						    struct traceprobe_slot_ *slot)
-{
-	const unsigned long program_headers = 3;
-	unsigned state = 0, key;
-
-	if (__atomic_compare_exchange_n(&pool->key_state, &state, 1, 0, __ATOMIC_ACQUIRE,
-					__ATOMIC_ACQUIRE) &&
-	    traceprobe_libc_getauxval(program_headers) - (uintptr_t)traceprobe_elf_header_ < 4096 &&
-	    !traceprobe_libc_pthread_key_create(&key, traceprobe_v1_release) && key < 32) {
-		state = 2 + key;
-		__atomic_store_n(&pool->key_state, state, __ATOMIC_RELEASE);
-	}
-	if (state >= 2)
-		traceprobe_libc_pthread_setspecific(state - 2, slot);
-}
-#else
-#define traceprobe_release_at_exit_(pool, slot) ((void)0)
-#endif
 
 /* The thread's slot, which it takes if it has none. NULL if there is none to be had. */
 TRACEPROBE_INLINE_ struct traceprobe_slot_ *traceprobe_slot_find_(struct traceprobe_pool_ *pool,
