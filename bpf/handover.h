@@ -38,8 +38,7 @@ int on_handover(__u64 *registers)
 
 	if (!thread || !header_read(source, &header))
 		return 0;
-	/* Another thread's batch can change hands, so its cursor counts only between equal tokens.
-	 */
+	/* Another thread's batch can change hands, so read its cursor between equal tokens. */
 	token = header.token;
 	if (why != TRACEPROBE_HANDOVER_DRAIN)
 		thread_introduce(thread, task);

@@ -179,13 +179,5 @@ void catalog_check(const struct catalog *catalog, const struct filter *filter,
 
 void catalog_free(struct catalog *catalog)
 {
-	struct category *category = catalog->categories;
-
-	HASH_CLEAR(hh, catalog->categories);
-	while (category) {
-		struct category *next = category->hh.next;
-
-		free(category);
-		category = next;
-	}
+	HASH_FREE_ALL(catalog->categories);
 }

@@ -30,20 +30,27 @@ static bool process_sweep(const struct programs *programs, pid_t pid)
 	return link >= 0 && programs_iterate(link) == 0 && programs->control->sweep_unvisited <= 0;
 }
 
+/* False if there are too many for that, or one's walk was cut short. */
+static bool processes_sweep_each(const struct programs *programs)
+{
+	pid_t pids[FEW_PROCESSES], pid = 0;
+	size_t count = 0;
+
+	while ((pid = programs_next_process(programs, pid))) {
+		if (count == FEW_PROCESSES)
+			return false;
+		pids[count++] = pid;
+	}
+	while (count)
+		if (!process_sweep(programs, pids[--count]))
+			return false;
+	return true;
+}
+
 /* A server can have tens of thousands of threads that are not traced, and this runs often. */
 void sweep_batches(const struct programs *programs, bool is_last)
 {
-	pid_t pids[FEW_PROCESSES + 1], pid = 0;
-	size_t count = 0;
-	bool is_whole;
-
-	if (!programs->buffered)
-		return;
-	while (count <= FEW_PROCESSES && (pid = programs_next_process(programs, pid)))
-		pids[count++] = pid;
-	for (is_whole = !is_last && count <= FEW_PROCESSES; is_whole && count;)
-		is_whole = process_sweep(programs, pids[--count]);
-	if (!is_whole)
+	if (programs->buffered && (is_last || !processes_sweep_each(programs)))
 		machine_sweep(programs, programs->buffered->links.sweep_batches);
 }
 

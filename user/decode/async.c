@@ -154,10 +154,9 @@ void asyncs_peek(struct timeline *timeline, uint64_t time)
 
 void asyncs_free(struct timeline *timeline)
 {
-	struct open_async *async, *next, *pin = timeline->asyncs;
+	struct open_async *async, *next;
 
-	HASH_CLEAR(hh, timeline->asyncs);
-	free(pin);
+	HASH_FREE_ALL(timeline->asyncs);
 	LL_FOREACH_SAFE(timeline->spare_asyncs, async, next) {
 		held_free(&async->held, &timeline->bytes_held);
 		free(async);

@@ -80,7 +80,7 @@ events_take(struct dispatch *dispatch, struct thread *thread, const struct run *
 		}
 		if (!--reading->events || reading->at == reading->end)
 			return true;
-		reading->time = run_event_time(run, reading->at);
+		reading->time = batch_event_time(reading->at, run->base_ns, run->rate);
 	} while (reading->time <= limit);
 	return false;
 }
@@ -127,7 +127,7 @@ static bool bundle_take(struct dispatch *dispatch, struct thread *thread, struct
 	dispatch->timeline.summary.events += found.events;
 	reading->events -= found.events;
 	reading->at += bundle.size;
-	reading->time = run_event_time(run, reading->at);
+	reading->time = batch_event_time(reading->at, run->base_ns, run->rate);
 	return true;
 }
 

@@ -37,7 +37,6 @@ static size_t size_measure(const struct known_site *site, const uint8_t *at, siz
 struct bundle_extent bundle_fit(struct bundle *bundle, const struct category_time *categories,
 				uint64_t limit)
 {
-	const struct run run = { .base_ns = bundle->base_ns, .rate = bundle->rate };
 	const uint8_t *at = bundle->events, *end = at + bundle->size, *whole = at;
 	struct bundle_extent found = { 0 };
 	struct begin begins[MAX_DEPTH], *next = begins;
@@ -46,7 +45,7 @@ struct bundle_extent bundle_fit(struct bundle *bundle, const struct category_tim
 	     end - at >= (ptrdiff_t)TRACEPROBE_EVENT_HEADER_SIZE;) {
 		uint32_t key = batch_event_key(at);
 
-		time = MAX(run_event_time(&run, at), time + 1);
+		time = MAX(batch_event_time(at, bundle->base_ns, bundle->rate), time + 1);
 		if (time > limit)
 			break;
 		if (next > begins && key == next[-1].end_key) {
@@ -111,7 +110,6 @@ static void hit_deliver(struct opening *opening, uint64_t time, uint64_t duratio
 
 void bundle_open(const struct bundle *bundle, struct sink *sink)
 {
-	const struct run run = { .base_ns = bundle->base_ns, .rate = bundle->rate };
 	struct opening opening = { .bundle = bundle, .sink = sink };
 	struct {
 		const uint8_t *at;
@@ -122,7 +120,7 @@ void bundle_open(const struct bundle *bundle, struct sink *sink)
 	for (const uint8_t *at = bundle->events; at && at < bundle->events + bundle->size;) {
 		const uint8_t *event = at;
 
-		time = MAX(run_event_time(&run, event), time + 1);
+		time = MAX(batch_event_time(event, bundle->base_ns, bundle->rate), time + 1);
 		if (batch_event_key(event) & TRACEPROBE_EVENT_SCOPE_END && next > begins) {
 			event_read(&opening, (--next)->at);
 			hit_deliver(&opening, next->time, time - next->time);

@@ -10,8 +10,7 @@ struct dispatch {
 	struct hit hit;
 	uint64_t max_string;
 	uint64_t lost_reported; /* the sum of the gaps that records have told of */
-	uint64_t last_switch; /* the time of the latest CATEGORY record in the window, or before it
-			       */
+	uint64_t last_switch;	/* the time of the latest CATEGORY record that has come */
 	bool is_corrupt;
 };
 

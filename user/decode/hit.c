@@ -16,24 +16,15 @@ static inline void number_read(struct traceprobe_arg *arg, unsigned type, uint64
 	float narrow;
 
 	word <<= unused_bits;
-	if (type < TRACEPROBE_VALUE_UNSIGNED) {
-		arg->type = TRACEPROBE_TYPE_INT;
-		arg->value.i = (int64_t)word >> unused_bits;
-		return;
-	}
+	arg->type = number_type(type);
 	arg->value.u = word >> unused_bits;
-	if (type < TRACEPROBE_VALUE_BOOL) {
-		arg->type = TRACEPROBE_TYPE_UINT;
-	} else if (type == TRACEPROBE_VALUE_BOOL) {
-		arg->type = TRACEPROBE_TYPE_BOOL;
+	if (arg->type == TRACEPROBE_TYPE_INT) {
+		arg->value.i = (int64_t)word >> unused_bits;
+	} else if (arg->type == TRACEPROBE_TYPE_BOOL) {
 		arg->value.u = word != 0;
-	} else if (type == TRACEPROBE_VALUE_FLOAT) {
+	} else if (arg->type == TRACEPROBE_TYPE_FLOAT) {
 		memcpy(&narrow, &arg->value.u, sizeof(narrow));
-		arg->type = TRACEPROBE_TYPE_FLOAT;
 		arg->value.d = narrow;
-	} else {
-		arg->type = type == TRACEPROBE_VALUE_DOUBLE ? TRACEPROBE_TYPE_DOUBLE
-							    : TRACEPROBE_TYPE_POINTER;
 	}
 }
 

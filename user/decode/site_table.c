@@ -36,25 +36,20 @@ static void args_show(struct known_site *site, const char **names)
 	site->is_plain = !site->lead && !site->repeats && !(site->flags & RECORD_SITE_RESULT);
 }
 
-static enum traceprobe_type number_type(unsigned type)
-{
-	if (type < TRACEPROBE_VALUE_BOOL)
-		return type < TRACEPROBE_VALUE_UNSIGNED ? TRACEPROBE_TYPE_INT
-							: TRACEPROBE_TYPE_UINT;
-	return type == TRACEPROBE_VALUE_DOUBLE ? TRACEPROBE_TYPE_DOUBLE : TRACEPROBE_TYPE_POINTER;
-}
-
+/* Works out the shortcuts for a site that has no strings. */
 static void numbers_prepare(struct known_site *site, struct traceprobe_arg *numbers)
 {
+	bool needs_no_conversion = site->is_plain;
 	size_t offset = 0;
 
 	site->forms = (struct number_form *)(numbers + site->value_count);
 	for (size_t i = 0; i < site->value_count; i++) {
 		unsigned type = site->types[i], bits = 8 * TRACEPROBE_VALUE_SIZE(type);
 
-		if (TRACEPROBE_VALUE_IS_STRING(type) || type == TRACEPROBE_VALUE_FLOAT ||
-		    type == TRACEPROBE_VALUE_BOOL)
+		if (TRACEPROBE_VALUE_IS_STRING(type))
 			return;
+		needs_no_conversion &=
+			type != TRACEPROBE_VALUE_FLOAT && type != TRACEPROBE_VALUE_BOOL;
 		numbers[i] =
 			(struct traceprobe_arg){ .key = site->keys[i], .type = number_type(type) };
 		site->forms[i] = (struct number_form){ UINT64_MAX >> (64 - bits),
@@ -63,7 +58,8 @@ static void numbers_prepare(struct known_site *site, struct traceprobe_arg *numb
 						       offset };
 		offset += bits / 8;
 	}
-	site->numbers = site->is_plain ? numbers : NULL;
+	site->fixed_size = (uint16_t)(TRACEPROBE_EVENT_HEADER_SIZE + offset);
+	site->numbers = needs_no_conversion ? numbers : NULL;
 }
 
 static void site_fill(struct known_site *site, const struct record_site *record,
@@ -92,12 +88,6 @@ static void site_fill(struct known_site *site, const struct record_site *record,
 		.place = { record->pool, record->key, record->pid },
 	};
 	memcpy(site->types, record->types, sizeof(site->types));
-	site->fixed_size = TRACEPROBE_EVENT_HEADER_SIZE;
-	for (size_t i = 0; i < site->value_count && site->fixed_size; i++)
-		site->fixed_size =
-			TRACEPROBE_VALUE_IS_STRING(site->types[i])
-				? 0
-				: site->fixed_size + TRACEPROBE_VALUE_SIZE(site->types[i]);
 }
 
 struct known_site *known_site_new(const struct record_site *record)

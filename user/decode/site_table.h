@@ -38,6 +38,24 @@ struct known_site {
 	UT_hash_handle hh;
 };
 
+/* What an argument is, whose value has this type of the probe's and is no string. */
+static inline enum traceprobe_type number_type(unsigned type)
+{
+	switch (type) {
+	case TRACEPROBE_VALUE_BOOL:
+		return TRACEPROBE_TYPE_BOOL;
+	case TRACEPROBE_VALUE_FLOAT:
+		return TRACEPROBE_TYPE_FLOAT;
+	case TRACEPROBE_VALUE_DOUBLE:
+		return TRACEPROBE_TYPE_DOUBLE;
+	case TRACEPROBE_VALUE_POINTER:
+		return TRACEPROBE_TYPE_POINTER;
+	default:
+		return type < TRACEPROBE_VALUE_UNSIGNED ? TRACEPROBE_TYPE_INT
+							: TRACEPROBE_TYPE_UINT;
+	}
+}
+
 #define SITE_CACHE_SIZE 1024
 
 struct site_table {

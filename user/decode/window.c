@@ -91,7 +91,7 @@ static void run_prepare(const struct window *window, struct run *run, uint64_t l
 		base = window->clock.time + ((__int128)ticks * run->rate >> 32);
 	}
 	run->base_ns = (uint64_t)MAX(MIN(base, LATEST_TIME), 0);
-	run->time = run_event_time(run, head);
+	run->time = batch_event_time(head, run->base_ns, run->rate);
 }
 
 /*

@@ -61,13 +61,12 @@ size_t window_compact(struct window *window);
 
 void window_free(struct window *window);
 
-static inline uint64_t run_event_time(const struct run *run, const uint8_t *event)
+static inline uint64_t batch_event_time(const uint8_t *event, uint64_t base_ns, uint64_t rate)
 {
 	uint32_t header;
 
 	memcpy(&header, event, sizeof(header));
-	return run->base_ns +
-	       ((header & ((1U << TRACEPROBE_EVENT_TIME_BITS) - 1)) * run->rate >> 32);
+	return base_ns + ((header & ((1U << TRACEPROBE_EVENT_TIME_BITS) - 1)) * rate >> 32);
 }
 
 /* With the bit that marks a scope's end. */

@@ -55,13 +55,5 @@ void seam_pass(struct seam *seam, const struct traceprobe_event *event, struct s
 
 void seam_reset(struct seam *seam)
 {
-	struct begun_flow *flow = seam->begun;
-
-	HASH_CLEAR(hh, seam->begun);
-	while (flow) {
-		struct begun_flow *next = flow->hh.next;
-
-		free(flow);
-		flow = next;
-	}
+	HASH_FREE_ALL(seam->begun);
 }

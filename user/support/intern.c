@@ -41,12 +41,6 @@ struct interned intern_get(struct intern *table, struct traceprobe_text key)
 
 void intern_clear(struct intern *table)
 {
-	struct intern_entry *entry = table->entries, *next;
-
-	HASH_CLEAR(hh, table->entries);
-	for (; entry; entry = next) {
-		next = entry->hh.next;
-		free(entry);
-	}
+	HASH_FREE_ALL(table->entries);
 	table->memory = 0;
 }
