@@ -10,7 +10,7 @@
 
 #include "kernel/features.h"
 
-#define PROGRAMS_SMALLEST_RING (64U << 10)
+#define PROGRAMS_SMALLEST_RING (2U * TRACEPROBE_BATCH_SIZE)
 #define PROGRAMS_LARGEST_RING (UINT64_C(2) << 30)
 
 enum probe_program {

@@ -19,7 +19,7 @@ const MAX_NAME = 1024;
 const MAX_STRING = 8192;
 /** These three describe `struct scratch` of addon.c. */
 const HEADER_SIZE = 4, FRAME_COUNT = 64, FRAME_SIZE = 32960;
-/** Text values stop here, which leaves a batch room for the keys and numbers that may follow. */
+/** Text values stop here, which leaves an event room for the keys and numbers that may follow. */
 const TEXT_ROOM = 27000;
 
 const { hasOwnProperty } = Object.prototype;

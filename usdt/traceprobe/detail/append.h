@@ -9,21 +9,18 @@
 #include "batch.h"
 
 /*
- * The caller's batch, marked busy, if the thread is in its home slot and the batch is young and has
- * room for `size` bytes of values. Otherwise NULL. `now` is read before this, as the processor then
- * makes these checks while it waits for the counter.
+ * The caller's batch, marked busy, if it has a shortcut to it and the batch is young and has room
+ * for `size` bytes of values. Otherwise NULL. Reading the counter is slow, and the loads that find
+ * the batch come before it so that they finish meanwhile.
  */
-TRACEPROBE_INLINE_ struct traceprobe_batch *traceprobe_batch_enter_(uint64_t now, uint32_t size,
-								    uint64_t *age, uint64_t *cursor)
+TRACEPROBE_INLINE_ struct traceprobe_batch *traceprobe_batch_enter_(uint32_t size, uint64_t *age,
+								    uint64_t *cursor)
 {
-	struct traceprobe_pool_ *pool = traceprobe_pool_get_();
-	const uintptr_t self = traceprobe_thread_self_();
-	const struct traceprobe_slot_ *slot = traceprobe_slot_at_(pool, self, 0);
+	struct traceprobe_batch *batch = traceprobe_shortcut_take_();
 
-	if (__builtin_expect(__atomic_load_n(&slot->owner, __ATOMIC_RELAXED) != self, 0) ||
-	    __builtin_expect(slot->tid != traceprobe_thread_id_guess_(self), 0))
+	if (!batch)
 		return 0;
-	struct traceprobe_batch *batch = traceprobe_batch_at_(pool, slot->offset);
+	const uint64_t now = traceprobe_cycles_();
 
 	if (__builtin_expect(batch->busy, 0))
 		return 0;
@@ -31,13 +28,11 @@ TRACEPROBE_INLINE_ struct traceprobe_batch *traceprobe_batch_enter_(uint64_t now
 	*age = now - batch->base;
 	*cursor = batch->cursor;
 	if (__builtin_expect(*age < batch->window, 1) &&
-	    __builtin_expect(TRACEPROBE_CURSOR_BYTES(*cursor) + size <=
-				     TRACEPROBE_BATCH_CAPACITY - TRACEPROBE_EVENT_HEADER_SIZE,
-			     1)) {
-		if (!batch)
-			__builtin_unreachable();
+	    __builtin_expect(TRACEPROBE_CURSOR_BYTES(*cursor) <=
+				     TRACEPROBE_BATCH_CAPACITY - TRACEPROBE_EVENT_HEADER_SIZE -
+					     size,
+			     1))
 		return batch;
-	}
 	traceprobe_set_busy_(batch, 0);
 	return 0;
 }
@@ -46,8 +41,7 @@ TRACEPROBE_ONCE_ void traceprobe_v1_append_four(uintptr_t site, uint32_t ends, u
 						uint64_t b, uint64_t c, uint64_t d)
 {
 	uint64_t age, cursor;
-	struct traceprobe_batch *batch =
-		traceprobe_batch_enter_(traceprobe_cycles_(), 4 * sizeof(a), &age, &cursor);
+	struct traceprobe_batch *batch = traceprobe_batch_enter_(4 * sizeof(a), &age, &cursor);
 
 	if (!batch) {
 		traceprobe_v1_append_slowly(traceprobe_key_(site), ends, a, b, c, d);
@@ -59,28 +53,27 @@ TRACEPROBE_ONCE_ void traceprobe_v1_append_four(uintptr_t site, uint32_t ends, u
 }
 
 /* Apart, and with the same parameters, so that its caller can leave them in their registers. */
-TRACEPROBE_ONCE_ void traceprobe_v1_append_two_slowly(uintptr_t site, uint64_t a, uint64_t a_size,
+TRACEPROBE_ONCE_ void traceprobe_v1_append_two_slowly(uint32_t key, uint64_t a, uint64_t a_size,
 						      uint64_t b, uint64_t step)
 {
 	const uint32_t size = TRACEPROBE_CURSOR_BYTES(step) - TRACEPROBE_EVENT_HEADER_SIZE;
 
-	traceprobe_v1_append_slowly(traceprobe_key_(site), (uint32_t)a_size + size * 0x01010100U, a,
-				    b, 0, 0);
+	traceprobe_v1_append_slowly(key, (uint32_t)a_size + size * 0x01010100U, a, b, 0, 0);
 }
 
 /* Most events have no more values than this, so their sites do its arithmetic when compiled. */
 TRACEPROBE_ONCE_ void traceprobe_v1_append_two(uintptr_t site, uint64_t a, uint64_t a_size,
 					       uint64_t b, uint64_t step)
 {
+	const uint32_t key = traceprobe_key_(site);
 	uint64_t age, cursor;
-	struct traceprobe_batch *batch =
-		traceprobe_batch_enter_(traceprobe_cycles_(), 2 * sizeof(a), &age, &cursor);
+	struct traceprobe_batch *batch = traceprobe_batch_enter_(2 * sizeof(a), &age, &cursor);
 
 	if (!batch) {
-		traceprobe_v1_append_two_slowly(site, a, a_size, b, step);
+		traceprobe_v1_append_two_slowly(key, a, a_size, b, step);
 		return;
 	}
-	char *at = traceprobe_event_open_(batch, cursor, age, traceprobe_key_(site));
+	char *at = traceprobe_event_open_(batch, cursor, age, key);
 
 	traceprobe_store_(at, a);
 	traceprobe_store_(at + a_size, b);
@@ -91,8 +84,7 @@ TRACEPROBE_ONCE_ void traceprobe_v1_append_any(uintptr_t site, uint64_t types, u
 					       const uint64_t *words, uint32_t max_string)
 {
 	uint64_t age, cursor;
-	struct traceprobe_batch *batch =
-		traceprobe_batch_enter_(traceprobe_cycles_(), 8 * count, &age, &cursor);
+	struct traceprobe_batch *batch = traceprobe_batch_enter_(8 * count, &age, &cursor);
 
 	if (!batch) {
 		traceprobe_v1_append_any_slowly(site, types, count, words, max_string);
@@ -130,8 +122,7 @@ TRACEPROBE_ONCE_ void traceprobe_v1_append_any(uintptr_t site, uint64_t types, u
 TRACEPROBE_ONCE_ void traceprobe_v1_append_end(uintptr_t site)
 {
 	uint64_t age, cursor;
-	struct traceprobe_batch *batch =
-		traceprobe_batch_enter_(traceprobe_cycles_(), 0, &age, &cursor);
+	struct traceprobe_batch *batch = traceprobe_batch_enter_(0, &age, &cursor);
 	const uint32_t key = traceprobe_key_(site) | TRACEPROBE_EVENT_SCOPE_END;
 
 	if (!batch) {

@@ -142,7 +142,7 @@ TRACEPROBE_INLINE_ struct traceprobe_batch *traceprobe_batch_claim_(int *fresh)
 	if (*fresh) {
 		/* Whatever state a dead thread or a forking parent left it in is void. */
 		traceprobe_set_busy_(batch, 1);
-		slot->tid = traceprobe_thread_id_(self);
+		traceprobe_slot_pass_(pool, slot, traceprobe_thread_id_(self));
 		traceprobe_release_at_exit_(pool, slot);
 	} else if (__atomic_load_n(&batch->busy, __ATOMIC_RELAXED)) {
 		return 0;
@@ -191,6 +191,7 @@ TRACEPROBE_ONCE_ void traceprobe_v1_append_pieces(struct traceprobe_batch *batch
 		batch->base = now;
 		batch->in_ns = in_ns;
 		batch->window = in_ns ? 0 : window;
+		traceprobe_shortcut_make_(batch);
 	}
 	traceprobe_event_fill_(batch, now, key, pieces);
 }

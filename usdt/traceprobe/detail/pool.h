@@ -5,7 +5,7 @@
  *
  * Getting a batch takes no system call, which a seccomp filter might punish, and no thread-local
  * storage, which in a dlopened library either calls malloc or can make the dlopen fail. A thread
- * finds its batch in a hash table, by its pthread_t.
+ * owns a slot in a hash table, by its pthread_t, and most events take a shortcut past that.
  */
 #ifndef TRACEPROBE_DETAIL_POOL_H
 #define TRACEPROBE_DETAIL_POOL_H
@@ -15,6 +15,7 @@
 #define TRACEPROBE_POOL_BATCHES_ 1024
 #define TRACEPROBE_POOL_SLOT_BITS_ 12
 #define TRACEPROBE_POOL_SEARCH_ 16
+#define TRACEPROBE_POOL_SHORTCUTS_ 4096U
 
 /* The linker keeps one definition in each file. */
 #ifdef __cplusplus
@@ -47,7 +48,12 @@ struct traceprobe_slot_ {
 };
 
 struct traceprobe_pool_ {
-	struct traceprobe_batch none; /* what an offset of 0 finds; it has no window */
+	/*
+	 * By tid, so that a forked child or a new thread on an old stack misses it. One word, as
+	 * two threads may share it: a pthread_t, and below it 16 bits that count batches to that
+	 * one's.
+	 */
+	uint64_t shortcuts[TRACEPROBE_POOL_SHORTCUTS_];
 	struct traceprobe_slot_ slots[1 << TRACEPROBE_POOL_SLOT_BITS_];
 	unsigned char taken[TRACEPROBE_POOL_BATCHES_];
 	unsigned int
@@ -55,7 +61,7 @@ struct traceprobe_pool_ {
 	unsigned char drained;
 };
 
-#define TRACEPROBE_POOL_HEAD_SIZE_ (4 * TRACEPROBE_BATCH_SIZE)
+#define TRACEPROBE_POOL_HEAD_SIZE_ (2 * TRACEPROBE_BATCH_SIZE)
 #define TRACEPROBE_POOL_SIZE_ \
 	(TRACEPROBE_POOL_HEAD_SIZE_ + TRACEPROBE_POOL_BATCHES_ * TRACEPROBE_BATCH_SIZE)
 
@@ -88,7 +94,7 @@ TRACEPROBE_INLINE_ struct traceprobe_pool_ *traceprobe_pool_get_(void)
 }
 
 TRACEPROBE_INLINE_ struct traceprobe_batch *traceprobe_batch_at_(struct traceprobe_pool_ *pool,
-								 uint32_t offset)
+								 uint64_t offset)
 {
 	return (struct traceprobe_batch *)(void *)((char *)pool + offset);
 }
@@ -154,12 +160,52 @@ TRACEPROBE_INLINE_ struct traceprobe_slot_ *traceprobe_slot_at_(struct traceprob
 								uintptr_t self, unsigned step)
 {
 	const uint32_t home = (uint32_t)self * 0x9e3779b1U >> (32 - TRACEPROBE_POOL_SLOT_BITS_);
-	struct traceprobe_slot_ *slot =
-		&pool->slots[(home + step) % (1U << TRACEPROBE_POOL_SLOT_BITS_)];
 
-	/* Or GCC works the address out again for each field. */
-	__asm__("" : "+r"(slot));
-	return slot;
+	return &pool->slots[(home + step) % (1U << TRACEPROBE_POOL_SLOT_BITS_)];
+}
+
+TRACEPROBE_INLINE_ uint64_t *traceprobe_shortcut_at_(struct traceprobe_pool_ *pool, int tid)
+{
+	return &pool->shortcuts[(unsigned)tid % TRACEPROBE_POOL_SHORTCUTS_];
+}
+
+/* The caller's batch, or NULL. */
+TRACEPROBE_INLINE_ struct traceprobe_batch *traceprobe_shortcut_take_(void)
+{
+	struct traceprobe_pool_ *pool = traceprobe_pool_get_();
+	const uintptr_t self = traceprobe_thread_self_();
+	const uint64_t *shortcut = traceprobe_shortcut_at_(pool, traceprobe_thread_id_guess_(self));
+	const uint64_t batches = __atomic_load_n(shortcut, __ATOMIC_RELAXED) ^ self << 16;
+
+	if (__builtin_expect(batches > 0xffff, 0))
+		return 0;
+	struct traceprobe_batch *batch =
+		traceprobe_batch_at_(pool, batches * TRACEPROBE_BATCH_SIZE);
+
+	if (!batch)
+		__builtin_unreachable();
+	return batch;
+}
+
+TRACEPROBE_INLINE_ void traceprobe_shortcut_make_(const struct traceprobe_batch *batch)
+{
+	struct traceprobe_pool_ *pool = traceprobe_pool_get_();
+	const uintptr_t self = traceprobe_thread_self_();
+	const uint64_t batches = ((uintptr_t)batch - (uintptr_t)pool) / TRACEPROBE_BATCH_SIZE;
+	const int tid = traceprobe_thread_id_guess_(self);
+
+	if (tid == traceprobe_thread_id_(self))
+		__atomic_store_n(traceprobe_shortcut_at_(pool, tid), self << 16 | batches,
+				 __ATOMIC_RELAXED);
+}
+
+/* The slot passes to that thread, or with 0 to none. No shortcut may outlive its owner. */
+TRACEPROBE_INLINE_ void traceprobe_slot_pass_(struct traceprobe_pool_ *pool,
+					      struct traceprobe_slot_ *slot, int tid)
+{
+	if (slot->tid)
+		__atomic_store_n(traceprobe_shortcut_at_(pool, slot->tid), 0, __ATOMIC_RELAXED);
+	slot->tid = tid;
 }
 
 /* The thread's slot, which it takes if it has none. NULL if there is none to be had. */

@@ -65,8 +65,8 @@ static inline int traceprobe_registry_add_(const char *category)
 	return (int)index;
 }
 
-/* The largest event that is sure to fit a batch. */
-#define TRACEPROBE_INLINE_MAX_SIZE_ (TRACEPROBE_BATCH_CAPACITY - 16)
+/* The largest event of a run-time category. */
+#define TRACEPROBE_INLINE_MAX_SIZE_ (TRACEPROBE_BATCH_CAPACITY / 2)
 
 /* An event is copied in steps of this size, so as many bytes after it must be readable. */
 #define TRACEPROBE_INLINE_MARGIN_ 32
@@ -99,8 +99,7 @@ static inline void traceprobe_registry_append_(unsigned index, const char *event
 			       (uintptr_t)index * TRACEPROBE_REGISTRY_ANCHOR_SIZE;
 	const uint32_t total = (uint32_t)sizeof(size) + size;
 	uint64_t age, cursor;
-	struct traceprobe_batch *batch =
-		traceprobe_batch_enter_(traceprobe_cycles_(), total, &age, &cursor);
+	struct traceprobe_batch *batch = traceprobe_batch_enter_(total, &age, &cursor);
 
 	if (!batch) {
 		traceprobe_registry_append_slowly_(site, event, size);

@@ -26,14 +26,12 @@ TRACEPROBE_ONCE_ void traceprobe_v1_release(void *opaque)
 	const uint32_t offset = slot->offset;
 	const int saved_errno = *traceprobe_libc___errno_location();
 
-	/* A signal handler's event in the next lines sets the key again, and so calls us twice. */
+	/* A signal handler's event may have set the key again, and so call us twice. */
 	if (slot->owner != traceprobe_thread_self_() || !offset)
 		return;
-	slot->tid = 0;
-	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	slot->offset = 0;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	slot->tid = 0;
+	traceprobe_slot_pass_(pool, slot, 0);
 	traceprobe_hand_over_(traceprobe_batch_at_(pool, offset), TRACEPROBE_HANDOVER_RELEASE);
 	traceprobe_libc_madvise(traceprobe_batch_at_(pool, offset), TRACEPROBE_BATCH_SIZE, 4);
 	__atomic_store_n(
