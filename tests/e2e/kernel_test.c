@@ -275,7 +275,7 @@ TEST(kernel, sampling_keeps_the_calls_of_the_spans_that_it_keeps)
 TEST(kernel, calls_that_do_not_fit_the_ring_are_counted)
 {
 	struct process *target = puppet_start(FIXTURE("calls.c", DIRECT));
-	struct process *recorder = RECORD_START("-c", "kernel.syscall", "--buffer-size", "64K",
+	struct process *recorder = RECORD_START("-c", "kernel.syscall", "--buffer-size", "128K",
 						"-p", target->id, "-o", "t.json");
 	struct trace *trace;
 

@@ -92,7 +92,7 @@ TEST(span_filter, a_dropped_direct_span_takes_no_ring_space)
 {
 	struct process *target = puppet_start(FIXTURE("service.c", DIRECT));
 	struct process *recorder =
-		RECORD_START("-c", "db", "--min-duration", "10s", "--buffer-size", "64K", "-o",
+		RECORD_START("-c", "db", "--min-duration", "10s", "--buffer-size", "128K", "-o",
 			     "t.json", "-p", target->id);
 
 	process_freeze(recorder);

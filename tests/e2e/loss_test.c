@@ -5,8 +5,8 @@
 
 static struct process *record_into_a_tiny_ring(const struct process *target)
 {
-	return RECORD_START("--buffer-size", "64K", "-c", "app,manual,span", "-p", target->id, "-o",
-			    "t.json");
+	return RECORD_START("--buffer-size", "128K", "-c", "app,manual,span", "-p", target->id,
+			    "-o", "t.json");
 }
 
 static void assert_accounted(const struct trace *trace, int64_t fired)

@@ -120,17 +120,17 @@ TEST(manners, so_they_do_to_a_library_that_is_linked_in)
 TEST(manners, threads_and_children_whose_ids_are_alike_keep_their_events_apart)
 {
 	struct trace *trace = RECORD("--", FIXTURE("twins.c", BUFFERED));
-	const char *const names[] = { "main", "thread", "child" };
-	int64_t tids[3];
+	const char *const names[] = { "first", "beside", "child", "heir" };
+	int64_t tids[4];
 
-	for (size_t i = 0; i < 3; i++) {
+	for (size_t i = 0; i < 4; i++) {
 		const json_t *events = trace_select(trace, "I", names[i]);
 
-		tids[i] = event_int(json_array_get(events, 0), "tid");
 		assert_count(events, 10000);
+		tids[i] = event_int(json_array_get(events, 0), "tid");
 		assert_sequence(events_with(events, "tid", tids[i]), 0, 10000);
+		cr_assert(!i || tids[i] != tids[0]);
 	}
-	cr_assert(tids[0] != tids[1] && tids[0] != tids[2]);
 }
 
 LANE_TEST(manners, spans_of_both_lanes_nest_on_one_thread)

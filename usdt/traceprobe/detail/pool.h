@@ -48,29 +48,28 @@ struct traceprobe_slot_ {
 };
 
 struct traceprobe_pool_ {
-	/*
-	 * By tid, so that a forked child or a new thread on an old stack misses it. One word, as
-	 * two threads may share it: a pthread_t, and below it 16 bits that count batches to that
-	 * one's.
+	/* By tid. Threads may share one, so it is one word: a thread's tag XOR its batch's number.
 	 */
 	uint64_t shortcuts[TRACEPROBE_POOL_SHORTCUTS_];
 	struct traceprobe_slot_ slots[1 << TRACEPROBE_POOL_SLOT_BITS_];
 	unsigned char taken[TRACEPROBE_POOL_BATCHES_];
-	unsigned int
-		key_state; /* 0, then 1 while the key is made or if there is none, then 2 + key */
+	/* 0, then 1 while the key is made or if there is none, then 2 + key. */
+	unsigned int key_state;
 	unsigned char drained;
 };
 
 #define TRACEPROBE_POOL_HEAD_SIZE_ (2 * TRACEPROBE_BATCH_SIZE)
 #define TRACEPROBE_POOL_SIZE_ \
 	(TRACEPROBE_POOL_HEAD_SIZE_ + TRACEPROBE_POOL_BATCHES_ * TRACEPROBE_BATCH_SIZE)
+typedef char traceprobe_pool_head_fits_
+	[sizeof(struct traceprobe_pool_) <= TRACEPROBE_POOL_HEAD_SIZE_ ? 1 : -1];
 
 /* clang-format off */
 /* The pool, the probe that hands a batch over, and a semaphore that asks for clock_gettime. */
 #define TRACEPROBE_POOL_TEXT_ \
 	".ifndef traceprobe_v1_pool\n" \
 	TRACEPROBE_GROUP_(".bss.traceprobe", "aw", "nobits", "traceprobe_v1_pool") \
-	".balign 4096\n" TRACEPROBE_LABEL_("traceprobe_v1_pool") \
+	".balign " TRACEPROBE_LARGEST_PAGE_ "\n" TRACEPROBE_LABEL_("traceprobe_v1_pool") \
 	".zero " TRACEPROBE_TEXT_(TRACEPROBE_POOL_SIZE_) "\n.popsection\n" \
 	TRACEPROBE_GROUP_(".text.traceprobe", "ax", "progbits", "traceprobe_v1_pool") \
 	".balign 16\n" TRACEPROBE_LABEL_("traceprobe_v1_handover") TRACEPROBE_PROBE_ "ret\n" \
@@ -169,18 +168,32 @@ TRACEPROBE_INLINE_ uint64_t *traceprobe_shortcut_at_(struct traceprobe_pool_ *po
 	return &pool->shortcuts[(unsigned)tid % TRACEPROBE_POOL_SHORTCUTS_];
 }
 
+/*
+ * A tid has 22 bits, and two pthread_t are far more than 64 bytes apart. So of the threads that
+ * share a shortcut, any two differ above a batch's number, even one on another's old stack.
+ */
+TRACEPROBE_INLINE_ uint64_t traceprobe_thread_tag_(uintptr_t self, int tid)
+{
+	uint64_t tag = self << 16 ^ (unsigned)tid;
+
+	/* Or GCC keeps both parts alive, and runs out of registers. */
+	__asm__("" : "+r"(tag));
+	return tag;
+}
+
 /* The caller's batch, or NULL. */
 TRACEPROBE_INLINE_ struct traceprobe_batch *traceprobe_shortcut_take_(void)
 {
 	struct traceprobe_pool_ *pool = traceprobe_pool_get_();
 	const uintptr_t self = traceprobe_thread_self_();
-	const uint64_t *shortcut = traceprobe_shortcut_at_(pool, traceprobe_thread_id_guess_(self));
-	const uint64_t batches = __atomic_load_n(shortcut, __ATOMIC_RELAXED) ^ self << 16;
+	const int tid = traceprobe_thread_id_guess_(self);
+	const uint64_t tag = traceprobe_thread_tag_(self, tid);
+	const uint64_t number =
+		tag ^ __atomic_load_n(traceprobe_shortcut_at_(pool, tid), __ATOMIC_RELAXED);
 
-	if (__builtin_expect(batches > 0xffff, 0))
+	if (__builtin_expect(number >= TRACEPROBE_POOL_SHORTCUTS_, 0))
 		return 0;
-	struct traceprobe_batch *batch =
-		traceprobe_batch_at_(pool, batches * TRACEPROBE_BATCH_SIZE);
+	struct traceprobe_batch *batch = traceprobe_batch_at_(pool, number * TRACEPROBE_BATCH_SIZE);
 
 	if (!batch)
 		__builtin_unreachable();
@@ -191,12 +204,12 @@ TRACEPROBE_INLINE_ void traceprobe_shortcut_make_(const struct traceprobe_batch 
 {
 	struct traceprobe_pool_ *pool = traceprobe_pool_get_();
 	const uintptr_t self = traceprobe_thread_self_();
-	const uint64_t batches = ((uintptr_t)batch - (uintptr_t)pool) / TRACEPROBE_BATCH_SIZE;
+	const uint64_t number = ((uintptr_t)batch - (uintptr_t)pool) / TRACEPROBE_BATCH_SIZE;
 	const int tid = traceprobe_thread_id_guess_(self);
 
 	if (tid == traceprobe_thread_id_(self))
-		__atomic_store_n(traceprobe_shortcut_at_(pool, tid), self << 16 | batches,
-				 __ATOMIC_RELAXED);
+		__atomic_store_n(traceprobe_shortcut_at_(pool, tid),
+				 traceprobe_thread_tag_(self, tid) ^ number, __ATOMIC_RELAXED);
 }
 
 /* The slot passes to that thread, or with 0 to none. No shortcut may outlive its owner. */
