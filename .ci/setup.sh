@@ -43,9 +43,11 @@ need_node() {
 }
 
 # configure FOLDER [MESON OPTION...]: Meson finds tests by file name and notices no new file or
-# package by itself, so it runs again when either list has changed.
+# package by itself, so it runs again when either list has changed. In CI a warning fails the main
+# build, which spares the lint a build of its own.
 configure() {
 	local folder=$1 inputs again=()
+	if [ "$folder" = build ] && [ "${CI-}" = true ]; then set -- "$@" -Dwerror=true; fi
 	inputs=$({
 		echo "$@"
 		sources -true
