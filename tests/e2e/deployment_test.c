@@ -89,7 +89,7 @@ LANE_TEST(deployment, a_replaced_program_is_traced_as_it_runs_and_not_as_it_now_
 LANE_TEST(deployment, a_program_rewritten_in_place_between_two_runs_is_read_again)
 {
 	const char *first = FIXTURE("puppet.c", lane), *second = FIXTURE("family.c", lane);
-	const char *script = "\"$0\" 'tick 1';" SH_OVERWRITE "\"$0\" child";
+	const char *script = "\"$0\" 'tick 1' && " SH_OVERWRITE " && \"$0\" child";
 	struct trace *trace = RECORD("-c", "app,family", "--", "sh", "-c", script, first, second);
 
 	assert_text(events_join(trace_select(trace, NULL, NULL), "name"), "tick child");
@@ -100,7 +100,7 @@ LANE_TEST(deployment, so_is_one_whose_process_lives_on_as_a_static_program)
 	const char *first = FIXTURE("family.c", lane), *second = FIXTURE("puppet.c", lane);
 	const char *lasting = FIXTURE("stream.c", DIRECT, .flags = "-static -DTRACEPROBE_DISABLE");
 	const char *script = "mkfifo hold; \"$0\" exec \"$2\" <hold & exec 3>hold;"
-			     "read go;" SH_OVERWRITE "\"$0\" 'tick 1'";
+			     "read go;" SH_OVERWRITE " && \"$0\" 'tick 1'";
 	struct process *recorder = RECORD_START("-c", "app,family", "-o", "t.json", "--", "sh",
 						"-c", script, first, second, lasting);
 

@@ -86,7 +86,7 @@ void file_write(const char *path, const void *data, size_t size);
 void file_write_text(const char *path, const char *text);
 void file_copy(const char *from, const char *to); /* the copy is executable */
 /* Shell text that copies $1 into $0. Another test's attaching can keep that busy for a moment. */
-#define SH_OVERWRITE "until cp \"$1\" \"$0\" 2>/dev/null; do sleep 0.01; done;"
+#define SH_OVERWRITE "until cp \"$1\" \"$0\" 2>/dev/null; do sleep 0.01; done"
 bool file_exists(const char *path);
 size_t text_count(const char *text, const char *part);
 

@@ -3,10 +3,11 @@
 
 #include "harness.h"
 
+/* The size is below the least, and is raised to that. */
 static struct process *record_into_a_tiny_ring(const struct process *target)
 {
-	return RECORD_START("--buffer-size", "128K", "-c", "app,manual,span", "-p", target->id,
-			    "-o", "t.json");
+	return RECORD_START("--buffer-size", "64K", "-c", "app,manual,span", "-p", target->id, "-o",
+			    "t.json");
 }
 
 static void assert_accounted(const struct trace *trace, int64_t fired)

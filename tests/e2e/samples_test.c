@@ -65,7 +65,7 @@ TEST(samples, programs_that_take_turns_at_one_address_are_told_apart)
 TEST(samples, a_program_that_is_overwritten_in_place_gets_its_new_names)
 {
 	const char *program = HOT("first", "hot", ""), *next = HOT("second", "next", "");
-	const char *script = "\"$0\";" SH_OVERWRITE "\"$0\"";
+	const char *script = "\"$0\" && " SH_OVERWRITE " && \"$0\"";
 	struct trace *trace = SAMPLE("sh", "-c", script, program, next);
 
 	assert_before(samples_in(trace, "first"), samples_in(trace, "second"));

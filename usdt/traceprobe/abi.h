@@ -79,8 +79,7 @@ struct traceprobe_batch {
 #define TRACEPROBE_CURSOR_ADD(cursor, bytes) ((cursor) + 0x10000U + (bytes)*0x100000001ULL)
 #define TRACEPROBE_CURSOR_NEXT(cursor) ((TRACEPROBE_CURSOR_GENERATION(cursor) + 1) << 48)
 
-/* A whole number of pages of any size, as a batch is freed by the page. A smaller one is read too.
- */
+/* Whole pages of any size, as a batch is freed by the page. A smaller one is read too. */
 #define TRACEPROBE_BATCH_SIZE 65536
 /* Whole words are stored past an event's end, hence the margin. */
 #define TRACEPROBE_BATCH_CAPACITY (TRACEPROBE_BATCH_SIZE - 96)

@@ -48,8 +48,7 @@ struct traceprobe_slot_ {
 };
 
 struct traceprobe_pool_ {
-	/* By tid. Threads may share one, so it is one word: a thread's tag XOR its batch's number.
-	 */
+	/* By tid, and one word as threads may share it: a thread's tag XOR its batch's number. */
 	uint64_t shortcuts[TRACEPROBE_POOL_SHORTCUTS_];
 	struct traceprobe_slot_ slots[1 << TRACEPROBE_POOL_SLOT_BITS_];
 	unsigned char taken[TRACEPROBE_POOL_BATCHES_];
