@@ -1,0 +1,1 @@
+# Tables, trees and causes, computed from events.
