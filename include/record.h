@@ -37,15 +37,20 @@ enum record_type {
 	RECORD_THREAD_END =
 		37, /* only a stamp: it exited or ran another program; tid 0 is the process */
 	RECORD_CATEGORY = 38, /* only a stamp: category `id` went on (flags 1) or off */
-	RECORD_NOTICE = 39,   /* only a stamp: `id` is a record_notice and `flags` its detail */
+	RECORD_NOTICE = 39,   /* `id` is a record_notice and `flags` its detail */
 	RECORD_STATE = 40,
 	RECORD_SAMPLE = 41,
+	RECORD_FIRST_CONTEXT = 48, /* these are in record_context.h */
+	RECORD_LAST_CONTEXT = 63,
 };
 
 enum record_notice {
 	RECORD_NOTICE_CRASHED = 1, /* the detail is the signal */
 	RECORD_NOTICE_TAIL_MISSING = 2,
 	RECORD_NOTICE_ATTACHED_LATE = 3,
+	RECORD_NOTICE_DAMAGED_BATCH = 4, /* an unknown number of the thread's events are missing */
+	/* For its overhead. The detail is the percentage, and the record a record_site_off. */
+	RECORD_NOTICE_SITE_OFF = 5,
 };
 
 struct record {
@@ -61,6 +66,12 @@ struct record_stamp {
 	__u64 time; /* CLOCK_MONOTONIC */
 	__u32 id;
 	__u32 lost; /* this many of the thread's events were dropped just before */
+};
+
+struct record_site_off {
+	struct record_stamp stamp;
+	__u32 site; /* a span's begin stands for its end too */
+	__u32 unused;
 };
 
 struct record_session {

@@ -76,15 +76,39 @@ enum traceprobe_event_kind {
 	TRACEPROBE_EVENT_THREAD_STATE, /* the thread was in `state` for `duration_ns` */
 	TRACEPROBE_EVENT_SAMPLE,       /* the thread's stack, in `frames` */
 	TRACEPROBE_EVENT_RENAME,       /* a thread that has had events has a new name */
+	TRACEPROBE_EVENT_WAIT,	       /* a long wait in `state`, with its stack in `frames` */
 };
 
 enum traceprobe_event_flag {
 	/* The span's end never came: it lasted at least `duration_ns`. */
 	TRACEPROBE_EVENT_UNFINISHED = 1,
-	/* An instant of traceprobe's own, in category "traceprobe": a loss, a crash, a trigger. */
+	/* An instant of traceprobe's own, in category "traceprobe". `notice` says which. */
 	TRACEPROBE_EVENT_NOTICE = 2,
 	/* Events of this site all have its category, its name and the same keys in one order. */
 	TRACEPROBE_EVENT_REGULAR = 4,
+	/* The span has an argument `error` that is not false, 0, null or empty. */
+	TRACEPROBE_EVENT_FAILED = 8,
+	/* `frames` stops short of the stack's outermost function. */
+	TRACEPROBE_EVENT_STACK_CUT = 16,
+	/* The span's ids do not follow from its place on its thread: a header or a flow gave them.
+	 */
+	TRACEPROBE_EVENT_LINKED = 32,
+	/* The span's parent, if it has one, was named by a `traceparent`: a request comes in here.
+	 */
+	TRACEPROBE_EVENT_REMOTE_PARENT = 64,
+};
+
+/* Each with the name of its instant, and its arguments. */
+enum traceprobe_notice {
+	TRACEPROBE_NOTICE_NONE,
+	TRACEPROBE_NOTICE_LOST,		 /* "lost": `events` */
+	TRACEPROBE_NOTICE_CRASHED,	 /* "crashed": `signal` */
+	TRACEPROBE_NOTICE_TAIL_MISSING,	 /* "tail may be missing" */
+	TRACEPROBE_NOTICE_ATTACHED_LATE, /* "attached late" */
+	TRACEPROBE_NOTICE_TRIGGER,	 /* "trigger": `trigger`, `skipped` */
+	TRACEPROBE_NOTICE_DAMAGED_BATCH, /* "damaged batch": events of the thread are missing */
+	TRACEPROBE_NOTICE_SITE_OFF,	 /* "site switched off": `category`, `name`, `percent` */
+	TRACEPROBE_NOTICE_REQUEST_CUT,	 /* "request cut": it was let go before it had ended */
 };
 
 enum traceprobe_thread_state {
@@ -116,12 +140,35 @@ struct traceprobe_event {
 	const struct traceprobe_thread *end_thread;
 	uint32_t end_arg_count;
 
-	/* Thread states and samples. */
+	/* Thread states, samples and waits. */
 	enum traceprobe_thread_state state;
 	int32_t cpu;
 	int32_t waker_tid; /* who made a runnable thread so; 0 if it was preempted, or unknown */
-	const struct traceprobe_text *frames; /* function names, innermost first */
+	const struct traceprobe_text *frames; /* innermost first; the kernel's end in "_[k]" */
 	uint32_t frame_count;
+
+	/*
+	 * Its place in a request. Spans of both kinds have a `span_id`, which is never 0. The
+	 * parent of any other event is the span that holds it. Outside any span, all three are
+	 * zeros.
+	 */
+	uint64_t span_id;
+	uint64_t parent_id;   /* or 0 */
+	uint8_t trace_id[16]; /* in the order of a `traceparent` header */
+	uint32_t depth;	      /* how many spans of its thread are around it, or around its begin */
+	enum traceprobe_notice notice;
+	uint64_t self_ns; /* a span's duration, less those of the spans directly in it on its thread
+			   */
+
+	/* Not empty: an async span, instant or counter that is on this track, and not its thread's.
+	 */
+	struct traceprobe_text track;
+
+	/* Waits: more of `waker_tid`, which for a runnable wait is who had the CPU. */
+	int32_t waker_pid;
+	uint32_t waker_frame_count;
+	struct traceprobe_text waker_name;
+	const struct traceprobe_text *waker_frames;
 };
 
 typedef void traceprobe_event_fn(void *context, const struct traceprobe_event *event);

@@ -40,6 +40,12 @@ struct decoder *decoder_new(void)
 	return NULL;
 }
 
+void decoder_on_notice(struct decoder *decoder, traceprobe_event_fn *function, void *context)
+{
+	decoder->dispatch.timeline.on_notice = function;
+	decoder->dispatch.timeline.notice_context = context;
+}
+
 const struct trace_summary *decoder_summary(const struct decoder *decoder)
 {
 	return &decoder->dispatch.timeline.summary;

@@ -13,6 +13,9 @@ struct decoder;
 struct decoder *decoder_new(void);
 void decoder_free(struct decoder *decoder);
 
+/* Calls `function` with each notice, also while there is no sink. */
+void decoder_on_notice(struct decoder *decoder, traceprobe_event_fn *function, void *context);
+
 /* Complete once the stream's first record has been decoded. */
 const struct trace_summary *decoder_summary(const struct decoder *decoder);
 

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "support/text.h"
+
 void dispatch_gap(struct dispatch *dispatch, struct thread *thread, uint32_t lost, uint64_t time)
 {
 	dispatch->lost_reported += lost;
@@ -61,11 +63,53 @@ static bool switch_take(struct timeline *timeline, const struct record_stamp *re
 	return true;
 }
 
+static bool site_off_take(struct dispatch *dispatch, struct thread *thread,
+			  const struct record_site_off *record, uint64_t time)
+{
+	const struct known_site *site = record->stamp.head.size < sizeof(*record)
+						? NULL
+						: site_table_get(&dispatch->sites, record->site);
+
+	if (!site)
+		return false;
+
+	const struct traceprobe_arg args[] = {
+		{ TEXT("category"), TRACEPROBE_TYPE_STRING, .value.text = site->category },
+		{ TEXT("name"), TRACEPROBE_TYPE_STRING, .value.text = site->name },
+		{ TEXT("percent"), TRACEPROBE_TYPE_UINT, .value.u = record->stamp.head.flags },
+	};
+
+	timeline_notice(&dispatch->timeline, thread, time, TRACEPROBE_NOTICE_SITE_OFF, args,
+			COUNT_OF(args));
+	return true;
+}
+
+static bool notice_take(struct dispatch *dispatch, struct thread *thread,
+			const struct record_stamp *record, uint64_t time)
+{
+	static const enum traceprobe_notice notices[] = {
+		[RECORD_NOTICE_CRASHED] = TRACEPROBE_NOTICE_CRASHED,
+		[RECORD_NOTICE_TAIL_MISSING] = TRACEPROBE_NOTICE_TAIL_MISSING,
+		[RECORD_NOTICE_ATTACHED_LATE] = TRACEPROBE_NOTICE_ATTACHED_LATE,
+		[RECORD_NOTICE_DAMAGED_BATCH] = TRACEPROBE_NOTICE_DAMAGED_BATCH,
+	};
+	struct traceprobe_arg signal = { TEXT("signal"), TRACEPROBE_TYPE_UINT,
+					 .value.u = record->head.flags };
+
+	if (record->id == RECORD_NOTICE_SITE_OFF)
+		return site_off_take(dispatch, thread, (const struct record_site_off *)record,
+				     time);
+	if (!record->id || record->id >= COUNT_OF(notices))
+		return false;
+	timeline_notice(&dispatch->timeline, thread, time, notices[record->id], &signal,
+			record->id == RECORD_NOTICE_CRASHED);
+	return true;
+}
+
 /* False if the record is malformed. */
 static bool record_take(struct dispatch *dispatch, const struct record_stamp *record, uint64_t time)
 {
 	struct timeline *timeline = &dispatch->timeline;
-	struct record_stamp notice;
 	struct thread *thread;
 
 	if (record->head.type == RECORD_CATEGORY)
@@ -99,10 +143,7 @@ static bool record_take(struct dispatch *dispatch, const struct record_stamp *re
 		thread_end(timeline, thread, time);
 		return true;
 	case RECORD_NOTICE:
-		notice = *record;
-		notice.time = time;
-		timeline_notice(timeline, thread, &notice);
-		return true;
+		return notice_take(dispatch, thread, record, time);
 	default:
 		return record->head.type == RECORD_LOST;
 	}

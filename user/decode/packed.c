@@ -11,6 +11,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "decode/notice.h"
 #include "support/text.h"
 
 #define VARINT_MAX ((size_t)10)
@@ -185,6 +186,8 @@ bool packed_read(const void *bytes, size_t size, struct unpacked *out, uint32_t 
 	event->id = get_number(&from, UINT64_MAX);
 	event->category = get_text(&from);
 	event->name = get_text(&from);
+	if (event->flags & TRACEPROBE_EVENT_NOTICE)
+		event->notice = notice_named(event->name);
 	event->thread = get_thread(&from, &out->thread);
 	get_args(&from, out);
 	if (event->kind == TRACEPROBE_EVENT_ASYNC_SPAN) {

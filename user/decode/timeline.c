@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "decode/notice.h"
 #include "support/text.h"
 
 /* A key in both the begin and the end has the end's value, unless the ends are shown apart. */
@@ -167,21 +168,24 @@ void timeline_switch(struct timeline *timeline, uint32_t category, bool on, uint
 		asyncs_cut(timeline, category, -1, time);
 }
 
-static void notice_deliver(struct timeline *timeline, struct thread *thread, uint64_t time,
-			   const char *name, const char *key, uint64_t value)
+void timeline_notice(struct timeline *timeline, struct thread *thread, uint64_t time,
+		     enum traceprobe_notice notice, const struct traceprobe_arg *args,
+		     uint32_t arg_count)
 {
-	struct traceprobe_arg arg = { text_of(key), TRACEPROBE_TYPE_UINT, .value.u = value };
-	struct traceprobe_event event = {
-		.kind = TRACEPROBE_EVENT_INSTANT,
-		.flags = TRACEPROBE_EVENT_NOTICE,
-		.time_ns = thread_tick(thread, time),
-		.category = TEXT("traceprobe"),
-		.name = text_of(name),
-		.thread = &thread->shown,
-		.args = &arg,
-		.arg_count = *key != '\0',
-	};
+	struct traceprobe_event event;
 
+	/* Any open span's end may be among the missing, so each is known only as far as the gap. */
+	if (notice == TRACEPROBE_NOTICE_LOST || notice == TRACEPROBE_NOTICE_TAIL_MISSING ||
+	    notice == TRACEPROBE_NOTICE_DAMAGED_BATCH)
+		spans_cut_all(timeline, thread, 0);
+	if (notice == TRACEPROBE_NOTICE_LOST || notice == TRACEPROBE_NOTICE_DAMAGED_BATCH)
+		timeline_doubt(timeline, time);
+	timeline->summary.uncertain_gaps += notice_is_gap(notice);
+	event = notice_event(notice, &thread->shown, thread_tick(thread, time));
+	event.args = args;
+	event.arg_count = arg_count;
+	if (timeline->on_notice)
+		timeline->on_notice(timeline->notice_context, &event);
 	event_deliver(timeline, &event);
 }
 
@@ -191,27 +195,9 @@ void timeline_doubt(struct timeline *timeline, uint64_t time)
 	timeline->doubtful_flow = timeline->flow_ids;
 }
 
-/* Any open span's end may be among the lost, so each is known to last only as far as the gap. */
 void timeline_loss(struct timeline *timeline, struct thread *thread, uint64_t events, uint64_t time)
 {
-	spans_cut_all(timeline, thread, 0);
-	timeline_doubt(timeline, time);
-	notice_deliver(timeline, thread, time, "lost", "events", events);
-}
+	struct traceprobe_arg arg = { TEXT("events"), TRACEPROBE_TYPE_UINT, .value.u = events };
 
-void timeline_notice(struct timeline *timeline, struct thread *thread,
-		     const struct record_stamp *notice)
-{
-	if (notice->id == RECORD_NOTICE_CRASHED) {
-		notice_deliver(timeline, thread, notice->time, "crashed", "signal",
-			       notice->head.flags);
-		return;
-	}
-	timeline->summary.uncertain_gaps++;
-	if (notice->id == RECORD_NOTICE_TAIL_MISSING)
-		spans_cut_all(timeline, thread, 0);
-	notice_deliver(timeline, thread, notice->time,
-		       notice->id == RECORD_NOTICE_TAIL_MISSING ? "tail may be missing"
-								: "attached late",
-		       "", 0);
+	timeline_notice(timeline, thread, time, TRACEPROBE_NOTICE_LOST, &arg, 1);
 }

@@ -56,6 +56,8 @@ struct timeline {
 	struct trace_summary summary;
 	struct sink *sink; /* or NULL */
 	bool keeps_all;	   /* there is a sink, and no sampling or least duration */
+	traceprobe_event_fn *on_notice;
+	void *notice_context;
 	struct traceprobe_event event;
 	struct traceprobe_arg merged[2 * HIT_MAX_ARGS];
 	struct category_time *categories;
@@ -80,8 +82,9 @@ void timeline_loss(struct timeline *timeline, struct thread *thread, uint64_t ev
 		   uint64_t time);
 /* Events of any thread may have been lost, up to that time. */
 void timeline_doubt(struct timeline *timeline, uint64_t time);
-void timeline_notice(struct timeline *timeline, struct thread *thread,
-		     const struct record_stamp *notice);
+void timeline_notice(struct timeline *timeline, struct thread *thread, uint64_t time,
+		     enum traceprobe_notice notice, const struct traceprobe_arg *args,
+		     uint32_t arg_count);
 
 /* Batches hold other sessions' categories too, and BPF sends a little around a switch. */
 static inline bool timeline_records(const struct timeline *timeline, const struct known_site *site,
