@@ -2,12 +2,12 @@
 /* How the collector steers the BPF programs, and what they ask of it. None of this is stored. */
 #pragma once
 
-#include "record.h"
+#include "control_context.h"
+#include "operand.h"
 
 #define CONTROL_MAX_SHARDS 16
 #define CONTROL_GATES 1024
 #define CONTROL_MAX_PATH 1024
-#define CONTROL_MAX_STRING (1U << 20)
 #define CONTROL_MAX_PROCESSES 65536
 #define CONTROL_MAX_LINKS 16384
 #define CONTROL_ANY_PID 0xffffffffU
@@ -22,33 +22,6 @@ struct control_settings {
 	__u32 max_string;
 	__u32 shard_mask;
 	__u32 follow;
-};
-
-/* The kernel.* categories. */
-enum control_part {
-	CONTROL_SCHED,
-	CONTROL_SYSCALL,
-	CONTROL_CPU,
-	CONTROL_PARTS
-};
-
-#define CONTROL_MAX_CALLS 1024
-
-/* The ids of those categories, and of their sites. */
-struct control_context {
-	__u32 categories[CONTROL_PARTS];
-	__u32 state_site, sample_site;
-	__u32 unnamed_call, call_32_bit, call_end;
-	__u32 calls[CONTROL_MAX_CALLS]; /* by number, or 0 */
-};
-
-/* A sample whose frames have no names yet. It is sent as far as it has addresses. */
-struct control_stack {
-	struct record_sample sample;
-	__u64 executed_ns; /* when this thread ran the present program, or 0 if another did */
-	__u64 vdso;
-	__u64 count;
-	__u64 addresses[RECORD_MAX_FRAMES];
 };
 
 /* Memory that both sides see. */
@@ -81,27 +54,6 @@ struct control_state {
 #define COOKIE_ID(cookie) ((__u32)(cookie)&0xffffff)
 #define COOKIE_CATEGORY(cookie) ((__u32)((cookie) >> 24) & 0xffff)
 #define COOKIE_LINK(cookie) ((__u32)((cookie) >> 40) % CONTROL_MAX_LINKS)
-
-enum operand_mode {
-	OPERAND_UNREADABLE,
-	OPERAND_CONSTANT, /* `number` */
-	OPERAND_REGISTER, /* base >> shift */
-	OPERAND_MEMORY,	  /* at number + base + (index << shift) */
-};
-
-/* Registers are numbered by their word in the kernel's pt_regs. */
-#define OPERAND_NO_REGISTER 0xff
-
-struct operand {
-	__s64 number;
-	__u8 mode;
-	__u8 type; /* TRACEPROBE_VALUE_* */
-	__u8 base;
-	__u8 index;
-	__u8 shift;
-	__u8 length; /* for a string with no NUL: 1 + the index of the operand that has its size */
-	__u8 unused[2];
-};
 
 /* What BPF needs to know of a direct site. */
 struct site_spec {

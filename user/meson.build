@@ -3,8 +3,8 @@ user_sources = []
 user_deps = [dependency('threads')]
 user_include = include_directories('.')
 
-foreach stage : ['support', 'select', 'sites', 'kernel', 'collect', 'context', 'attach', 'decode',
-                 'write', 'route', 'read', 'session']
+foreach stage : ['support', 'select', 'sites', 'collect', 'engine', 'decode', 'write',
+                 'route', 'read', 'session']
   subdir(stage)
 endforeach
 

@@ -73,6 +73,18 @@ enum {
 	OPTION_USER,
 	OPTION_DESCRIPTION,
 	OPTION_STACK_RATE,
+	OPTION_ENGINE,
+	OPTION_ARGS,
+	OPTION_MIN_WAIT,
+	OPTION_MAX_OVERHEAD,
+	OPTION_COMM,
+	OPTION_CGROUP,
+	OPTION_UNIT,
+	OPTION_SLOW_REQUESTS,
+	OPTION_REDACT,
+	OPTION_SERVICE,
+	OPTION_RECONNECT,
+	OPTION_RESUME,
 };
 
 static const struct option long_options[] = {
@@ -98,6 +110,18 @@ static const struct option long_options[] = {
 	{ "user", required_argument, NULL, OPTION_USER },
 	{ "description", required_argument, NULL, OPTION_DESCRIPTION },
 	{ "stack-rate", required_argument, NULL, OPTION_STACK_RATE },
+	{ "engine", required_argument, NULL, OPTION_ENGINE },
+	{ "args", required_argument, NULL, OPTION_ARGS },
+	{ "min-wait", required_argument, NULL, OPTION_MIN_WAIT },
+	{ "max-overhead", required_argument, NULL, OPTION_MAX_OVERHEAD },
+	{ "comm", required_argument, NULL, OPTION_COMM },
+	{ "cgroup", required_argument, NULL, OPTION_CGROUP },
+	{ "unit", required_argument, NULL, OPTION_UNIT },
+	{ "slow-requests", required_argument, NULL, OPTION_SLOW_REQUESTS },
+	{ "redact", required_argument, NULL, OPTION_REDACT },
+	{ "service", required_argument, NULL, OPTION_SERVICE },
+	{ "reconnect", no_argument, NULL, OPTION_RECONNECT },
+	{ "resume", no_argument, NULL, OPTION_RESUME },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
@@ -153,6 +177,36 @@ static int take_pids(struct record_options *options)
 			     "-p takes process ids, such as 1234 or 1234,1240, not \"%s\"", optarg);
 }
 
+static int take_engine(enum traceprobe_engine *engine)
+{
+	static const char *const names[] = { "auto", "bpf", "agent", NULL };
+
+	for (*engine = 0; names[*engine]; ++*engine)
+		if (!strcasecmp(optarg, names[*engine]))
+			return RECORD_GO_ON;
+	return message_usage("record", "--engine takes auto, bpf or agent, not \"%s\"", optarg);
+}
+
+static int take_percentage(int option, double *value)
+{
+	char *end;
+
+	*value = strtod(optarg, &end);
+	if (*value > 0 && *value < 100 && !end[strspn(end, " %")])
+		return RECORD_GO_ON;
+	return message_usage("record", "--%s takes a percentage between 0 and 100, not \"%s\"",
+			     name_of(option), optarg);
+}
+
+static int take_args(struct words *args)
+{
+	if (!args->count || *args->items[args->count - 1])
+		return message_usage("record", "--args is for the --function before it: give one "
+					       "--args, with commas, after each");
+	args->items[args->count - 1] = optarg;
+	return RECORD_GO_ON;
+}
+
 static int take_number(struct record_options *options, int option, char **argv)
 {
 	struct traceprobe_session_options *session = &options->session;
@@ -165,6 +219,13 @@ static int take_number(struct record_options *options, int option, char **argv)
 		return take_quantity(option, traceprobe_parse_time, &options->duration_ns);
 	case OPTION_MIN_DURATION:
 		return take_quantity(option, traceprobe_parse_time, &session->min_duration_ns);
+	case OPTION_MIN_WAIT:
+		return take_quantity(option, traceprobe_parse_time, &session->min_wait_ns);
+	case OPTION_SLOW_REQUESTS:
+		return take_quantity(option, traceprobe_parse_time,
+				     &options->every.slow_requests_ns);
+	case OPTION_MAX_OVERHEAD:
+		return take_percentage(option, &session->max_overhead);
 	case OPTION_ROTATE_TIME:
 		return take_quantity(option, traceprobe_parse_time, &series->rotate_time_ns);
 	case OPTION_BUFFER_SIZE:
@@ -203,6 +264,32 @@ static int take_option(struct record_options *options, int option, char **argv)
 		break;
 	case OPTION_FUNCTION:
 		words_add(&options->functions, optarg);
+		words_add(&options->function_args, "");
+		break;
+	case OPTION_ARGS:
+		return take_args(&options->function_args);
+	case OPTION_ENGINE:
+		return take_engine(&options->session.engine);
+	case OPTION_COMM:
+		words_add(&options->comms, optarg);
+		break;
+	case OPTION_CGROUP:
+		words_add(&options->cgroups, optarg);
+		break;
+	case OPTION_UNIT:
+		words_add(&options->units, optarg);
+		break;
+	case OPTION_REDACT:
+		words_add(&options->redact, optarg);
+		break;
+	case OPTION_SERVICE:
+		options->every.service = optarg;
+		break;
+	case OPTION_RECONNECT:
+		options->every.reconnect = true;
+		break;
+	case OPTION_RESUME:
+		options->series.resume = true;
 		break;
 	case OPTION_DESCRIPTION:
 		words_add(&options->descriptions, optarg);
@@ -254,6 +341,11 @@ static int complete(struct record_options *options, char **command)
 	session->filter = options->filter;
 	session->functions = options->functions.items;
 	session->descriptions = options->descriptions.items;
+	session->function_args = options->function_args.items;
+	session->comms = options->comms.items;
+	session->cgroups = options->cgroups.items;
+	session->units = options->units.items;
+	options->every.redact = options->redact.items;
 	options->series.triggers = options->triggers.items;
 	return record_outputs_plan(options);
 }
@@ -278,6 +370,11 @@ void record_options_free(struct record_options *options)
 	free(options->triggers.items);
 	free(options->functions.items);
 	free(options->descriptions.items);
+	free(options->function_args.items);
+	free(options->comms.items);
+	free(options->cgroups.items);
+	free(options->units.items);
+	free(options->redact.items);
 	free(options->filter);
 	free(options->default_target);
 	free(options->pids);

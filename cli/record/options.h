@@ -17,7 +17,9 @@ struct record_options {
 
 	/* As given. The fields above point into these. */
 	struct traceprobe_output_options series; /* rotation and the flight recorder */
-	struct words targets, formats, triggers, functions, descriptions;
+	struct traceprobe_output_options every;	 /* what all outputs share */
+	struct words targets, formats, triggers, functions, function_args, descriptions;
+	struct words comms, cgroups, units, redact;
 	char *filter, *default_target;
 	pid_t *pids;
 };

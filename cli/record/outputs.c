@@ -99,6 +99,10 @@ static void share_series_options(struct record_options *options)
 				target);
 		options->outputs[i].size = sizeof(*series);
 		options->outputs[i].target = target;
+		options->outputs[i].slow_requests_ns = options->every.slow_requests_ns;
+		options->outputs[i].redact = options->every.redact;
+		options->outputs[i].service = options->every.service;
+		options->outputs[i].reconnect = options->every.reconnect;
 	}
 }
 

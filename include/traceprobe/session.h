@@ -31,6 +31,12 @@ enum traceprobe_follow {
 	TRACEPROBE_FOLLOW_OFF,
 };
 
+enum traceprobe_engine {
+	TRACEPROBE_ENGINE_AUTO, /* BPF where it is permitted, and else the agent */
+	TRACEPROBE_ENGINE_BPF,
+	TRACEPROBE_ENGINE_AGENT,
+};
+
 /* Lists of strings end with NULL, and may themselves be NULL. */
 struct traceprobe_session_options {
 	size_t size;
@@ -52,6 +58,13 @@ struct traceprobe_session_options {
 	enum traceprobe_follow follow;
 	bool paused;
 	bool command_stdout_to_stderr; /* for when the trace itself goes to stdout */
+	/* One for each of `functions`: KEY=VALUE[:TYPE],… or "*", or "" for none. */
+	const char *const *function_args;
+	/* More targets, now and later: by a glob of their name, by cgroup, or by systemd unit. */
+	const char *const *comms, *const *cgroups, *const *units;
+	uint64_t min_wait_ns; /* the shortest wait that kernel.wait records */
+	double max_overhead;  /* the percentage of a thread's time in traps at which sites go off */
+	enum traceprobe_engine engine;
 };
 
 struct traceprobe_output_options {
@@ -63,6 +76,11 @@ struct traceprobe_output_options {
 	uint64_t keep;
 	uint64_t flight_recorder_size;
 	const char *const *triggers; /* NAME[>TIME] */
+	uint64_t slow_requests_ns;   /* keep only requests that failed or lasted this long */
+	const char *const *redact;   /* globs of the keys whose values are left out */
+	const char *service;	     /* NULL: OTEL_SERVICE_NAME, or else each process's name */
+	bool reconnect;		     /* a socket connects again, and starts a new trace */
+	bool resume;		     /* {rotation} goes on after the highest part that is there */
 };
 
 enum traceprobe_phase {
@@ -168,6 +186,7 @@ struct traceprobe_list_options {
 	void (*on_site)(void *context, const struct traceprobe_site *site);
 	traceprobe_warning_fn *on_warning;
 	void *context;
+	const char *const *functions, *const *function_args; /* as for a session */
 };
 
 /* Calls `on_site` for each site, and returns how many there were. Needs no BPF privileges. */

@@ -41,20 +41,6 @@ struct category *catalog_category(struct catalog *catalog, const char *text,
 	return NULL;
 }
 
-static struct site_spec spec_of(const struct site *site)
-{
-	struct site_spec spec = { site->pair, site->kind, site->value_count, .flags = site->flags };
-
-	for (size_t i = 0; i < site->value_count; i++) {
-		spec.operands[i] = site->values[i].operand;
-		if (spec.operands[i].length)
-			spec.operands[spec.operands[i].length - 1] =
-				site->values[spec.operands[i].length - 1].operand;
-		spec.has_strings |= TRACEPROBE_VALUE_IS_STRING(spec.operands[i].type);
-	}
-	return spec;
-}
-
 uint32_t catalog_define(struct catalog *catalog, const struct site *site, const char *object_path,
 			uint32_t pool, pid_t pid, struct traceprobe_error *error)
 {
@@ -63,18 +49,15 @@ uint32_t catalog_define(struct catalog *catalog, const struct site *site, const 
 	AUTO_FREE struct record_site *record = site_record(site, object_path);
 	bool is_buffered = site->flags & TRACEPROBE_SITE_BUFFERED;
 	uint32_t id = catalog->sites_defined + 1;
-	struct site_spec spec = spec_of(site);
 
 	if (!record)
 		error_no_memory(error);
 	if (!category || !record)
 		return 0;
-	if (id >= RECORD_MAX_SITES ||
-	    (!is_buffered && programs_add_spec(catalog->programs, id, &spec) < 0)) {
-		error_system(
-			error, E2BIG,
-			"a session has room for %u direct sites, and %u in all: select fewer categories",
-			CONTROL_MAX_SPECS, RECORD_MAX_SITES);
+	if (id >= RECORD_MAX_SITES) {
+		error_system(error, E2BIG,
+			     "a session has room for %u sites: select fewer categories",
+			     RECORD_MAX_SITES);
 		return 0;
 	}
 	record->id = catalog->sites_defined = id;
@@ -94,31 +77,24 @@ void catalog_choose(struct catalog *catalog)
 
 void catalog_switch(struct catalog *catalog)
 {
-	struct control_state *control = catalog->programs->control;
 	struct record_stamp record = { .head = { sizeof(record), RECORD_CATEGORY, 0 } };
-	struct category *category;
-	bool changes = false, some_go_off = false;
+	struct category *category = catalog->categories;
 
-	for (category = catalog->categories; category; category = category->hh.next) {
-		control->wanted[category->id] |= category->is_wanted;
-		changes |= category->is_wanted != category->is_on;
-	}
-	if (!changes)
+	while (category && category->is_wanted == category->is_on)
+		category = category->hh.next;
+	if (!category)
 		return;
 	/* The time is read under the spool's lock, so no later CLOCK can get in front of these. */
 	spool_begin(catalog->spool);
 	record.time = clock_now();
-	for (category = catalog->categories; category; category = category->hh.next) {
+	for (; category; category = category->hh.next) {
 		if (category->is_wanted == category->is_on)
 			continue;
 		record.id = category->id;
 		record.head.flags = category->is_on = category->is_wanted;
-		control->wanted[category->id] = category->is_wanted;
-		some_go_off |= !category->is_wanted;
 		spool_put(catalog->spool, &record, sizeof(record));
 	}
 	spool_end(catalog->spool);
-	control->epoch += some_go_off;
 }
 
 static int compare_texts(const void *a, const void *b)
@@ -179,5 +155,6 @@ void catalog_check(const struct catalog *catalog, const struct filter *filter,
 
 void catalog_free(struct catalog *catalog)
 {
+	subscriptions_free(&catalog->selection);
 	HASH_FREE_ALL(catalog->categories);
 }

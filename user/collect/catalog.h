@@ -1,13 +1,13 @@
 /*
- * The session's categories and site ids, which BPF and the record stream must agree on.
+ * The session's categories and site ids, which the engines and the record stream must agree on.
  *
- * BPF lets a category through from a little before its switch until a little after. The decoder
- * cuts at the switch's own time, so that a change takes effect at one instant for every site.
+ * An engine lets a category through from a little before its switch until a little after. The
+ * decoder cuts at the switch's own time, so that a change takes effect at one instant for every
+ * site.
  */
 #pragma once
 
 #include "collect/spool.h"
-#include "kernel/programs.h"
 #include "select/subscriptions.h"
 #include "sites/site.h"
 #include "support/table.h"
@@ -23,11 +23,11 @@ struct category {
 };
 
 struct catalog {
-	struct programs *programs;
+	pthread_mutex_t lock; /* over this and the engines' targets; taken before the spool's */
 	struct spool *spool;
 	struct subscriptions selection;
 	struct category *categories;
-	uint32_t sites_defined;
+	uint32_t sites_defined, pools;
 	bool is_recording;
 };
 
@@ -35,7 +35,7 @@ struct catalog {
 struct category *catalog_category(struct catalog *catalog, const char *text,
 				  enum filter_access access, struct traceprobe_error *error);
 
-/* Tells the stream, and BPF if it is direct, of a site. Returns its id, or 0. */
+/* Tells the stream of a site. Returns its id, or 0. */
 uint32_t catalog_define(struct catalog *catalog, const struct site *site, const char *object_path,
 			uint32_t pool, pid_t pid, struct traceprobe_error *error);
 

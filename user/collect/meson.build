@@ -1,1 +1,1 @@
-user_sources += files('catalog.c', 'collector.c', 'ring.c', 'spill.c', 'spool.c', 'sweep.c')
+user_sources += files('catalog.c', 'spill.c', 'spool.c')

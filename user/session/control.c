@@ -17,13 +17,12 @@ static int apply(struct traceprobe_session *session, struct traceprobe_error *er
 		return 0;
 	if (session_expect(session, TRACEPROBE_PHASE_RECORDING, error) < 0)
 		return -EINVAL;
-	return tracker_apply(&session->tracker, error);
+	return engines_apply(&session->engines, error);
 }
 
-/* Without the tracker's lock, because closing a link waits for the threads at gates. */
 static int settle(struct traceprobe_session *session, int result)
 {
-	link_pool_wait(&session->tracker.targets.attacher.links);
+	engines_await_settled(&session->engines);
 	return result;
 }
 
@@ -40,7 +39,7 @@ static int filter_replace(struct traceprobe_session *session, struct filter **pl
 		*place = before;
 		apply(session, &(struct traceprobe_error){ 0 });
 	} else if (filter && session->phase == TRACEPROBE_PHASE_RECORDING) {
-		catalog_check(session_catalog(session), filter, &session->tracker.targets.warnings);
+		catalog_check(session_catalog(session), filter, &session->engines.host.warnings);
 	}
 	filter_free(result < 0 ? filter : before);
 	return result;
@@ -50,7 +49,7 @@ static int subscribe(struct traceprobe_session *session, const char *text, uint6
 		     struct traceprobe_error *error)
 {
 	struct subscriptions *selection = selection_of(session);
-	LOCKED(&session->tracker.lock);
+	LOCKED(&session_catalog(session)->lock);
 	struct filter *filter;
 	int result;
 
@@ -81,7 +80,7 @@ static int unsubscribe(struct traceprobe_session *session, uint64_t token,
 		       struct traceprobe_error *error)
 {
 	struct subscriptions *selection = selection_of(session);
-	LOCKED(&session->tracker.lock);
+	LOCKED(&session_catalog(session)->lock);
 
 	for (size_t i = 1; i < selection->list.count; i++) {
 		struct subscription *subscription = &selection->list.items[i];
@@ -110,7 +109,7 @@ static int set_filter(struct traceprobe_session *session, const char *text,
 		      struct traceprobe_error *error)
 {
 	struct filter *filter = filter_parse(text, error);
-	LOCKED(&session->tracker.lock);
+	LOCKED(&session_catalog(session)->lock);
 
 	return filter ? filter_replace(session, &selection_of(session)->list.items[0].filter,
 				       filter, error)
@@ -127,7 +126,7 @@ static int set_paused(struct traceprobe_session *session, bool paused,
 		      struct traceprobe_error *error)
 {
 	struct subscriptions *selection = selection_of(session);
-	LOCKED(&session->tracker.lock);
+	LOCKED(&session_catalog(session)->lock);
 	bool before = selection->is_paused;
 	int result;
 
@@ -161,7 +160,7 @@ static int outputs_ask(struct traceprobe_session *session, enum pump_request req
 		if (!applies(pump->output))
 			continue;
 		if (!asked++)
-			collector_catch_up(&session->collector);
+			collector_catch_up(&session->engines.collector);
 		pump_request(pump, request);
 		output_status(pump->output, &status);
 		if (status.error)

@@ -91,8 +91,8 @@ static bool is_same_file(const struct mapping *a, const struct mapping *b)
 static int mapping_list(struct listing *listing, const struct mappings *mappings,
 			const struct mapping *mapping)
 {
-	AUTO_CLOSE int located = mapping_locate(mappings, mapping);
-	AUTO_CLOSE int fd = located < 0 ? located : located_open(located);
+	AUTO_CLOSE int path_fd = mapping_path_fd(mappings, mapping);
+	AUTO_CLOSE int fd = path_fd < 0 ? path_fd : path_fd_reopen(path_fd);
 	struct traceprobe_error cause = { 0 };
 	struct object *object = fd < 0 ? NULL
 				       : object_read(fd, mapping->path, listing->sources,
@@ -147,7 +147,7 @@ int traceprobe_list_sites(const struct traceprobe_list_options *options,
 	listing.warnings = (struct warnings){ taken->on_warning, taken->context };
 	if (taken->filter && !(listing.filter = filter_parse(taken->filter, listing.error)))
 		return -listing.error->errnum;
-	listing.sources = sources_parse(NULL, taken->descriptions, listing.error);
+	listing.sources = sources_parse(NULL, NULL, taken->descriptions, listing.error);
 	if (!listing.sources)
 		result = -listing.error->errnum;
 	else

@@ -1,2 +1,2 @@
-user_sources += files('check.c', 'control.c', 'list.c', 'listeners.c', 'mailbox.c', 'open.c', 'pump.c', 'run.c',
+user_sources += files('control.c', 'list.c', 'listeners.c', 'mailbox.c', 'open.c', 'pump.c', 'run.c',
   'status.c')

@@ -2,104 +2,58 @@
 #include <inttypes.h>
 
 #include "session/session.h"
-#include "sites/mappings.h"
 #include "support/cleanup.h"
+#include "support/clock.h"
 #include "support/options.h"
 #include "support/table.h"
 
 #define DEFAULT_BUFFER_SIZE (32U << 20)
+#define MAX_BUFFER_SIZE (UINT64_C(2) << 30)
 #define DEFAULT_MAX_STRING 1024
+#define MAX_STRING (1U << 20)
+#define DEFAULT_STACK_HZ 99
+#define MAX_STACK_HZ 10000
+#define DEFAULT_MIN_WAIT_NS NS_PER_MS
 
 static int options_check(const struct traceprobe_session_options *options,
 			 struct traceprobe_error *error)
 {
 	if (options->command && (options->pid_count || !options->command[0]))
 		return error_usage(error, "give either a command or running processes to trace");
-	if (options->buffer_size > PROGRAMS_LARGEST_RING)
+	if (options->buffer_size > MAX_BUFFER_SIZE)
 		return error_usage(error, "the buffer size is too large: use %" PRIu64 "G at most",
-				   PROGRAMS_LARGEST_RING >> 30);
-	if (options->max_string > CONTROL_MAX_STRING)
+				   MAX_BUFFER_SIZE >> 30);
+	if (options->max_string > MAX_STRING)
 		return error_usage(error, "the longest string is too long: use %uM at most",
-				   CONTROL_MAX_STRING >> 20);
-	if (options->stack_hz > CONTEXT_MAX_STACK_HZ)
+				   MAX_STRING >> 20);
+	if (options->stack_hz > MAX_STACK_HZ)
 		return error_usage(error, "the stack rate is too high: use %d at most",
-				   CONTEXT_MAX_STACK_HZ);
+				   MAX_STACK_HZ);
 	return 0;
 }
 
-static int pids_take(struct traceprobe_session *session, const pid_t *pids, size_t count,
-		     struct traceprobe_error *error)
+static void defaults_fill(struct traceprobe_session_options *options)
 {
-	for (size_t i = 0; i < count; i++) {
-		pid_t pid = process_find(pids[i], error);
-
-		if (pid < 0)
-			return pid;
-		if (!ARRAY_PUSH(session->pids, pid))
-			return error_no_memory(error);
-	}
-	return 0;
-}
-
-/* The command's process is made first, so that it has none of our descriptors or mappings. */
-static int target_take(struct traceprobe_session *session,
-		       const struct traceprobe_session_options *options,
-		       struct traceprobe_error *error)
-{
-	const struct requirement *unmet = requirement_unmet();
-	int result;
-
-	if (options->user && !(session->account = account_find(options->user, error)))
-		return -error->errnum;
-	if (options->command)
-		result = launch_prepare(&session->launch, options->command, session->account,
-					options->command_stdout_to_stderr, error);
-	else if (options->pid_count)
-		result = pids_take(session, options->pids, options->pid_count, error);
-	else
-		result = pids_take(session, &(pid_t){ getpid() }, 1, error);
-	return result == 0 && unmet ? error_system(error, EPERM, "%s", unmet->otherwise) : result;
-}
-
-static int stages_open(struct traceprobe_session *session,
-		       const struct traceprobe_session_options *options,
-		       struct traceprobe_error *error)
-{
-	int result, other;
-
-	session->settings = (struct control_settings){
-		.min_duration_ns = options->min_duration_ns,
-		.sample = options->sample,
-		.max_string =
-			options->max_string ? (uint32_t)options->max_string : DEFAULT_MAX_STRING,
-		.follow = options->follow ? options->follow == TRACEPROBE_FOLLOW_ON
-					  : options->command != NULL,
-	};
-	result = programs_load(&session->programs, session->settings,
-			       options->buffer_size ? options->buffer_size : DEFAULT_BUFFER_SIZE,
-			       error);
-	if (result < 0)
-		return result;
-	session->has_stages = true;
-	result = collector_init(&session->collector, &session->programs, &session->spool, error);
-	other = tracker_init(&session->tracker, &session->programs, &session->spool,
-			     mailbox_warnings(&session->mailbox), session->settings.follow, error);
-	session->tracker.targets.attacher.files.sources = session->sources;
-	session->tracker.context.stack_hz =
-		options->stack_hz ? options->stack_hz : CONTEXT_DEFAULT_STACK_HZ;
-	return result < 0 ? result : other;
+	options->buffer_size = options->buffer_size ?: DEFAULT_BUFFER_SIZE;
+	options->max_string = options->max_string ?: DEFAULT_MAX_STRING;
+	options->stack_hz = options->stack_hz ?: DEFAULT_STACK_HZ;
+	options->min_wait_ns = options->min_wait_ns ?: DEFAULT_MIN_WAIT_NS;
+	if (!options->follow)
+		options->follow = options->command ? TRACEPROBE_FOLLOW_ON : TRACEPROBE_FOLLOW_OFF;
 }
 
 static int session_fill(struct traceprobe_session *session,
 			const struct traceprobe_session_options *options,
 			struct traceprobe_error *error)
 {
-	struct subscriptions *selection = &session_catalog(session)->selection;
+	struct engine_host *host = &session->engines.host;
+	struct subscriptions *selection = &host->catalog.selection;
 	int result =
 		mailbox_open(&session->mailbox,
 			     (struct warnings){ options->on_warning, options->context }, error);
 	int other = spool_init(&session->spool, session->mailbox.fd, error);
 
+	pthread_mutex_init(&host->catalog.lock, NULL);
 	if (result < 0 || other < 0)
 		return -error->errnum;
 	if (!ARRAY_PUSH(selection->list, (struct subscription){ 0 }))
@@ -108,11 +62,17 @@ static int session_fill(struct traceprobe_session *session,
 	selection->list.items[0].filter = filter_parse(options->filter, error);
 	if (!selection->list.items[0].filter)
 		return -error->errnum;
-	session->sources = sources_parse(options->functions, options->descriptions, error);
-	if (!session->sources)
+	host->sources = sources_parse(options->functions, options->function_args,
+				      options->descriptions, error);
+	if (!host->sources)
 		return -error->errnum;
-	result = target_take(session, options, error);
-	return result < 0 ? result : stages_open(session, options, error);
+	if (options->user && !(session->account = account_find(options->user, error)))
+		return -error->errnum;
+	host->options = *options;
+	defaults_fill(&host->options);
+	host->warnings = mailbox_warnings(&session->mailbox);
+	host->catalog.spool = &session->spool;
+	return engines_open(&session->engines, session->account, error);
 }
 
 struct traceprobe_session *traceprobe_session_open(const struct traceprobe_session_options *options,
@@ -140,8 +100,9 @@ int traceprobe_session_add_output(struct traceprobe_session *session,
 				  const struct traceprobe_output_options *options,
 				  struct traceprobe_error *error)
 {
+	const struct engines *engines = &session->engines;
 	struct output_host host = {
-		.pid = session->launch.pid ? session->launch.pid : session->pids.items[0],
+		.pid = engines->pids.count ? engines->pids.items[0] : engines->launch.pid ?: getpid(),
 		.account = session->account,
 		.warnings = mailbox_warnings(&session->mailbox),
 	};
@@ -189,29 +150,22 @@ void traceprobe_session_close(struct traceprobe_session *session)
 
 	if (!session)
 		return;
-	launch_cancel(&session->launch);
 	if (session->listening)
 		spool_leave(&session->spool, &session->listening->reader);
-	if (session->has_stages) {
-		tracker_stop(&session->tracker);
-		collector_end(&session->collector);
-		tracker_end(&session->tracker);
-	}
+	engines_close(&session->engines);
 	LL_FOREACH(session->outputs, pump)
 		pump_join(pump);
 	LL_FOREACH_SAFE(session->outputs, pump, next)
 		pump_free(pump);
 	if (session->listening)
 		pump_free(session->listening);
-	subscriptions_free(&session_catalog(session)->selection);
+	catalog_free(session_catalog(session));
 	listeners_free(&session->listeners);
-	programs_unload(&session->programs);
 	spool_free(&session->spool);
 	mailbox_close(&session->mailbox);
 	account_free(session->account);
-	sources_free(session->sources);
-	free(session->pids.items);
-	free(session->shown_pids.items);
+	sources_free(session->engines.host.sources);
+	free(session->shown.pids.items);
 	free(session->shown_filters.items);
 	free(session->shown_tokens.items);
 	free(session);

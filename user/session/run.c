@@ -11,8 +11,6 @@
 /* Listeners get this much of one dispatch, so that the caller's loop stays responsive. */
 #define MOST_TURNS 16
 #define WINDOW_MARGIN (32U << 20)
-/* A command's libraries are loaded by then, so that a pattern can be said to match nothing. */
-#define LOADING_NS (2 * NS_PER_S)
 
 int session_expect(const struct traceprobe_session *session, enum traceprobe_phase phase,
 		   struct traceprobe_error *error)
@@ -26,12 +24,13 @@ int session_expect(const struct traceprobe_session *session, enum traceprobe_pha
 
 static void stream_begin(struct traceprobe_session *session)
 {
+	const struct traceprobe_session_options *options = &session->engines.host.options;
 	AUTO_FCLOSE FILE *boot = fopen("/proc/sys/kernel/random/boot_id", "re");
 	struct trace_summary summary = {
 		.origin_ns = clock_now(),
 		.origin_wall_ns = clock_read(CLOCK_REALTIME),
-		.min_duration_ns = session->settings.min_duration_ns,
-		.sample = session->settings.sample,
+		.min_duration_ns = options->min_duration_ns,
+		.sample = options->sample,
 	};
 	struct record_session record;
 
@@ -39,30 +38,19 @@ static void stream_begin(struct traceprobe_session *session)
 	if (boot && fgets(summary.boot_id, sizeof(summary.boot_id), boot))
 		summary.boot_id[strcspn(summary.boot_id, "\n")] = '\0';
 	record = capture_session(&summary);
-	record.max_string = session->settings.max_string;
+	record.max_string = options->max_string;
 	record.window = WINDOW_MARGIN;
-	for (size_t i = 0; i < session->programs.ring_count; i++)
-		record.window += session->programs.rings[i].size;
+	for (struct engine *each = session->engines.collector.engines; each; each = each->next)
+		record.window += each->buffer_size;
 	spool_append(&session->spool, &record.head);
 }
 
 static int session_begin(struct traceprobe_session *session, struct traceprobe_error *error)
 {
-	struct tracker *tracker = &session->tracker;
-	struct launch *launch = &session->launch;
 	int result;
 
 	stream_begin(session);
-	result = collector_start(&session->collector, error);
-	if (result == 0 && launch->pid)
-		result = tracker_add_launched(tracker, launch->pid, launch->path, error);
-	for (size_t i = 0; result == 0 && i < session->pids.count; i++)
-		result = tracker_add_running(tracker, session->pids.items[i], error);
-	if (result == 0)
-		result = tracker_start(tracker, &session->collector, launch->pid ? LOADING_NS : 0,
-				       error);
-	if (result == 0 && launch->pid)
-		result = launch_release(launch, error);
+	result = engines_start(&session->engines, error);
 	/* Only now is the start sure, and a file truncated. */
 	for (struct pump *pump = session->outputs; result == 0 && pump; pump = pump->next)
 		result = pump_start(pump, error);
@@ -87,7 +75,7 @@ int traceprobe_session_start(struct traceprobe_session *session, struct tracepro
 	session->phase = TRACEPROBE_PHASE_DONE;
 	LL_FOREACH(session->outputs, pump)
 		spool_leave(&session->spool, &pump->reader);
-	tracker_stop(&session->tracker);
+	engines_stop(&session->engines);
 	return result;
 }
 
@@ -120,11 +108,11 @@ int traceprobe_session_dispatch(struct traceprobe_session *session)
 		return session->phase == TRACEPROBE_PHASE_NEW;
 	if (session->listening)
 		listeners_feed(session);
-	if (collector_progress(&session->collector) != UINT64_MAX)
+	if (collector_progress(&session->engines.collector) != UINT64_MAX)
 		return 1;
 	session->phase = TRACEPROBE_PHASE_FINISHING;
 	/* The target is free of our probes while the outputs catch up. */
-	tracker_detach(&session->tracker);
+	engines_detach(&session->engines);
 	is_done = !session->listening || pump_is_done(session->listening);
 	LL_FOREACH(session->outputs, pump)
 		is_done &= pump_is_done(pump);
@@ -140,5 +128,5 @@ void traceprobe_session_stop(struct traceprobe_session *session)
 	if (session->phase != TRACEPROBE_PHASE_RECORDING)
 		return;
 	session->phase = TRACEPROBE_PHASE_FINISHING;
-	tracker_stop(&session->tracker);
+	engines_stop(&session->engines);
 }

@@ -15,26 +15,24 @@ static void counts_raise(struct traceprobe_session_status *status, struct pump *
 	status->lost = MAX(status->lost, pump->lost);
 }
 
-static bool tracker_show(struct traceprobe_session *session,
+static bool engines_show(struct traceprobe_session *session,
 			 struct traceprobe_session_status *status)
 {
 	const struct subscriptions *selection = &session_catalog(session)->selection;
-	const struct targets *targets = &session->tracker.targets;
-	LOCKED(&session->tracker.lock);
+	LOCKED(&session_catalog(session)->lock);
 
-	session->shown_pids.count = session->shown_filters.count = session->shown_tokens.count = 0;
-	for (const struct target *target = targets->table; target; target = target->hh.next)
-		if (!ARRAY_PUSH(session->shown_pids, target->pid))
-			return false;
+	session->shown_filters.count = session->shown_tokens.count = 0;
+	if (!engines_status(&session->engines, &session->shown))
+		return false;
 	ARRAY_EACH(subscription, selection->list)
 		if (!ARRAY_PUSH(session->shown_filters, filter_text(subscription->filter)) ||
 		    !ARRAY_PUSH(session->shown_tokens, subscription->token))
 			return false;
 	status->paused = selection->is_paused;
-	status->sites =
-		targets->table ? targets_site_count(targets) : session->tracker.sites_at_stop;
-	status->pids = session->shown_pids.items;
-	status->pid_count = session->shown_pids.count;
+	status->sites = session->shown.sites;
+	status->slow_detach = session->shown.is_slow_to_detach;
+	status->pids = session->shown.pids.items;
+	status->pid_count = session->shown.pids.count;
 	status->filters = session->shown_filters.items;
 	status->tokens = session->shown_tokens.items;
 	status->filter_count = session->shown_tokens.count;
@@ -46,16 +44,15 @@ int traceprobe_session_get_status(struct traceprobe_session *session,
 {
 	struct traceprobe_session_status ours = {
 		.phase = session->phase,
-		.slow_detach = !session->programs.features.has_multi,
-		.command_pid = session->launch.pid,
+		.command_pid = session->engines.launch.pid,
 		.backlog = spool_backlog(&session->spool),
 	};
 	struct pump *pump;
 
-	if (!tracker_show(session, &ours))
+	if (!engines_show(session, &ours))
 		return -ENOMEM;
 	if (session->phase == TRACEPROBE_PHASE_RECORDING)
-		ours.lost = __atomic_load_n(&session->programs.control->lost, __ATOMIC_RELAXED);
+		ours.lost = collector_lost(&session->engines.collector);
 	if (session->listening)
 		counts_raise(&ours, session->listening);
 	LL_FOREACH(session->outputs, pump) {

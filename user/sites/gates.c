@@ -51,7 +51,7 @@ static int64_t branch_probe(GElf_Half machine, const uint8_t *code, int64_t at, 
 	return at + (int32_t)((uint32_t)word << 6) / 16 == target ? at : -1;
 }
 
-static bool gate_add(struct object *object, uint64_t offset, enum request_type type)
+static bool gate_add(struct object *object, uint64_t offset, enum gate_type type)
 {
 	return !offset || ARRAY_PUSH(object->gates, (struct gate){ offset, type });
 }
@@ -73,12 +73,11 @@ static bool loader_gates_add(struct object *object, const struct elf_file *file,
 
 		if (probe < 0)
 			continue;
-		if (!gate_add(object, segment->p_offset + (uint64_t)probe, REQUEST_GATE_LOADER))
+		if (!gate_add(object, segment->p_offset + (uint64_t)probe, GATE_LOADER))
 			return false;
 		found++;
 	}
-	return found ||
-	       gate_add(object, elf_file_offset(file, function, 1, PF_X), REQUEST_GATE_LOADER);
+	return found || gate_add(object, elf_file_offset(file, function, 1, PF_X), GATE_LOADER);
 }
 
 int gates_find(struct object *object, const struct elf_file *file, struct traceprobe_error *error)
@@ -91,9 +90,9 @@ int gates_find(struct object *object, const struct elf_file *file, struct tracep
 	if ((wanted.debug_state && !loader_gates_add(object, file, wanted.debug_state)) ||
 	    (wanted.execve && wanted.thread_exit &&
 	     !gate_add(object, elf_file_offset(file, wanted.thread_exit, 1, PF_X),
-		       REQUEST_GATE_THREAD_EXIT)) ||
+		       GATE_THREAD_EXIT)) ||
 	    (wanted.execve &&
-	     !gate_add(object, elf_file_offset(file, wanted.execve, 1, PF_X), REQUEST_GATE_EXEC)))
+	     !gate_add(object, elf_file_offset(file, wanted.execve, 1, PF_X), GATE_EXEC)))
 		return error_no_memory(error);
 	return 0;
 }

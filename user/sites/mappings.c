@@ -113,21 +113,21 @@ static int if_mapped(int fd, const struct mapping *mapping)
 }
 
 /* The exact way needs CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE, and the other two do not. */
-int mapping_locate(const struct mappings *mappings, const struct mapping *mapping)
+int mapping_path_fd(const struct mappings *mappings, const struct mapping *mapping)
 {
 	char path[PROC_PATH_SIZE];
 	int exact, fd;
 
 	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mappings->tid,
 		 mapping->start, mapping->end);
-	exact = file_locate(path);
+	exact = path_fd_open(path);
 	if (exact >= 0)
 		return exact;
-	fd = if_mapped(process_locate(mappings->tid, mapping->path), mapping);
+	fd = if_mapped(path_fd_open_as(mappings->tid, mapping->path), mapping);
 	if (fd >= 0)
 		return fd;
 	snprintf(path, sizeof(path), "/proc/%d/exe", mappings->tid);
-	fd = if_mapped(file_locate(path), mapping);
+	fd = if_mapped(path_fd_open(path), mapping);
 	return fd >= 0 ? fd : exact;
 }
 

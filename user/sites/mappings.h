@@ -27,8 +27,8 @@ struct mappings {
 int mappings_read(struct mappings *mappings, pid_t pid, struct traceprobe_error *error);
 void mappings_free(struct mappings *mappings);
 
-/* Locates the mapped file, even one that has been deleted or replaced. */
-int mapping_locate(const struct mappings *mappings, const struct mapping *mapping);
+/* An O_PATH descriptor of the mapped file, even one that has been deleted or replaced. */
+int mapping_path_fd(const struct mappings *mappings, const struct mapping *mapping);
 
 /* The categories that the process has made at run time. `table_from_code` is the object's. */
 struct traceprobe_registry *mapping_registry(const struct mappings *mappings,

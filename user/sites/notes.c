@@ -221,7 +221,7 @@ static bool pool_read(struct reader *reader, const struct note_head *head)
 
 static bool registry_read(struct reader *reader, const struct note_head *head)
 {
-	struct gate gate = { nop_offset(reader->file, head->address), REQUEST_GATE_REGISTRY };
+	struct gate gate = { nop_offset(reader->file, head->address), GATE_REGISTRY };
 	__auto_type registry = reader->object->registry;
 
 	registry.semaphores =

@@ -44,6 +44,7 @@ static int object_fill(struct object *object, struct elf_file *file, struct site
 	if (elf_file_interpreter(file, interpreter, sizeof(interpreter)))
 		object->interpreter = object_copy_text(object, interpreter, strlen(interpreter));
 	result = notes_read(object, file, warnings, error);
+	object->own_site_count = object->sites.count;
 	if (result == 0)
 		result = stock_read(object, file, &sources->descriptions, warnings, error);
 	if (result == 0)

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include <control.h>
+#include <operand.h>
 #include <traceprobe/event.h>
 
 #define OPERAND_TRUE \

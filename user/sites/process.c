@@ -54,14 +54,14 @@ bool process_tree_read(process_tree *tree)
 	return is_whole;
 }
 
-int file_locate(const char *path)
+int path_fd_open(const char *path)
 {
 	int fd = open(path, O_PATH | O_CLOEXEC);
 
 	return fd < 0 ? -errno : fd;
 }
 
-int process_locate(pid_t tid, const char *path)
+int path_fd_open_as(pid_t tid, const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
 				.resolve = *path == '/' ? RESOLVE_IN_ROOT : 0 };
@@ -70,36 +70,36 @@ int process_locate(pid_t tid, const char *path)
 	long fd;
 
 	snprintf(base_path, sizeof(base_path), "/proc/%d/%s", tid, *path == '/' ? "root" : "cwd");
-	base = file_locate(base_path);
+	base = path_fd_open(base_path);
 	if (base < 0)
 		return base;
 	if (!strcmp(path, "/proc/self/exe")) {
 		snprintf(base_path, sizeof(base_path), "/proc/%d/exe", tid);
-		return file_locate(base_path);
+		return path_fd_open(base_path);
 	}
 	fd = syscall(SYS_openat2, base, path, &how, sizeof(how));
 	return fd < 0 ? -errno : (int)fd;
 }
 
-void located_path(int located, char *to, size_t size)
+void path_fd_name(int path_fd, char *to, size_t size)
 {
 	char path[PROC_PATH_SIZE];
 	ssize_t length;
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", located);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", path_fd);
 	length = readlink(path, to, size - 1);
 	to[length < 0 ? 0 : length] = '\0';
 }
 
-int located_open(int located)
+int path_fd_reopen(int path_fd)
 {
 	char path[PROC_PATH_SIZE];
 	struct stat status;
 	int fd;
 
-	if (fstat(located, &status) < 0 || !S_ISREG(status.st_mode))
+	if (fstat(path_fd, &status) < 0 || !S_ISREG(status.st_mode))
 		return -ENOEXEC;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", located);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", path_fd);
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	return fd < 0 ? -errno : fd;
 }

@@ -22,11 +22,11 @@ struct process_parent {
 typedef ARRAY(struct process_parent) process_tree;
 bool process_tree_read(process_tree *tree);
 
-/* These give an O_PATH descriptor, or a negative errno. Locating a device or a FIFO is harmless. */
-int file_locate(const char *path);
-int process_locate(pid_t tid, const char *path);
+/* These give an O_PATH descriptor, or a negative errno. That is harmless on a device or a FIFO. */
+int path_fd_open(const char *path);
+int path_fd_open_as(pid_t tid, const char *path);
 
-/* The located file's path, for messages. */
-void located_path(int located, char *to, size_t size);
-/* Opens a located file for reading, if it is a regular one. */
-int located_open(int located);
+/* The file's path, for messages. */
+void path_fd_name(int path_fd, char *to, size_t size);
+/* Opens the file for reading, if it is a regular one. */
+int path_fd_reopen(int path_fd);

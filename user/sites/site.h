@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include <control.h>
+#include <operand.h>
 
 #include "select/filter.h"
 #include "support/array.h"
@@ -37,15 +37,23 @@ struct site {
 };
 
 /* A place where a process may be about to run code that we have not attached to. */
+enum gate_type {
+	GATE_LOADER,
+	GATE_EXEC,
+	GATE_THREAD_EXIT,
+	GATE_REGISTRY,
+};
+
 struct gate {
 	uint64_t offset;
-	enum request_type type;
+	enum gate_type type;
 };
 
 struct object {
 	char *path;	   /* as the process knows it */
 	char *interpreter; /* or NULL */
 	ARRAY(struct site) sites;
+	size_t own_site_count; /* those of our macros, which come first */
 	ARRAY(struct gate) gates;
 	/* File offsets. `handover` and `semaphores` are 0 if the file has no such thing. */
 	struct {
@@ -67,7 +75,7 @@ struct object *object_read(int fd, const char *path, struct site_sources *source
 			   const struct warnings *warnings, struct traceprobe_error *error);
 void object_free(struct object *object);
 
-static inline bool object_has_gate(const struct object *object, enum request_type type)
+static inline bool object_has_gate(const struct object *object, enum gate_type type)
 {
 	ARRAY_EACH(gate, object->gates)
 		if (gate->type == type)

@@ -12,11 +12,12 @@ static int sources_fill(struct site_sources *sources, const char *const *functio
 	return result;
 }
 
-struct site_sources *sources_parse(const char *const *functions, const char *const *descriptions,
-				   struct traceprobe_error *error)
+struct site_sources *sources_parse(const char *const *functions, const char *const *function_args,
+				   const char *const *descriptions, struct traceprobe_error *error)
 {
 	struct site_sources *sources = calloc(1, sizeof(*sources));
 
+	(void)function_args;
 	if (!sources)
 		error_no_memory(error);
 	else if (sources_fill(sources, functions, descriptions, error) == 0)

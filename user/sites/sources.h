@@ -9,9 +9,9 @@ struct site_sources {
 	struct descriptions descriptions;
 };
 
-/* Both lists end with NULL, and may be NULL. */
-struct site_sources *sources_parse(const char *const *functions, const char *const *descriptions,
-				   struct traceprobe_error *error);
+/* The lists end with NULL, and may be NULL. */
+struct site_sources *sources_parse(const char *const *functions, const char *const *function_args,
+				   const char *const *descriptions, struct traceprobe_error *error);
 
 /* Warns of each function pattern that has matched nothing in the files read so far. */
 void sources_check(const struct site_sources *sources, const struct warnings *warnings);

@@ -45,8 +45,8 @@ static bool identity_matches(const struct identity *identity, Elf *elf, int fd)
 
 static bool debug_try(struct symbols *symbols, const struct identity *identity, const char *path)
 {
-	AUTO_CLOSE int located = file_locate(path);
-	AUTO_CLOSE int fd = located < 0 ? -1 : located_open(located);
+	AUTO_CLOSE int path_fd = path_fd_open(path);
+	AUTO_CLOSE int fd = path_fd < 0 ? -1 : path_fd_reopen(path_fd);
 	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
 
 	if (!elf || !identity_matches(identity, elf, fd)) {

@@ -1,6 +1,8 @@
 """Every benchmark, in the order of docs/performance.md. Its docstring is its heading there."""
 
 from collections.abc import Callable
+from importlib import import_module
+from pkgutil import iter_modules
 
 from ..bench import Bench, Figures
 from . import collector, control, node, probes, reading, stack
@@ -35,6 +37,9 @@ _ALL: list[Benchmark] = [
     reading.read_json,
     node.node,
 ]
+# A module may instead list its own, as ALL.
+for _module in iter_modules(__path__):
+    _ALL += getattr(import_module(f".{_module.name}", __name__), "ALL", [])
 
 BENCHMARKS = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in _ALL}
 ONLY_BY_NAME = {"soak"}

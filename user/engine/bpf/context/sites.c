@@ -1,0 +1,79 @@
+#include "engine/bpf/context/sites.h"
+
+#include <asm/unistd.h>
+
+#include "support/text.h"
+
+#define INT64 (TRACEPROBE_VALUE_SIGNED + 3)
+
+static const char *const call_names[CONTROL_MAX_CALLS] = {
+#define CALL(name) [__NR_##name] = #name,
+#include "engine/bpf/context/call_names.h"
+};
+
+const char *context_category_text(enum control_part part)
+{
+	static const char *const texts[] = { [CONTROL_SCHED] = "kernel.sched",
+					     [CONTROL_SYSCALL] = "kernel.syscall",
+					     [CONTROL_CPU] = "kernel.cpu" };
+
+	return texts[part];
+}
+
+struct definer {
+	struct catalog *catalog;
+	const char *category;
+	struct traceprobe_error *error;
+	bool has_failed;
+};
+
+/* `key` names the site's one value, or is NULL. Calls never nest, so all are one pair. */
+static uint32_t define(struct definer *definer, uint8_t kind, const char *name, const char *key)
+{
+	struct site_value value = { key, { .type = INT64 } };
+	struct site site = {
+		.category = definer->category,
+		.name = name,
+		.file = "",
+		.values = &value,
+		.pair = site_pair(text_of(definer->category), TEXT(""), 1),
+		.kind = kind,
+		.flags = kind == TRACEPROBE_KIND_SCOPE	     ? RECORD_SITE_EXCLUSIVE
+			 : kind == TRACEPROBE_KIND_SCOPE_END ? RECORD_SITE_RESULT
+							     : 0,
+		.value_count = key != NULL,
+	};
+	uint32_t id = catalog_define(definer->catalog, &site, "[kernel]", 0, 0, definer->error);
+
+	definer->has_failed |= !id;
+	return id;
+}
+
+static void calls_define(struct definer *definer, struct control_context *ids)
+{
+	for (size_t number = 0; number < CONTROL_MAX_CALLS; number++) {
+		bool returns = number != __NR_exit && number != __NR_exit_group;
+
+		if (call_names[number])
+			ids->calls[number] = define(
+				definer, returns ? TRACEPROBE_KIND_SCOPE : TRACEPROBE_KIND_INSTANT,
+				call_names[number], NULL);
+	}
+	ids->unnamed_call = define(definer, TRACEPROBE_KIND_SCOPE, "syscall", "number");
+	ids->call_32_bit = define(definer, TRACEPROBE_KIND_SCOPE, "syscall32", "number");
+	ids->call_end = define(definer, TRACEPROBE_KIND_SCOPE_END, "", "result");
+}
+
+int context_sites_define(struct catalog *catalog, struct control_context *ids,
+			 enum control_part part, struct traceprobe_error *error)
+{
+	struct definer definer = { catalog, context_category_text(part), error, false };
+
+	if (part == CONTROL_SCHED)
+		ids->state_site = define(&definer, TRACEPROBE_KIND_INSTANT, "state", NULL);
+	else if (part == CONTROL_CPU)
+		ids->sample_site = define(&definer, TRACEPROBE_KIND_INSTANT, "sample", NULL);
+	else
+		calls_define(&definer, ids);
+	return definer.has_failed ? -error->errnum : 0;
+}

@@ -1,0 +1,12 @@
+/* The sites of the kernel.* categories, which lie in no file. */
+#pragma once
+
+#include <control_context.h>
+
+#include "collect/catalog.h"
+
+const char *context_category_text(enum control_part part);
+
+/* Defines the part's sites, and tells BPF their ids. */
+int context_sites_define(struct catalog *catalog, struct control_context *ids,
+			 enum control_part part, struct traceprobe_error *error);

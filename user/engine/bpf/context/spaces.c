@@ -1,0 +1,201 @@
+#include "engine/bpf/context/spaces.h"
+
+#include "support/cleanup.h"
+#include "support/clock.h"
+
+#define STILL_MAPPED UINT64_MAX
+#define MOST_REGIONS (1U << 20)
+/* Code that is made at run time lies in no file, however often we look. */
+#define RESCAN_NS NS_PER_S
+
+struct region {
+	uint64_t start, end, offset;
+	uint64_t seen_ns; /* by the latest scan that had it */
+	uint64_t gone_ns; /* by the first that did not */
+	struct code *code;
+};
+
+struct space {
+	pid_t pid;
+	uint64_t scanned_ns;
+	ARRAY(struct region) regions; /* the oldest first */
+	UT_hash_handle hh;
+};
+
+static struct space *space_find(const struct spaces *spaces, pid_t pid)
+{
+	struct space *space;
+
+	HASH_FIND_INT(spaces->table, &pid, space);
+	return space;
+}
+
+static struct space *space_get(struct spaces *spaces, pid_t pid)
+{
+	struct space *space = space_find(spaces, pid);
+
+	if (space || !(space = calloc(1, sizeof(*space))))
+		return space;
+	space->pid = pid;
+	HASH_ADD_INT(spaces->table, pid, space);
+	if (HASH_ADDED(space))
+		return space;
+	free(space);
+	return NULL;
+}
+
+/* Takes over one use of the region's code. */
+static void region_add(struct spaces *spaces, struct space *space, struct region region)
+{
+	if (!region.code)
+		return;
+	if (spaces->region_count < MOST_REGIONS && ARRAY_PUSH(space->regions, region))
+		spaces->region_count++;
+	else
+		region.code->users--;
+}
+
+static int compare_starts(const void *region, const void *mapping)
+{
+	uint64_t a = ((const struct region *)region)->start;
+	uint64_t b = ((const struct mapping *)mapping)->start;
+
+	return (a > b) - (a < b);
+}
+
+/* Finds the region among the mappings, and marks that one as known by emptying it. */
+static bool region_confirm(const struct region *region, struct mappings *mappings)
+{
+	struct mapping *mapping =
+		mappings->list.count ? bsearch(region, mappings->list.items, mappings->list.count,
+					       sizeof(*mapping), compare_starts)
+				     : NULL;
+
+	if (!mapping || mapping->end != region->end || mapping->offset != region->offset ||
+	    mapping->device != region->code->key.device ||
+	    mapping->inode != region->code->key.inode)
+		return false;
+	mapping->end = mapping->start;
+	return true;
+}
+
+static void space_update(struct spaces *spaces, pid_t pid, struct mappings *mappings, uint64_t now)
+{
+	LOCKED(&spaces->lock);
+	struct space *space = space_get(spaces, pid);
+
+	if (!space || now < space->scanned_ns)
+		return;
+	space->scanned_ns = now;
+	ARRAY_EACH(region, space->regions) {
+		if (region->gone_ns != STILL_MAPPED)
+			continue;
+		if (region_confirm(region, mappings))
+			region->seen_ns = now;
+		else
+			region->gone_ns = now;
+	}
+	ARRAY_EACH(mapping, mappings->list)
+		if (mapping->end > mapping->start)
+			region_add(spaces, space,
+				   (struct region){ mapping->start, mapping->end, mapping->offset,
+						    now, STILL_MAPPED,
+						    code_hold(&spaces->codes, mappings, mapping) });
+}
+
+void spaces_scan(struct spaces *spaces, pid_t pid)
+{
+	uint64_t now = clock_now();
+	struct traceprobe_error error;
+	struct mappings mappings;
+
+	/* One that has exited keeps what it had, for its children, until we are told of that. */
+	if (mappings_read(&mappings, pid, &error) < 0)
+		return;
+	space_update(spaces, pid, &mappings, now);
+	mappings_free(&mappings);
+}
+
+void spaces_exit(struct spaces *spaces, pid_t pid)
+{
+	space_update(spaces, pid, &(struct mappings){ 0 }, clock_now());
+}
+
+void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child)
+{
+	LOCKED(&spaces->lock);
+	const struct space *from = space_find(spaces, parent);
+	struct space *to = from && parent != child ? space_get(spaces, child) : NULL;
+
+	if (!to)
+		return;
+	ARRAY_EACH(region, from->regions) {
+		if (region->gone_ns != STILL_MAPPED)
+			continue;
+		region->code->users++;
+		region_add(spaces, to, *region);
+	}
+}
+
+static struct frame frame_find(const struct space *space, const struct control_stack *stack,
+			       uint64_t address)
+{
+	ARRAY_EACH(region, space->regions)
+		if (address >= region->start && address < region->end &&
+		    stack->sample.names.stamp.time < region->gone_ns &&
+		    stack->executed_ns <= region->seen_ns)
+			return (struct frame){ region->code,
+					       address - region->start + region->offset };
+	return (struct frame){ 0 };
+}
+
+/* False if a new scan might find more. */
+static bool frames_find(struct spaces *spaces, const struct control_stack *stack,
+			struct frame *frames)
+{
+	LOCKED(&spaces->lock);
+	const struct space *space = space_find(spaces, (pid_t)stack->sample.names.stamp.pid);
+	bool is_whole = true;
+
+	for (size_t i = 0; i < stack->count; i++) {
+		/* A return address is just past its call, which may be the end of the function. */
+		frames[i] = space ? frame_find(space, stack, stack->addresses[i] - (i > 0))
+				  : (struct frame){ 0 };
+		is_whole &= frames[i].code != NULL;
+	}
+	return is_whole || (space && space->scanned_ns >= stack->executed_ns &&
+			    stack->sample.names.stamp.time < space->scanned_ns + RESCAN_NS);
+}
+
+void spaces_locate(struct spaces *spaces, const struct control_stack *stack, struct frame *frames)
+{
+	if (frames_find(spaces, stack, frames))
+		return;
+	spaces_scan(spaces, (pid_t)stack->sample.names.stamp.pid);
+	frames_find(spaces, stack, frames);
+}
+
+void spaces_trim(struct spaces *spaces, uint64_t before_ns)
+{
+	LOCKED(&spaces->lock);
+	struct space *space, *next;
+
+	HASH_ITER(hh, spaces->table, space, next) {
+		size_t kept = 0;
+
+		ARRAY_EACH(region, space->regions) {
+			if (region->gone_ns > before_ns)
+				space->regions.items[kept++] = *region;
+			else
+				region->code->users--;
+		}
+		spaces->region_count -= space->regions.count - kept;
+		space->regions.count = kept;
+		if (kept || space->scanned_ns > before_ns)
+			continue;
+		HASH_DEL(spaces->table, space);
+		free(space->regions.items);
+		free(space);
+	}
+	codes_trim(&spaces->codes);
+}

@@ -1,0 +1,42 @@
+/*
+ * Keeps the targets' attachments right while they fork, run programs and load libraries. It answers
+ * BPF's requests on a thread of its own, because a thread at a gate is waiting for it.
+ */
+#pragma once
+
+#include "engine/bpf/context/context.h"
+#include "engine/bpf/ring.h"
+#include "engine/bpf/target.h"
+
+/* The catalog's lock is over all of it. */
+struct tracker {
+	struct engine_host *host;
+	struct programs *programs;
+	struct targets targets;
+	struct context context;
+	struct ring requests;
+	pthread_t thread;
+	int wake_fd;
+	bool is_running;
+	uint64_t last_gate_ns;
+	uint64_t applied_ns;	   /* of a change that may have left a pool idle, or 0 */
+	_Atomic uint64_t swept_ns; /* batches hold nothing older */
+	uint64_t drops_seen, untracked_seen;
+	char last_warning[sizeof(((struct traceprobe_error *)0)->message)];
+};
+
+/* Whatever it returns, the tracker needs tracker_end. */
+int tracker_init(struct tracker *tracker, struct engine_host *host, unsigned share,
+		 struct programs *programs, struct traceprobe_error *error);
+void tracker_end(struct tracker *tracker);
+
+/* These are the engine's calls of the same names. */
+int tracker_add_running(struct tracker *tracker, pid_t pid, struct traceprobe_error *error);
+int tracker_add_launched(struct tracker *tracker, pid_t pid, const char *path,
+			 struct traceprobe_error *error);
+int tracker_start(struct tracker *tracker, struct traceprobe_error *error);
+int tracker_enable(struct tracker *tracker, struct traceprobe_error *error);
+void tracker_settle(struct tracker *tracker);
+void tracker_stop(struct tracker *tracker);
+void tracker_detach(struct tracker *tracker);
+bool tracker_status(struct tracker *tracker, struct engine_status *status);
