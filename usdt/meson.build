@@ -19,3 +19,7 @@ if not meson.is_subproject()
       configuration: cmake_values, install_dir: cmake_dir)
   endforeach
 endif
+
+if import('fs').exists('perfetto/meson.build')
+  subdir('perfetto')
+endif

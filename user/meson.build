@@ -3,9 +3,11 @@ user_sources = []
 user_deps = [dependency('threads')]
 user_include = include_directories('.')
 
-foreach stage : ['support', 'select', 'sites', 'collect', 'engine', 'decode', 'write',
-                 'route', 'read', 'session']
-  subdir(stage)
+foreach stage : ['support', 'select', 'sites', 'symbolize', 'collect', 'engine', 'decode',
+                 'requests', 'analysis', 'write', 'route', 'read', 'session']
+  if import('fs').exists(stage / 'meson.build')
+    subdir(stage)
+  endif
 endforeach
 
 stages = static_library('stages', user_sources,
