@@ -19,7 +19,7 @@ SEC("perf_event")
 int on_tick(void *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct thread *thread = part_is_wanted(CONTROL_CPU) ? thread_enrolled(task) : 0;
+	struct thread *thread = category_is_wanted(KERNEL_CPU) ? thread_enrolled(task) : 0;
 	struct control_stack *stack = bpf_map_lookup_elem(&stack_space, &(__u32){ 0 });
 	__u64 size;
 

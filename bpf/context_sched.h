@@ -23,7 +23,7 @@ static __noinline void state_send(struct thread *thread, __u16 flags, __s32 cpu,
 
 static __always_inline struct thread *thread_scheduled(struct task_struct *task)
 {
-	return part_is_wanted(CONTROL_SCHED) ? thread_enrolled(task) : 0;
+	return category_is_wanted(KERNEL_SCHED) ? thread_enrolled(task) : 0;
 }
 
 static __always_inline __u16 state_off_cpu(__u32 task_state)

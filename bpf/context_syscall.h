@@ -3,11 +3,8 @@
 #pragma once
 
 #include "context_thread.h"
-#include "thin.h"
 
 struct call {
-	__u64 outermost_seen; /* sampling */
-	__u16 flags;
 	bool is_open; /* its begin was sent, so a call that we met halfway has no end either */
 	bool is_exec;
 };
@@ -19,8 +16,7 @@ struct {
 	__type(value, struct call);
 } calls SEC(".maps");
 
-static __noinline void call_send(struct thread *thread, __u32 site, __u16 flags, bool has_value,
-				 __u64 value)
+static __noinline void call_send(struct thread *thread, __u32 site, bool has_value, __u64 value)
 {
 	struct {
 		struct record_stamp stamp;
@@ -29,30 +25,15 @@ static __noinline void call_send(struct thread *thread, __u32 site, __u16 flags,
 	__u32 size = has_value ? sizeof(record) : sizeof(record.stamp);
 
 	stamp_fill(&record.stamp, thread, RECORD_HIT, size, bpf_ktime_get_ns());
-	record.stamp.head.flags = flags;
 	record.stamp.id = site;
 	thread_send(thread, &record.stamp, size);
-}
-
-/*
- * Calls outside any span are counted apart from the program's spans. Together, a loop that has N of
- * them in all would show the same one for ever.
- */
-static __always_inline bool call_is_kept(struct thread *thread, struct call *call)
-{
-	call->flags = sample_applies(thread, &(struct site_spec){}) ? RECORD_HIT_SAMPLED : 0;
-	if (!call->flags)
-		return true;
-	if (thread->outermost_depth && thread->sample_epoch == control.epoch)
-		return !thread->skipping;
-	return call->outermost_seen++ % settings.sample == 0;
 }
 
 SEC("tp_btf/sys_enter")
 int on_call(__u64 *arguments)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct thread *thread = part_is_wanted(CONTROL_SYSCALL) ? thread_find(task) : 0;
+	struct thread *thread = category_is_wanted(KERNEL_SYSCALL) ? thread_find(task) : 0;
 	const struct control_context *sites = &control.context;
 	__u64 number = arguments[1];
 	struct call *call;
@@ -70,16 +51,14 @@ int on_call(__u64 *arguments)
 		thread_lose(thread, bpf_ktime_get_ns());
 		return 0;
 	}
-	call->is_open = call_is_kept(thread, call);
-	if (!call->is_open)
-		return 0;
+	call->is_open = true;
 	call->is_exec = is_native && SYSCALL_ENDS_IMAGE(number);
 	site = is_native && number < CONTROL_MAX_CALLS ? sites->calls[number] : 0;
 	if (site)
-		call_send(thread, site, call->flags, false, 0);
+		call_send(thread, site, false, 0);
 	else
-		call_send(thread, is_native ? sites->unnamed_call : sites->call_32_bit, call->flags,
-			  true, number);
+		call_send(thread, is_native ? sites->unnamed_call : sites->call_32_bit, true,
+			  number);
 	return 0;
 }
 
@@ -90,8 +69,8 @@ static __always_inline int call_end(struct task_struct *task, struct call *call,
 	if (!thread)
 		return 0;
 	call->is_open = false;
-	if (part_is_wanted(CONTROL_SYSCALL))
-		call_send(thread, control.context.call_end, call->flags, true, result);
+	if (category_is_wanted(KERNEL_SYSCALL))
+		call_send(thread, control.context.call_end, true, result);
 	return 0;
 }
 

@@ -8,9 +8,9 @@
 
 #include "thread.h"
 
-static __always_inline bool part_is_wanted(enum control_part part)
+static __always_inline bool category_is_wanted(enum kernel_category which)
 {
-	return control.wanted[control.context.categories[part] % RECORD_MAX_CATEGORIES];
+	return control.wanted[control.context.categories[which] % RECORD_MAX_CATEGORIES];
 }
 
 SEC("tp_btf/task_newtask")

@@ -6,18 +6,18 @@
 #include "record.h"
 
 /* The kernel.* categories. */
-enum control_part {
-	CONTROL_SCHED,
-	CONTROL_SYSCALL,
-	CONTROL_CPU,
-	CONTROL_PARTS
+enum kernel_category {
+	KERNEL_SCHED,
+	KERNEL_SYSCALL,
+	KERNEL_CPU,
+	KERNEL_CATEGORIES
 };
 
 #define CONTROL_MAX_CALLS 1024
 
 /* The ids of those categories, and of their sites. */
 struct control_context {
-	__u32 categories[CONTROL_PARTS];
+	__u32 categories[KERNEL_CATEGORIES];
 	__u32 state_site, sample_site;
 	__u32 unnamed_call, call_32_bit, call_end;
 	__u32 calls[CONTROL_MAX_CALLS]; /* by number, or 0 */

@@ -20,15 +20,15 @@ int context_init(struct context *context, struct engine_host *host, struct progr
 	context->programs = programs;
 	context->warnings = &host->warnings;
 	context->stack_hz = host->options.stack_hz;
-	for (int part = 0; part < CONTROL_PARTS; part++) {
+	for (int which = 0; which < KERNEL_CATEGORIES; which++) {
 		struct category *category =
-			catalog_category(catalog, context_category_text(part), FILTER_OPEN, error);
+			catalog_category(catalog, context_category_text(which), FILTER_OPEN, error);
 
 		if (!category)
 			return -error->errnum;
 		category->is_built_in = true;
-		context->parts[part].category = category;
-		programs->control->context.categories[part] = category->id;
+		context->categories[which].category = category;
+		programs->control->context.categories[which] = category->id;
 	}
 	return 0;
 }
@@ -145,53 +145,53 @@ static int sampling_start(struct context *context, struct traceprobe_error *erro
 	if (!context->sampler)
 		return -error->errnum;
 	for (pid_t pid = 0; (pid = programs_next_process(context->programs, pid));)
-		spaces_scan(&context->sampler->spaces, pid);
+		address_spaces_scan(&context->sampler->spaces, pid);
 	return 0;
 }
 
-static void part_stop(struct context *context, enum control_part part)
+static void category_stop(struct context *context, enum kernel_category which)
 {
-	links_close(&context->parts[part].links);
-	if (part == CONTROL_CPU)
+	links_close(&context->categories[which].links);
+	if (which == KERNEL_CPU)
 		sampler_finish(TAKE(context->sampler, NULL));
 }
 
-static int part_hook(struct context *context, enum control_part part)
+static int category_hook(struct context *context, enum kernel_category which)
 {
 	const __typeof__(context->skeleton->progs) *all = &context->skeleton->progs;
-	context_links *links = &context->parts[part].links;
+	context_links *links = &context->categories[which].links;
 
-	if (part == CONTROL_SCHED)
+	if (which == KERNEL_SCHED)
 		return HOOK(links, all->on_delivered, all->on_local_packet, all->on_switch,
 			    all->on_waking, all->on_first_waking, all->on_new_program);
-	if (part == CONTROL_SYSCALL)
+	if (which == KERNEL_SYSCALL)
 		return HOOK(links, all->on_return, all->on_no_return, all->on_call);
 	return timers_hook(context, links);
 }
 
-static int part_start(struct context *context, enum control_part part,
-		      struct traceprobe_error *error)
+static int category_start(struct context *context, enum kernel_category which,
+			  struct traceprobe_error *error)
 {
 	libbpf_print_fn_t printer;
 	char action[32];
 	int result;
 
-	if (!context->parts[part].is_defined &&
-	    context_sites_define(context->catalog, &context->programs->control->context, part,
+	if (!context->categories[which].is_defined &&
+	    context_sites_define(context->catalog, &context->programs->control->context, which,
 				 error) < 0)
 		return -error->errnum;
-	context->parts[part].is_defined = true;
+	context->categories[which].is_defined = true;
 	printer = programs_silence();
 	result = threads_enrol(context);
-	result = result ? result : part_hook(context, part);
+	result = result ? result : category_hook(context, which);
 	libbpf_set_print(printer);
-	snprintf(action, sizeof(action), "record %s", context_category_text(part));
+	snprintf(action, sizeof(action), "record %s", context_category_text(which));
 	if (result < 0)
 		features_explain(action, -result, error);
-	else if (part == CONTROL_CPU)
+	else if (which == KERNEL_CPU)
 		result = sampling_start(context, error);
 	if (result < 0)
-		part_stop(context, part);
+		category_stop(context, which);
 	return result;
 }
 
@@ -199,25 +199,26 @@ int context_extend(struct context *context, struct traceprobe_error *error)
 {
 	int result = 0;
 
-	for (int part = 0; result == 0 && part < CONTROL_PARTS; part++)
-		if (context->parts[part].category->is_wanted && !context->parts[part].links.count)
-			result = part_start(context, part, error);
+	for (int which = 0; result == 0 && which < KERNEL_CATEGORIES; which++)
+		if (context->categories[which].category->is_wanted &&
+		    !context->categories[which].links.count)
+			result = category_start(context, which, error);
 	return result;
 }
 
 void context_settle(struct context *context)
 {
-	bool is_in_use = false, has_states = context->parts[CONTROL_SCHED].category->is_on;
+	bool is_in_use = false, has_states = context->categories[KERNEL_SCHED].category->is_on;
 
 	/* If this fails, each thread's states begin at its next switch. */
 	if (has_states && !context->states_found)
 		tasks_walk(context->skeleton->progs.find_states);
 	context->states_found = has_states;
-	for (int part = 0; part < CONTROL_PARTS; part++) {
-		if (context->parts[part].category->is_on)
+	for (int which = 0; which < KERNEL_CATEGORIES; which++) {
+		if (context->categories[which].category->is_on)
 			is_in_use = true;
 		else
-			part_stop(context, part);
+			category_stop(context, which);
 	}
 	if (!is_in_use)
 		links_close(&context->enrolment);
@@ -225,22 +226,22 @@ void context_settle(struct context *context)
 
 void context_note(struct context *context, const struct request *request)
 {
-	struct spaces *spaces = context->sampler ? &context->sampler->spaces : NULL;
+	struct address_spaces *spaces = context->sampler ? &context->sampler->spaces : NULL;
 
 	if (!spaces)
 		return;
 	if (request->type == REQUEST_FORK)
-		spaces_fork(spaces, (pid_t)request->other, (pid_t)request->pid);
+		address_spaces_fork(spaces, (pid_t)request->other, (pid_t)request->pid);
 	else if (request->type == REQUEST_EXIT)
-		spaces_exit(spaces, (pid_t)request->pid);
+		address_spaces_exit(spaces, (pid_t)request->pid);
 	else if (request->type == REQUEST_EXECUTED || request->type == REQUEST_GATE_LOADER)
-		spaces_scan(spaces, (pid_t)request->pid);
+		address_spaces_scan(spaces, (pid_t)request->pid);
 }
 
 void context_end(struct context *context)
 {
-	for (int part = 0; part < CONTROL_PARTS; part++)
-		part_stop(context, part);
+	for (int which = 0; which < KERNEL_CATEGORIES; which++)
+		category_stop(context, which);
 	links_close(&context->enrolment);
 	context_bpf__destroy(context->skeleton);
 }

@@ -1,7 +1,7 @@
 /*
  * Kernel context: the categories kernel.sched, kernel.syscall and kernel.cpu. Their hooks run for
- * every task on the machine, so each part is hooked only while it is wanted. The tracker makes all
- * these calls, with its lock held.
+ * every task on the machine, so each category is hooked only while it is wanted. The tracker makes
+ * all these calls, with its lock held.
  */
 #pragma once
 
@@ -14,13 +14,13 @@ struct context {
 	struct programs *programs;
 	struct catalog *catalog;
 	const struct warnings *warnings;
-	struct context_bpf *skeleton; /* NULL until a part is first wanted */
-	context_links enrolment;      /* needed by every part */
-	struct context_part {
+	struct context_bpf *skeleton; /* NULL until a category is first wanted */
+	context_links enrolment;      /* needed by every category */
+	struct context_category {
 		const struct category *category;
 		context_links links;
 		bool is_defined;
-	} parts[CONTROL_PARTS];
+	} categories[KERNEL_CATEGORIES];
 	bool states_found;	 /* since kernel.sched last came on */
 	struct sampler *sampler; /* while kernel.cpu is hooked */
 	uint64_t stack_hz;

@@ -18,7 +18,7 @@
  */
 static size_t frames_trusted(const struct frame *frames, size_t count)
 {
-	while (count > 1 && !frames[count - 1].code)
+	while (count > 1 && !frames[count - 1].module)
 		count--;
 	return count;
 }
@@ -31,13 +31,14 @@ static void stack_name(struct sampler *sampler, struct control_stack *stack)
 	size_t count;
 
 	stack->count = MIN(stack->count, RECORD_MAX_FRAMES);
-	spaces_locate(&sampler->spaces, stack, frames);
+	address_spaces_locate(&sampler->spaces, stack, frames);
 	count = frames_trusted(frames, stack->count);
 	for (size_t i = 0; i < count; i++) {
-		if (frames[i].code)
-			code_name(&sampler->spaces.codes, frames[i].code, frames[i].offset, to);
+		if (frames[i].module)
+			module_name(&sampler->spaces.modules, frames[i].module, frames[i].offset,
+				    to);
 		else
-			snprintf(to, CODE_MAX_NAME, "%s",
+			snprintf(to, MODULE_MAX_NAME, "%s",
 				 stack->addresses[i] - stack->vdso < VDSO_SIZE ? "[vdso]"
 									       : "[unknown]");
 		to += strlen(to) + 1;
@@ -71,14 +72,14 @@ static void *sampler_run(void *context)
 		is_last = poll(&stop, 1, TURN_MS) > 0;
 		stacks_name(sampler, is_last ? UINT64_MAX : end);
 		if (now - trimmed_ns >= TRIM_NS)
-			spaces_trim(&sampler->spaces, TAKE(trimmed_ns, now));
+			address_spaces_trim(&sampler->spaces, TAKE(trimmed_ns, now));
 	}
 	return NULL;
 }
 
 static void sampler_free(struct sampler *sampler)
 {
-	spaces_trim(&sampler->spaces, UINT64_MAX);
+	address_spaces_trim(&sampler->spaces, UINT64_MAX);
 	ring_close(&sampler->stacks);
 	cleanup_fd(&sampler->stop_fd);
 	free(sampler->record);
@@ -95,7 +96,7 @@ static int sampler_fill(struct sampler *sampler, struct ring_map stacks,
 	if (sampler->stop_fd < 0)
 		return features_explain("make a descriptor", errno, error);
 	sampler->record =
-		malloc(sizeof(*sampler->record) + (size_t)RECORD_MAX_FRAMES * CODE_MAX_NAME);
+		malloc(sizeof(*sampler->record) + (size_t)RECORD_MAX_FRAMES * MODULE_MAX_NAME);
 	if (!sampler->record)
 		return error_no_memory(error);
 	result = ring_open(&sampler->stacks, stacks.fd, stacks.size, error);
@@ -115,7 +116,7 @@ struct sampler *sampler_start(const struct catalog *catalog, uint32_t site, stru
 	}
 	sampler->catalog = catalog;
 	sampler->site = site;
-	sampler->spaces.codes.warnings = warnings;
+	sampler->spaces.modules.warnings = warnings;
 	if (sampler_fill(sampler, stacks, error) == 0)
 		return sampler;
 	sampler_free(sampler);

@@ -4,14 +4,14 @@
  */
 #pragma once
 
-#include "engine/bpf/context/spaces.h"
+#include "engine/bpf/context/address_space.h"
 #include "engine/bpf/programs.h"
 #include "engine/bpf/ring.h"
 
 struct sampler {
 	const struct catalog *catalog;
 	uint32_t site;
-	struct spaces spaces;
+	struct address_spaces spaces;
 	struct ring stacks;
 	pthread_t thread;
 	int stop_fd;

@@ -11,13 +11,13 @@ static const char *const call_names[CONTROL_MAX_CALLS] = {
 #include "engine/bpf/context/call_names.h"
 };
 
-const char *context_category_text(enum control_part part)
+const char *context_category_text(enum kernel_category which)
 {
-	static const char *const texts[] = { [CONTROL_SCHED] = "kernel.sched",
-					     [CONTROL_SYSCALL] = "kernel.syscall",
-					     [CONTROL_CPU] = "kernel.cpu" };
+	static const char *const texts[] = { [KERNEL_SCHED] = "kernel.sched",
+					     [KERNEL_SYSCALL] = "kernel.syscall",
+					     [KERNEL_CPU] = "kernel.cpu" };
 
-	return texts[part];
+	return texts[which];
 }
 
 struct definer {
@@ -65,13 +65,13 @@ static void calls_define(struct definer *definer, struct control_context *ids)
 }
 
 int context_sites_define(struct catalog *catalog, struct control_context *ids,
-			 enum control_part part, struct traceprobe_error *error)
+			 enum kernel_category which, struct traceprobe_error *error)
 {
-	struct definer definer = { catalog, context_category_text(part), error, false };
+	struct definer definer = { catalog, context_category_text(which), error, false };
 
-	if (part == CONTROL_SCHED)
+	if (which == KERNEL_SCHED)
 		ids->state_site = define(&definer, TRACEPROBE_KIND_INSTANT, "state", NULL);
-	else if (part == CONTROL_CPU)
+	else if (which == KERNEL_CPU)
 		ids->sample_site = define(&definer, TRACEPROBE_KIND_INSTANT, "sample", NULL);
 	else
 		calls_define(&definer, ids);

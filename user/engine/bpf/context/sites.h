@@ -5,8 +5,8 @@
 
 #include "collect/catalog.h"
 
-const char *context_category_text(enum control_part part);
+const char *context_category_text(enum kernel_category which);
 
-/* Defines the part's sites, and tells BPF their ids. */
+/* Defines the category's sites, and tells BPF their ids. */
 int context_sites_define(struct catalog *catalog, struct control_context *ids,
-			 enum control_part part, struct traceprobe_error *error);
+			 enum kernel_category which, struct traceprobe_error *error);

@@ -10,10 +10,10 @@
 #include "sites/symbols.h"
 #include "support/table.h"
 
-#define CODE_MAX_NAME 512
+#define MODULE_MAX_NAME 512
 
-struct code {
-	struct code_key {
+struct module {
+	struct module_key {
 		uint64_t device, inode;
 		struct timespec changed; /* its ctime, as another program may be written into it */
 	} key;
@@ -28,23 +28,23 @@ struct code {
 	char path[];
 };
 
-struct codes {
-	struct code *table;
+struct modules {
+	struct module *table;
 	const struct warnings *warnings;
 	size_t symbol_bytes;
 	bool has_warned;
 };
 
 /* The mapping's file, with one more user. NULL if memory ran out. */
-struct code *code_hold(struct codes *codes, const struct mappings *mappings,
-		       const struct mapping *mapping);
+struct module *module_hold(struct modules *modules, const struct mappings *mappings,
+			   const struct mapping *mapping);
 
 /*
  * The name of the function at that file offset, or else the file's in brackets. It may be slow.
- * This and codes_trim are for one thread, and this may run while another is in code_hold.
+ * This and modules_trim are for one thread, and this may run while another is in module_hold.
  */
-void code_name(struct codes *codes, struct code *code, uint64_t offset,
-	       char to[static CODE_MAX_NAME]);
+void module_name(struct modules *modules, struct module *module, uint64_t offset,
+		 char to[static MODULE_MAX_NAME]);
 
 /* Frees those that have no user. */
-void codes_trim(struct codes *codes);
+void modules_trim(struct modules *modules);

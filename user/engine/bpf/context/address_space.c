@@ -1,4 +1,4 @@
-#include "engine/bpf/context/spaces.h"
+#include "engine/bpf/context/address_space.h"
 
 #include "support/cleanup.h"
 #include "support/clock.h"
@@ -12,27 +12,27 @@ struct region {
 	uint64_t start, end, offset;
 	uint64_t seen_ns; /* by the latest scan that had it */
 	uint64_t gone_ns; /* by the first that did not */
-	struct code *code;
+	struct module *module;
 };
 
-struct space {
+struct address_space {
 	pid_t pid;
 	uint64_t scanned_ns;
 	ARRAY(struct region) regions; /* the oldest first */
 	UT_hash_handle hh;
 };
 
-static struct space *space_find(const struct spaces *spaces, pid_t pid)
+static struct address_space *space_find(const struct address_spaces *spaces, pid_t pid)
 {
-	struct space *space;
+	struct address_space *space;
 
 	HASH_FIND_INT(spaces->table, &pid, space);
 	return space;
 }
 
-static struct space *space_get(struct spaces *spaces, pid_t pid)
+static struct address_space *space_get(struct address_spaces *spaces, pid_t pid)
 {
-	struct space *space = space_find(spaces, pid);
+	struct address_space *space = space_find(spaces, pid);
 
 	if (space || !(space = calloc(1, sizeof(*space))))
 		return space;
@@ -44,15 +44,16 @@ static struct space *space_get(struct spaces *spaces, pid_t pid)
 	return NULL;
 }
 
-/* Takes over one use of the region's code. */
-static void region_add(struct spaces *spaces, struct space *space, struct region region)
+/* Takes over one use of the region's module. */
+static void region_add(struct address_spaces *spaces, struct address_space *space,
+		       struct region region)
 {
-	if (!region.code)
+	if (!region.module)
 		return;
 	if (spaces->region_count < MOST_REGIONS && ARRAY_PUSH(space->regions, region))
 		spaces->region_count++;
 	else
-		region.code->users--;
+		region.module->users--;
 }
 
 static int compare_starts(const void *region, const void *mapping)
@@ -72,17 +73,18 @@ static bool region_confirm(const struct region *region, struct mappings *mapping
 				     : NULL;
 
 	if (!mapping || mapping->end != region->end || mapping->offset != region->offset ||
-	    mapping->device != region->code->key.device ||
-	    mapping->inode != region->code->key.inode)
+	    mapping->device != region->module->key.device ||
+	    mapping->inode != region->module->key.inode)
 		return false;
 	mapping->end = mapping->start;
 	return true;
 }
 
-static void space_update(struct spaces *spaces, pid_t pid, struct mappings *mappings, uint64_t now)
+static void space_update(struct address_spaces *spaces, pid_t pid, struct mappings *mappings,
+			 uint64_t now)
 {
 	LOCKED(&spaces->lock);
-	struct space *space = space_get(spaces, pid);
+	struct address_space *space = space_get(spaces, pid);
 
 	if (!space || now < space->scanned_ns)
 		return;
@@ -98,12 +100,13 @@ static void space_update(struct spaces *spaces, pid_t pid, struct mappings *mapp
 	ARRAY_EACH(mapping, mappings->list)
 		if (mapping->end > mapping->start)
 			region_add(spaces, space,
-				   (struct region){ mapping->start, mapping->end, mapping->offset,
-						    now, STILL_MAPPED,
-						    code_hold(&spaces->codes, mappings, mapping) });
+				   (struct region){
+					   mapping->start, mapping->end, mapping->offset, now,
+					   STILL_MAPPED,
+					   module_hold(&spaces->modules, mappings, mapping) });
 }
 
-void spaces_scan(struct spaces *spaces, pid_t pid)
+void address_spaces_scan(struct address_spaces *spaces, pid_t pid)
 {
 	uint64_t now = clock_now();
 	struct traceprobe_error error;
@@ -116,69 +119,71 @@ void spaces_scan(struct spaces *spaces, pid_t pid)
 	mappings_free(&mappings);
 }
 
-void spaces_exit(struct spaces *spaces, pid_t pid)
+void address_spaces_exit(struct address_spaces *spaces, pid_t pid)
 {
 	space_update(spaces, pid, &(struct mappings){ 0 }, clock_now());
 }
 
-void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child)
+void address_spaces_fork(struct address_spaces *spaces, pid_t parent, pid_t child)
 {
 	LOCKED(&spaces->lock);
-	const struct space *from = space_find(spaces, parent);
-	struct space *to = from && parent != child ? space_get(spaces, child) : NULL;
+	const struct address_space *from = space_find(spaces, parent);
+	struct address_space *to = from && parent != child ? space_get(spaces, child) : NULL;
 
 	if (!to)
 		return;
 	ARRAY_EACH(region, from->regions) {
 		if (region->gone_ns != STILL_MAPPED)
 			continue;
-		region->code->users++;
+		region->module->users++;
 		region_add(spaces, to, *region);
 	}
 }
 
-static struct frame frame_find(const struct space *space, const struct control_stack *stack,
+static struct frame frame_find(const struct address_space *space, const struct control_stack *stack,
 			       uint64_t address)
 {
 	ARRAY_EACH(region, space->regions)
 		if (address >= region->start && address < region->end &&
 		    stack->sample.names.stamp.time < region->gone_ns &&
 		    stack->executed_ns <= region->seen_ns)
-			return (struct frame){ region->code,
+			return (struct frame){ region->module,
 					       address - region->start + region->offset };
 	return (struct frame){ 0 };
 }
 
 /* False if a new scan might find more. */
-static bool frames_find(struct spaces *spaces, const struct control_stack *stack,
+static bool frames_find(struct address_spaces *spaces, const struct control_stack *stack,
 			struct frame *frames)
 {
 	LOCKED(&spaces->lock);
-	const struct space *space = space_find(spaces, (pid_t)stack->sample.names.stamp.pid);
+	const struct address_space *space =
+		space_find(spaces, (pid_t)stack->sample.names.stamp.pid);
 	bool is_whole = true;
 
 	for (size_t i = 0; i < stack->count; i++) {
 		/* A return address is just past its call, which may be the end of the function. */
 		frames[i] = space ? frame_find(space, stack, stack->addresses[i] - (i > 0))
 				  : (struct frame){ 0 };
-		is_whole &= frames[i].code != NULL;
+		is_whole &= frames[i].module != NULL;
 	}
 	return is_whole || (space && space->scanned_ns >= stack->executed_ns &&
 			    stack->sample.names.stamp.time < space->scanned_ns + RESCAN_NS);
 }
 
-void spaces_locate(struct spaces *spaces, const struct control_stack *stack, struct frame *frames)
+void address_spaces_locate(struct address_spaces *spaces, const struct control_stack *stack,
+			   struct frame *frames)
 {
 	if (frames_find(spaces, stack, frames))
 		return;
-	spaces_scan(spaces, (pid_t)stack->sample.names.stamp.pid);
+	address_spaces_scan(spaces, (pid_t)stack->sample.names.stamp.pid);
 	frames_find(spaces, stack, frames);
 }
 
-void spaces_trim(struct spaces *spaces, uint64_t before_ns)
+void address_spaces_trim(struct address_spaces *spaces, uint64_t before_ns)
 {
 	LOCKED(&spaces->lock);
-	struct space *space, *next;
+	struct address_space *space, *next;
 
 	HASH_ITER(hh, spaces->table, space, next) {
 		size_t kept = 0;
@@ -187,7 +192,7 @@ void spaces_trim(struct spaces *spaces, uint64_t before_ns)
 			if (region->gone_ns > before_ns)
 				space->regions.items[kept++] = *region;
 			else
-				region->code->users--;
+				region->module->users--;
 		}
 		spaces->region_count -= space->regions.count - kept;
 		space->regions.count = kept;
@@ -197,5 +202,5 @@ void spaces_trim(struct spaces *spaces, uint64_t before_ns)
 		free(space->regions.items);
 		free(space);
 	}
-	codes_trim(&spaces->codes);
+	modules_trim(&spaces->modules);
 }

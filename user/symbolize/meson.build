@@ -1,0 +1,1 @@
+user_sources += files('module.c')
