@@ -6,9 +6,9 @@
 #include <traceprobe/abi.h>
 
 #include "random.h"
-#include "sites/convention.h"
 #include "sites/demangle.h"
-#include "sites/wishes.h"
+#include "sites/function_pattern.h"
+#include "sites/probe_pairs.h"
 
 static void word_make(struct random *random, const char *letters, char to[static 16])
 {
@@ -25,7 +25,7 @@ static bool is_the_other(void *context, const char *probe)
 	return !strcmp(context, probe);
 }
 
-Test(convention, both_halves_find_each_other_and_the_same_name)
+Test(pair, both_halves_find_each_other_and_the_same_name)
 {
 	static const char *const words[][2] = {
 		{ "start", "done" }, { "begin", "end" }, { "start", "end" }, { "entry", "return" }
@@ -36,7 +36,7 @@ Test(convention, both_halves_find_each_other_and_the_same_name)
 	for (int round = 0; round < 2000; round++) {
 		const char *separator = separators[random_below(&random, 3)];
 		size_t pair = random_below(&random, 4);
-		struct convention found;
+		struct probe_pair found;
 		char stem[16], names[2][32];
 
 		word_make(&random, "ab_-", stem);
@@ -45,20 +45,20 @@ Test(convention, both_halves_find_each_other_and_the_same_name)
 				 words[pair][half]);
 		for (size_t half = 0; half < 2; half++) {
 			cr_assert(
-				convention_find(names[half], is_the_other, names[!half], &found) &&
+				probe_pair_find(names[half], is_the_other, names[!half], &found) &&
 					found.stem_size == strlen(stem) &&
 					found.is_recursive == (pair == 3) &&
 					found.kind == (half ? TRACEPROBE_KIND_SCOPE_END
 							    : TRACEPROBE_KIND_SCOPE),
 				"%s", names[half]);
-			cr_assert_not(convention_find(names[half], is_the_other, stem, &found));
+			cr_assert_not(probe_pair_find(names[half], is_the_other, stem, &found));
 		}
 	}
 	cr_assert_not(
-		convention_find("restart", is_the_other, "redone", &(struct convention){ 0 }));
+		probe_pair_find("restart", is_the_other, "redone", &(struct probe_pair){ 0 }));
 }
 
-Test(wish, a_file_and_a_qualified_name_come_apart_as_they_were_joined)
+Test(pattern, a_file_and_a_qualified_name_come_apart_as_they_were_joined)
 {
 	struct random random = { 2 };
 
@@ -66,7 +66,7 @@ Test(wish, a_file_and_a_qualified_name_come_apart_as_they_were_joined)
 		char file[16], outer[16], inner[16], name[40], text[80];
 		bool has_file = random_below(&random, 2);
 		struct traceprobe_error error;
-		wish_list wishes = { 0 };
+		function_pattern_list patterns = { 0 };
 
 		word_make(&random, "ab. +-", file);
 		word_make(&random, "ab_<>", outer);
@@ -74,28 +74,29 @@ Test(wish, a_file_and_a_qualified_name_come_apart_as_they_were_joined)
 		snprintf(name, sizeof(name), "%s::%s", outer, inner);
 		snprintf(text, sizeof(text), " %s%s%s\r", has_file ? file : "",
 			 has_file ? ": " : "", name);
-		cr_assert_eq(wishes_add(&wishes, text, &error), 0);
-		cr_assert(has_file ? !strcmp(wishes.items->file, file) : !wishes.items->file, "%s",
-			  text);
-		cr_assert(wish_covers_name(wishes.items, name) &&
-				  !wish_covers_name(wishes.items, inner),
+		cr_assert_eq(function_patterns_add(&patterns, text, &error), 0);
+		cr_assert(has_file ? !strcmp(patterns.items->file, file) : !patterns.items->file,
 			  "%s", text);
-		wishes_free(&wishes);
+		cr_assert(function_pattern_covers_name(patterns.items, name) &&
+				  !function_pattern_covers_name(patterns.items, inner),
+			  "%s", text);
+		function_patterns_free(&patterns);
 	}
 }
 
-Test(wish, versions_of_files_and_copies_of_functions_go_by_the_plain_name)
+Test(pattern, versions_of_files_and_copies_of_functions_go_by_the_plain_name)
 {
 	const struct stat status = { .st_ino = 1 };
 	struct traceprobe_error error;
-	wish_list wishes = { 0 };
+	function_pattern_list patterns = { 0 };
 
-	cr_assert_eq(wishes_add(&wishes, "libz:main", &error), 0);
-	cr_assert(wish_covers_file(wishes.items, "/usr/lib/libz.so.1.2.13", &status));
-	cr_assert_not(wish_covers_file(wishes.items, "/usr/lib/libzstd.so.1", &status));
-	cr_assert(wish_covers_name(wishes.items, "main.constprop.0.isra.0"));
-	cr_assert_not(wish_covers_name(wishes.items, "main.serve"));
-	wishes_free(&wishes);
+	cr_assert_eq(function_patterns_add(&patterns, "libz:main", &error), 0);
+	cr_assert(function_pattern_covers_file(patterns.items, "/usr/lib/libz.so.1.2.13", &status));
+	cr_assert_not(
+		function_pattern_covers_file(patterns.items, "/usr/lib/libzstd.so.1", &status));
+	cr_assert(function_pattern_covers_name(patterns.items, "main.constprop.0.isra.0"));
+	cr_assert_not(function_pattern_covers_name(patterns.items, "main.serve"));
+	function_patterns_free(&patterns);
 }
 
 Test(demangle, a_name_loses_its_tags_and_is_refused_if_it_does_not_fit)

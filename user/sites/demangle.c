@@ -1,8 +1,14 @@
 #include "sites/demangle.h"
 
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
+
+/* Debian keeps it in a folder. Fedora and Arch do not. */
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 struct output {
 	char *at, *end;

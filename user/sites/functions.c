@@ -4,7 +4,7 @@
 
 #include "sites/demangle.h"
 #include "sites/operand.h"
-#include "sites/tails.h"
+#include "sites/tail_calls.h"
 #include "support/table.h"
 #include "support/text.h"
 
@@ -21,7 +21,7 @@ struct match {
  * one site however many they are. The stack pointer still tells their spans apart.
  */
 struct tail_group {
-	struct tails tails;
+	struct tail_callees callees;
 	uint32_t pair;
 	UT_hash_handle hh;
 };
@@ -32,7 +32,7 @@ struct finder {
 	const struct warnings *warnings;
 	struct traceprobe_error *error;
 	struct symbols symbols;
-	struct outliner outliner;
+	struct exit_finder exit_finder;
 	ARRAY(struct match) matches;
 	struct site_value *values; /* the stack pointer, and the mark of a tail call */
 	struct tail_group *groups;
@@ -65,29 +65,32 @@ static bool is_function(const struct symbol *symbol)
 }
 
 /* A parenthesis may open the parameters, or be part of a name such as "operator()". */
-static bool wish_covers(const struct wish *wish, struct match *match)
+static bool pattern_covers(const struct function_pattern *pattern, struct match *match)
 {
 	char name[OBJECT_MAX_TEXT];
 
 	/* "*Map*" should not find a function by the mangled types of its parameters. */
-	if (wish_covers_name(wish, name_shown(match, name)) ||
-	    (!strncmp(wish->glob, "_Z", 2) && wish_covers_name(wish, match->symbol->name)))
+	if (function_pattern_covers_name(pattern, name_shown(match, name)) ||
+	    (!strncmp(pattern->glob, "_Z", 2) &&
+	     function_pattern_covers_name(pattern, match->symbol->name)))
 		return true;
-	match->with_parameters = strchr(wish->glob, '(');
-	return match->with_parameters && wish_covers_name(wish, name_shown(match, name));
+	match->with_parameters = strchr(pattern->glob, '(');
+	return match->with_parameters &&
+	       function_pattern_covers_name(pattern, name_shown(match, name));
 }
 
-static int wish_match(struct finder *finder, struct wish *wish)
+static int pattern_match(struct finder *finder, struct function_pattern *pattern)
 {
 	size_t before = finder->matches.count, functions = 0;
 
-	if (finder->symbols.is_stripped && !*wish->stripped && (wish->file || !wish->has_met_file))
-		snprintf(wish->stripped, sizeof(wish->stripped), "%s", finder->object->path);
-	wish->has_met_file = true;
+	if (finder->symbols.is_stripped && !*pattern->stripped &&
+	    (pattern->file || !pattern->has_met_file))
+		snprintf(pattern->stripped, sizeof(pattern->stripped), "%s", finder->object->path);
+	pattern->has_met_file = true;
 	ARRAY_EACH(symbol, finder->symbols.list) {
 		struct match match = { symbol, false };
 
-		if (!is_function(symbol) || !wish_covers(wish, &match))
+		if (!is_function(symbol) || !pattern_covers(pattern, &match))
 			continue;
 		functions += finder->matches.count == before ||
 			     finder->matches.items[finder->matches.count - 1].symbol->address !=
@@ -95,7 +98,7 @@ static int wish_match(struct finder *finder, struct wish *wish)
 		if (!ARRAY_PUSH(finder->matches, match))
 			return error_no_memory(finder->error);
 	}
-	wish->has_matched |= functions > 0;
+	pattern->has_matched |= functions > 0;
 	if (functions <= FUNCTIONS_MAX_MATCHES)
 		return 0;
 	finder->matches.count = before;
@@ -103,7 +106,7 @@ static int wish_match(struct finder *finder, struct wish *wish)
 		finder->warnings,
 		"\"%s\" matches %zu functions in %s and the limit is %d, so they are left out: use "
 		"a narrower pattern",
-		wish->text, functions, finder->object->path, FUNCTIONS_MAX_MATCHES);
+		pattern->text, functions, finder->object->path, FUNCTIONS_MAX_MATCHES);
 	return 0;
 }
 
@@ -146,11 +149,11 @@ static bool begins_with_span(const struct finder *finder, uint64_t start, uint64
 }
 
 /* Gives `pair` the group's. Returns 1 if there was such a group already, 0 if not, or an error. */
-static int group_join(struct finder *finder, const struct tails *tails, uint32_t *pair)
+static int group_join(struct finder *finder, const struct tail_callees *callees, uint32_t *pair)
 {
 	struct tail_group *group;
 
-	HASH_FIND(hh, finder->groups, tails, sizeof(*tails), group);
+	HASH_FIND(hh, finder->groups, callees, sizeof(*callees), group);
 	if (group) {
 		*pair = group->pair;
 		return 1;
@@ -158,15 +161,15 @@ static int group_join(struct finder *finder, const struct tails *tails, uint32_t
 	group = object_allocate(finder->object, sizeof(*group));
 	if (!group)
 		return error_no_memory(finder->error);
-	*group = (struct tail_group){ .tails = *tails, .pair = *pair };
-	HASH_ADD(hh, finder->groups, tails, sizeof(*tails), group);
+	*group = (struct tail_group){ .callees = *callees, .pair = *pair };
+	HASH_ADD(hh, finder->groups, callees, sizeof(*callees), group);
 	return HASH_ADDED(group) ? 0 : error_no_memory(finder->error);
 }
 
-static int span_add(struct finder *finder, struct site site, const struct outline *outline,
-		    const struct tails *tails)
+static int span_add(struct finder *finder, struct site site, const struct function_exits *exits,
+		    const struct tail_callees *callees)
 {
-	int has_joined = tails->count ? group_join(finder, tails, &site.pair) : 0, result;
+	int has_joined = callees->count ? group_join(finder, callees, &site.pair) : 0, result;
 
 	if (has_joined < 0)
 		return has_joined;
@@ -176,7 +179,7 @@ static int span_add(struct finder *finder, struct site site, const struct outlin
 	site.value_count = 1;
 	result = object_add_site(finder->object, &site, finder->error);
 	site.kind = TRACEPROBE_KIND_SCOPE_END;
-	ARRAY_EACH(way, outline->exits) {
+	ARRAY_EACH(way, exits->list) {
 		if (result < 0 || (has_joined && way->is_callees))
 			continue;
 		site.offset = offset_of(finder, way->address);
@@ -186,28 +189,28 @@ static int span_add(struct finder *finder, struct site site, const struct outlin
 	return result;
 }
 
-static int sites_add(struct finder *finder, const char *name, const struct outline *outline,
-		     const struct tails *tails)
+static int sites_add(struct finder *finder, const char *name, const struct function_exits *exits,
+		     const struct tail_callees *callees)
 {
 	struct site site = {
 		.category = CATEGORY,
 		.name = object_copy_text(finder->object, name, strlen(name)),
 		.file = "",
-		.offset = offset_of(finder, outline->entry),
+		.offset = offset_of(finder, exits->entry),
 		.access = FILTER_UNLESS_EXCLUDED,
-		.pair = site_pair(TEXT(CATEGORY), text_of(name), (uint32_t)outline->entry),
+		.pair = site_pair(TEXT(CATEGORY), text_of(name), (uint32_t)exits->entry),
 		.kind = TRACEPROBE_KIND_INSTANT,
 	};
 
 	if (!site.name)
 		return error_no_memory(finder->error);
 	/* Two probes on one instruction fire in no fixed order, and no time passes between them. */
-	if (outline->exits.count && outline->exits.items[0].address == outline->entry) {
+	if (exits->list.count && exits->list.items[0].address == exits->entry) {
 		site.values = finder->values + 1;
-		site.value_count = outline->exits.items[0].is_tail_call;
+		site.value_count = exits->list.items[0].is_tail_call;
 		return object_add_site(finder->object, &site, finder->error);
 	}
-	return span_add(finder, site, outline, tails);
+	return span_add(finder, site, exits, callees);
 }
 
 static int compare_to_match(const void *key, const void *item)
@@ -229,22 +232,23 @@ static bool is_matched(void *context, uint64_t function)
 static int function_add(struct finder *finder, const struct match *match)
 {
 	char name[OBJECT_MAX_TEXT];
-	struct outline outline;
-	struct tails tails;
-	const char *refusal = outline_find(&finder->outliner, match->symbol, &outline);
+	struct function_exits exits;
+	struct tail_callees callees;
+	const char *refusal = function_exits_find(&finder->exit_finder, match->symbol, &exits);
 	int result = 0;
 
 	name_shown(match, name);
-	if (!refusal && begins_with_span(finder, match->symbol->address, outline.entry))
+	if (!refusal && begins_with_span(finder, match->symbol->address, exits.entry))
 		refusal = "it begins with a span of its own: record that one";
 	if (!refusal)
-		result = tails_follow(&finder->outliner, &outline, is_matched, finder, &tails)
-				 ? sites_add(finder, name, &outline, &tails)
+		result = tail_calls_follow(&finder->exit_finder, &exits, is_matched, finder,
+					   &callees)
+				 ? sites_add(finder, name, &exits, &callees)
 				 : error_no_memory(finder->error);
 	else if (finder->refused++ < MOST_REFUSALS_SHOWN)
 		warnings_add(finder->warnings, "function %.200s in %s is not traced: %s", name,
 			     finder->object->path, refusal);
-	free(outline.exits.items);
+	free(exits.list.items);
 	return result;
 }
 
@@ -256,7 +260,8 @@ static int matches_add(struct finder *finder)
 	int result = 0;
 
 	finder->values = object_allocate(finder->object, 2 * sizeof(*finder->values));
-	if (!finder->values || !outliner_open(&finder->outliner, finder->file, &finder->symbols))
+	if (!finder->values ||
+	    !exit_finder_open(&finder->exit_finder, finder->file, &finder->symbols))
 		return error_no_memory(finder->error);
 	finder->values[0].key = "";
 	finder->values[1] = (struct site_value){ "tail_call", OPERAND_TRUE };
@@ -269,7 +274,7 @@ static int matches_add(struct finder *finder)
 		warnings_add(finder->warnings,
 			     "%zu more functions in %s are not traced: name one alone to see why",
 			     finder->refused - MOST_REFUSALS_SHOWN, finder->object->path);
-	if (finder->outliner.has_go)
+	if (finder->exit_finder.has_go)
 		warnings_add(
 			finder->warnings,
 			"%s is a Go program: spans follow threads and not goroutines, so trust "
@@ -278,8 +283,9 @@ static int matches_add(struct finder *finder)
 	return result;
 }
 
-int functions_find(struct object *object, const struct elf_file *file, wish_list *wishes,
-		   const struct warnings *warnings, struct traceprobe_error *error)
+int functions_find(struct object *object, const struct elf_file *file,
+		   function_pattern_list *patterns, const struct warnings *warnings,
+		   struct traceprobe_error *error)
 {
 	struct finder finder = { object, file, warnings, error,
 				 .earlier_sites = object->sites.count };
@@ -287,20 +293,20 @@ int functions_find(struct object *object, const struct elf_file *file, wish_list
 	struct stat status;
 	int result = 0;
 
-	if (!wishes->count || fstat(file->fd, &status) < 0)
+	if (!patterns->count || fstat(file->fd, &status) < 0)
 		return 0;
-	ARRAY_EACH(wish, *wishes) {
-		if (result < 0 || !wish_covers_file(wish, object->path, &status))
+	ARRAY_EACH(pattern, *patterns) {
+		if (result < 0 || !function_pattern_covers_file(pattern, object->path, &status))
 			continue;
 		result = has_symbols ? 0 : symbols_read(&finder.symbols, file, error);
 		has_symbols = true;
 		if (result == 0)
-			result = wish_match(&finder, wish);
+			result = pattern_match(&finder, pattern);
 	}
 	if (result == 0 && finder.matches.count)
 		result = matches_add(&finder);
 	HASH_CLEAR(hh, finder.groups);
-	outliner_close(&finder.outliner);
+	exit_finder_close(&finder.exit_finder);
 	symbols_free(&finder.symbols);
 	free(finder.matches.items);
 	return result;

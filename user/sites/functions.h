@@ -2,10 +2,11 @@
 #pragma once
 
 #include "sites/elf_file.h"
+#include "sites/function_pattern.h"
 #include "sites/site.h"
-#include "sites/wishes.h"
 
 #define FUNCTIONS_MAX_MATCHES 5000 /* of one pattern in one file */
 
-int functions_find(struct object *object, const struct elf_file *file, wish_list *wishes,
-		   const struct warnings *warnings, struct traceprobe_error *error);
+int functions_find(struct object *object, const struct elf_file *file,
+		   function_pattern_list *patterns, const struct warnings *warnings,
+		   struct traceprobe_error *error);

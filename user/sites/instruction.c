@@ -6,6 +6,10 @@
 
 #include "support/array.h"
 
+#if CS_API_MAJOR < 5
+#define X86_INS_UD1 X86_INS_UD2B
+#endif
+
 #define ARM64_SP 31
 
 bool instruction_decoder_open(struct instruction_decoder *decoder, uint16_t machine)
@@ -74,7 +78,7 @@ static bool x86_size_is_doubtful(const cs_insn *insn)
 	size_t prefix = x86_prefix_size(insn);
 	const uint8_t *bytes = insn->bytes + prefix;
 
-	return insn->id == X86_INS_UD0 || insn->id == X86_INS_UD2B ||
+	return insn->id == X86_INS_UD0 || insn->id == X86_INS_UD1 ||
 	       (prefix + 6 <= insn->size && bytes[0] == 0x62 && bytes[3] & 0x10 &&
 		bytes[5] >= 0xc0);
 }

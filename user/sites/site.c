@@ -4,6 +4,45 @@
 
 #include "support/text.h"
 
+void *object_allocate(struct object *object, size_t size)
+{
+	void *memory = calloc(1, size ? size : 1);
+
+	if (memory && ARRAY_PUSH(object->allocations, memory))
+		return memory;
+	free(memory);
+	return NULL;
+}
+
+char *object_copy_text(struct object *object, const char *text, size_t size)
+{
+	char *copy = object_allocate(object, size + 1);
+
+	return copy ? memcpy(copy, text, size) : NULL;
+}
+
+int object_add_site(struct object *object, const struct site *site, struct traceprobe_error *error)
+{
+	if (object->sites.count >= OBJECT_MAX_SITES)
+		return error_system(error, E2BIG,
+				    "%s has more than %d probe sites: build some of it with "
+				    "TRACEPROBE_DISABLE",
+				    object->path, OBJECT_MAX_SITES);
+	return ARRAY_PUSH(object->sites, *site) ? 0 : error_no_memory(error);
+}
+
+void object_free(struct object *object)
+{
+	if (!object)
+		return;
+	ARRAY_EACH(allocation, object->allocations)
+		free(*allocation);
+	free(object->allocations.items);
+	free(object->sites.items);
+	free(object->gates.items);
+	free(object);
+}
+
 uint32_t site_pair(struct traceprobe_text category, struct traceprobe_text name, uint32_t line)
 {
 	uLong sum = crc32_z(line, (const Bytef *)category.data, category.size);

@@ -68,11 +68,6 @@ struct object {
 	ARRAY(void *) allocations;
 };
 
-struct site_sources;
-
-/* `path` is for messages and records. What is wrong with single sites is a warning. */
-struct object *object_read(int fd, const char *path, struct site_sources *sources,
-			   const struct warnings *warnings, struct traceprobe_error *error);
 void object_free(struct object *object);
 
 static inline bool object_has_gate(const struct object *object, enum gate_type type)

@@ -1,11 +1,13 @@
-/* What the user has said about sites that are not ours: functions, and descriptions of probes. */
+/* Reads a file's sites from every source: our notes, stock probes and functions. */
 #pragma once
 
 #include "sites/descriptions.h"
-#include "sites/wishes.h"
+#include "sites/function_pattern.h"
+#include "sites/site.h"
 
+/* What the user has said about the sites that are not ours. */
 struct site_sources {
-	wish_list wishes;
+	function_pattern_list patterns;
 	struct descriptions descriptions;
 };
 
@@ -17,3 +19,7 @@ struct site_sources *sources_parse(const char *const *functions, const char *con
 void sources_check(const struct site_sources *sources, const struct warnings *warnings);
 
 void sources_free(struct site_sources *sources);
+
+/* `path` is for messages and records. What is wrong with single sites is a warning. */
+struct object *object_read(int fd, const char *path, struct site_sources *sources,
+			   const struct warnings *warnings, struct traceprobe_error *error);

@@ -7,9 +7,9 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "sites/convention.h"
 #include "sites/globals.h"
 #include "sites/notes.h"
+#include "sites/probe_pairs.h"
 #include "sites/shape.h"
 #include "sites/stock_values.h"
 #include "support/table.h"
@@ -40,7 +40,7 @@ struct reader {
 
 static struct note *name_find(const struct reader *reader, const char *provider, const char *name)
 {
-	char key[3 * CONVENTION_MAX_NAME];
+	char key[3 * PROBE_MAX_NAME];
 	size_t size = (size_t)(stpcpy(stpcpy(key, provider) + 1, name) - key);
 	struct note *found;
 
@@ -102,8 +102,8 @@ static bool note_parse(struct note *note, uint64_t base, const char *content, si
 	note->address = words[0] + moved;
 	note->semaphore = words[2] ? words[2] + moved : 0;
 	note->key_size = (size_t)(note->operands - note->provider) - 1;
-	return *note->name && strlen(note->name) < CONVENTION_MAX_NAME &&
-	       strlen(note->provider) < CONVENTION_MAX_NAME;
+	return *note->name && strlen(note->name) < PROBE_MAX_NAME &&
+	       strlen(note->provider) < PROBE_MAX_NAME;
 }
 
 static int note_visit(void *context, const char *owner, uint32_t type, const char *content,
@@ -132,20 +132,20 @@ static int probe_describe(struct reader *reader, const struct note *note,
 			  struct described_probe *probe, struct traceprobe_text *name)
 {
 	struct described_probe partner = { 0 };
-	struct convention convention;
+	struct probe_pair pair;
 	int result = descriptions_find(reader->descriptions, note->provider, note->name, probe,
 				       reader->error);
 
 	reader->provider = note->provider;
 	*name = text_of(probe->name ? probe->name : note->name);
-	if (result < 0 || !convention_find(note->name, probe_exists, reader, &convention))
+	if (result < 0 || !probe_pair_find(note->name, probe_exists, reader, &pair))
 		return result;
-	result = descriptions_find(reader->descriptions, note->provider, convention.partner,
-				   &partner, reader->error);
-	if (probe->kind ? probe->kind != convention.kind : partner.kind > TRACEPROBE_KIND_SCOPE_END)
+	result = descriptions_find(reader->descriptions, note->provider, pair.partner, &partner,
+				   reader->error);
+	if (probe->kind ? probe->kind != pair.kind : partner.kind > TRACEPROBE_KIND_SCOPE_END)
 		return result;
-	probe->kind = convention.kind;
-	probe->is_recursive |= convention.is_recursive;
+	probe->kind = pair.kind;
+	probe->is_recursive |= pair.is_recursive;
 	if (!probe->category) {
 		probe->category = partner.category;
 		probe->is_by_name = partner.is_by_name;
@@ -153,9 +153,8 @@ static int probe_describe(struct reader *reader, const struct note *note,
 	if (!probe->name && partner.name)
 		*name = text_of(partner.name);
 	else if (!probe->name)
-		*name = convention.stem_size
-				? (struct traceprobe_text){ note->name, convention.stem_size }
-				: text_of(note->provider);
+		*name = pair.stem_size ? (struct traceprobe_text){ note->name, pair.stem_size }
+				       : text_of(note->provider);
 	return result;
 }
 

@@ -1,4 +1,4 @@
-#include "sites/wishes.h"
+#include "sites/function_pattern.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -23,58 +23,61 @@ static const char *separator_find(const char *text)
 	return NULL;
 }
 
-static int wish_parse(struct wish *wish, const char *text, struct traceprobe_error *error)
+static int pattern_parse(struct function_pattern *pattern, const char *text,
+			 struct traceprobe_error *error)
 {
 	const char *colon;
 	struct stat status;
 
-	wish->glob = wish->text = trimmed_copy(text, strlen(text));
-	if (!wish->text)
+	pattern->glob = pattern->text = trimmed_copy(text, strlen(text));
+	if (!pattern->text)
 		return error_no_memory(error);
-	colon = separator_find(wish->text);
+	colon = separator_find(pattern->text);
 	if (colon) {
-		wish->glob = colon + 1 + strspn(colon + 1, " \t");
-		wish->file = trimmed_copy(wish->text, (size_t)(colon - wish->text));
-		if (!wish->file)
+		pattern->glob = colon + 1 + strspn(colon + 1, " \t");
+		pattern->file = trimmed_copy(pattern->text, (size_t)(colon - pattern->text));
+		if (!pattern->file)
 			return error_no_memory(error);
 	}
-	if (!*wish->glob || (wish->file && !*wish->file))
+	if (!*pattern->glob || (pattern->file && !*pattern->file))
 		return error_usage(error,
 				   "\"%s\" is not a function pattern: write GLOB or FILE:GLOB, "
 				   "such as \"libz:deflate*\"",
 				   text);
-	if (wish->file && strchr(wish->file, '/') && stat(wish->file, &status) == 0) {
-		wish->device = status.st_dev;
-		wish->inode = status.st_ino;
+	if (pattern->file && strchr(pattern->file, '/') && stat(pattern->file, &status) == 0) {
+		pattern->device = status.st_dev;
+		pattern->inode = status.st_ino;
 	}
 	return 0;
 }
 
-int wishes_add(wish_list *wishes, const char *text, struct traceprobe_error *error)
+int function_patterns_add(function_pattern_list *patterns, const char *text,
+			  struct traceprobe_error *error)
 {
-	if (wishes->count == WISH_MAX_COUNT || strlen(text) >= WISH_MAX_SIZE)
+	if (patterns->count == FUNCTION_PATTERN_MAX_COUNT ||
+	    strlen(text) >= FUNCTION_PATTERN_MAX_SIZE)
 		return error_usage(error,
 				   "there may be %d function patterns, each shorter than %d bytes: "
 				   "use wildcards",
-				   WISH_MAX_COUNT, WISH_MAX_SIZE);
-	if (!ARRAY_PUSH(*wishes, (struct wish){ 0 }))
+				   FUNCTION_PATTERN_MAX_COUNT, FUNCTION_PATTERN_MAX_SIZE);
+	if (!ARRAY_PUSH(*patterns, (struct function_pattern){ 0 }))
 		return error_no_memory(error);
-	return wish_parse(&wishes->items[wishes->count - 1], text, error);
+	return pattern_parse(&patterns->items[patterns->count - 1], text, error);
 }
 
-void wishes_free(wish_list *wishes)
+void function_patterns_free(function_pattern_list *patterns)
 {
-	ARRAY_EACH(wish, *wishes) {
-		free(wish->text);
-		free(wish->file);
+	ARRAY_EACH(pattern, *patterns) {
+		free(pattern->text);
+		free(pattern->file);
 	}
-	free(wishes->items);
+	free(patterns->items);
 }
 
 /* Tries the text whole, and then up to each dot. Names such as "operator[]" are no globs. */
 static bool stem_matches(const char *glob, const char *text, bool (*may_drop)(const char *rest))
 {
-	char stem[WISH_MAX_SIZE];
+	char stem[FUNCTION_PATTERN_MAX_SIZE];
 	char *dot;
 
 	if (!strcmp(glob, text) || fnmatch(glob, text, 0) == 0)
@@ -107,36 +110,38 @@ static bool is_copy_mark(const char *rest)
 	return false;
 }
 
-bool wish_covers_file(const struct wish *wish, const char *path, const struct stat *status)
+bool function_pattern_covers_file(const struct function_pattern *pattern, const char *path,
+				  const struct stat *status)
 {
-	if (!wish->file || (wish->inode == status->st_ino && wish->device == status->st_dev))
+	if (!pattern->file ||
+	    (pattern->inode == status->st_ino && pattern->device == status->st_dev))
 		return true;
-	return stem_matches(wish->file, strchr(wish->file, '/') ? path : basename(path),
+	return stem_matches(pattern->file, strchr(pattern->file, '/') ? path : basename(path),
 			    is_version);
 }
 
-bool wish_covers_name(const struct wish *wish, const char *name)
+bool function_pattern_covers_name(const struct function_pattern *pattern, const char *name)
 {
-	return stem_matches(wish->glob, name, is_copy_mark);
+	return stem_matches(pattern->glob, name, is_copy_mark);
 }
 
-void wish_check(const struct wish *wish, const struct warnings *warnings)
+void function_pattern_check(const struct function_pattern *pattern, const struct warnings *warnings)
 {
-	if (wish->has_matched)
+	if (pattern->has_matched)
 		return;
-	if (wish->file && !wish->has_met_file)
+	if (pattern->file && !pattern->has_met_file)
 		warnings_add(warnings,
 			     "no function matches \"%s\": the target has loaded no file \"%s\"; "
 			     "name one from its /proc/PID/maps",
-			     wish->text, wish->file);
-	else if (*wish->stripped)
+			     pattern->text, pattern->file);
+	else if (*pattern->stripped)
 		warnings_add(warnings,
 			     "no function matches \"%s\": %s is stripped, so only the functions "
 			     "that it exports have names; install its debug symbols",
-			     wish->text, wish->stripped);
+			     pattern->text, pattern->stripped);
 	else
 		warnings_add(warnings,
 			     "no function matches \"%s\": check the name with \"nm -C\"; a "
 			     "function that is always inlined has none",
-			     wish->text);
+			     pattern->text);
 }

@@ -5,11 +5,11 @@
 #include "sites/symbols.h"
 #include "sites/unwind.h"
 
-#define OUTLINE_MAX_FUNCTION (4U << 20)
-#define OUTLINE_MAX_TOTAL (64U << 20)
+#define FUNCTION_MAX_SIZE (4U << 20)
+#define FUNCTIONS_MAX_TOTAL_SIZE (64U << 20)
 
 /* What is known of one file. */
-struct outliner {
+struct exit_finder {
 	const struct elf_file *file;
 	const struct symbols *symbols;
 	struct unwind unwind;
@@ -19,23 +19,23 @@ struct outliner {
 	bool has_go, allows_shadow_stack;
 };
 
-struct outline_exit {
+struct function_exit {
 	uint64_t address;
 	struct range callee; /* of a tail call, if it is known and in this file */
 	bool is_tail_call;
 	bool is_callees; /* it is in a tail callee, and not in the function itself */
 };
 
-struct outline {
+struct function_exits {
 	uint64_t entry; /* there and at each exit, the stack is as at the first instruction */
-	ARRAY(struct outline_exit) exits;
+	ARRAY(struct function_exit) list;
 };
 
 /* False if memory ran out. Close it either way. */
-bool outliner_open(struct outliner *outliner, const struct elf_file *file,
-		   const struct symbols *symbols);
-void outliner_close(struct outliner *outliner);
+bool exit_finder_open(struct exit_finder *finder, const struct elf_file *file,
+		      const struct symbols *symbols);
+void exit_finder_close(struct exit_finder *finder);
 
-/* Returns NULL, or the reason for leaving the function alone. Free `exits` either way. */
-const char *outline_find(struct outliner *outliner, const struct symbol *function,
-			 struct outline *outline);
+/* Returns NULL, or the reason for leaving the function alone. Free the list either way. */
+const char *function_exits_find(struct exit_finder *finder, const struct symbol *function,
+				struct function_exits *exits);

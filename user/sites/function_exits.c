@@ -3,26 +3,26 @@
  * Go's runtime, profilers. We probe the instructions that leave instead, and so change no data.
  *
  * That takes certainty about where instructions begin. A function is decoded from its first byte to
- * its last, with the parts that the compiler has moved away, and all its jumps must agree with the
- * result. Anything that suggests data among the instructions is a reason to refuse.
+ * its last, with the fragments that the compiler has moved away, and all its jumps must agree with
+ * the result. Anything that suggests data among the instructions is a reason to refuse.
  */
-#include "sites/outline.h"
+#include "sites/function_exits.h"
 
 #include <string.h>
 #include <sys/param.h>
 
 #include "support/cleanup.h"
 
-#define MOST_PARTS 16
+#define MOST_FRAGMENTS 16
 #define SWITCH_REACH 8
 #define GO_CHECK_REACH 8
 #define NO_MEMORY "memory ran out"
 
 struct body {
-	struct outliner *outliner;
-	struct range parts[MOST_PARTS]; /* the function's own range comes first */
-	size_t first[MOST_PARTS + 1];	/* each part's first instruction */
-	size_t part_count;
+	struct exit_finder *finder;
+	struct range fragments[MOST_FRAGMENTS]; /* the function's own range comes first */
+	size_t first[MOST_FRAGMENTS + 1];	/* each fragment's first instruction */
+	size_t fragment_count;
 	ARRAY(struct instruction) code;
 	bool is_go;
 };
@@ -30,7 +30,7 @@ struct body {
 static int properties_visit(void *context, const char *owner, uint32_t type, const char *content,
 			    size_t size)
 {
-	struct outliner *outliner = context;
+	struct exit_finder *finder = context;
 	struct {
 		uint32_t type, size, bits;
 	} property;
@@ -40,77 +40,78 @@ static int properties_visit(void *context, const char *owner, uint32_t type, con
 	for (size_t at = 0; at + sizeof(property) <= size;
 	     at += 8 + roundup((size_t)property.size, 8)) {
 		memcpy(&property, content + at, sizeof(property));
-		outliner->allows_shadow_stack |= property.type == GNU_PROPERTY_X86_FEATURE_1_AND &&
-						 property.bits & GNU_PROPERTY_X86_FEATURE_1_SHSTK;
+		finder->allows_shadow_stack |= property.type == GNU_PROPERTY_X86_FEATURE_1_AND &&
+					       property.bits & GNU_PROPERTY_X86_FEATURE_1_SHSTK;
 	}
 	return 0;
 }
 
-bool outliner_open(struct outliner *outliner, const struct elf_file *file,
-		   const struct symbols *symbols)
+bool exit_finder_open(struct exit_finder *finder, const struct elf_file *file,
+		      const struct symbols *symbols)
 {
-	static const char *const linkage[COUNT_OF(outliner->linkage)] = { ".plt", ".plt.got",
-									  ".plt.sec" };
+	static const char *const linkage[COUNT_OF(finder->linkage)] = { ".plt", ".plt.got",
+									".plt.sec" };
 	GElf_Shdr section;
 
-	*outliner =
-		(struct outliner){ file, symbols,
-				   .has_go = elf_file_section(file, ".go.buildinfo", &section) };
+	*finder =
+		(struct exit_finder){ file, symbols,
+				      .has_go = elf_file_section(file, ".go.buildinfo", &section) };
 	for (size_t i = 0; i < COUNT_OF(linkage); i++)
 		if (elf_file_section(file, linkage[i], &section))
-			outliner->linkage[i] = (struct range){ section.sh_addr, section.sh_size };
-	elf_file_notes(file, ".note.gnu.property", properties_visit, outliner,
+			finder->linkage[i] = (struct range){ section.sh_addr, section.sh_size };
+	elf_file_notes(file, ".note.gnu.property", properties_visit, finder,
 		       &(struct traceprobe_error){ 0 });
-	unwind_open(&outliner->unwind, file);
-	return instruction_decoder_open(&outliner->decoder, file->machine);
+	unwind_open(&finder->unwind, file);
+	return instruction_decoder_open(&finder->decoder, file->machine);
 }
 
-void outliner_close(struct outliner *outliner)
+void exit_finder_close(struct exit_finder *finder)
 {
-	instruction_decoder_close(&outliner->decoder);
-	unwind_close(&outliner->unwind);
+	instruction_decoder_close(&finder->decoder);
+	unwind_close(&finder->unwind);
 }
 
-static size_t part_find(const struct body *body, uint64_t address)
+static size_t fragment_find(const struct body *body, uint64_t address)
 {
-	size_t part = 0;
+	size_t fragment = 0;
 
-	while (part < body->part_count && !range_has(body->parts[part], address))
-		part++;
-	return part;
+	while (fragment < body->fragment_count && !range_has(body->fragments[fragment], address))
+		fragment++;
+	return fragment;
 }
 
 static bool is_inside(const struct body *body, uint64_t address)
 {
-	return part_find(body, address) < body->part_count;
+	return fragment_find(body, address) < body->fragment_count;
 }
 
-static const char *part_add(struct body *body, struct range part)
+static const char *fragment_add(struct body *body, struct range fragment)
 {
-	struct outliner *outliner = body->outliner;
-	uint64_t offset = elf_file_offset(outliner->file, part.start, part.size, PF_X);
+	struct exit_finder *finder = body->finder;
+	uint64_t offset = elf_file_offset(finder->file, fragment.start, fragment.size, PF_X);
 	AUTO_FREE uint8_t *bytes = NULL;
 	struct instruction instruction;
 
-	if (body->part_count == MOST_PARTS || part.size > OUTLINE_MAX_FUNCTION)
+	if (body->fragment_count == MOST_FRAGMENTS || fragment.size > FUNCTION_MAX_SIZE)
 		return "it is too large";
-	outliner->decoded += part.size;
-	if (outliner->decoded > OUTLINE_MAX_TOTAL)
+	finder->decoded += fragment.size;
+	if (finder->decoded > FUNCTIONS_MAX_TOTAL_SIZE)
 		return "too much of the file's code is selected";
-	bytes = malloc(part.size);
+	bytes = malloc(fragment.size);
 	if (!bytes)
 		return NO_MEMORY;
-	if (offset < sizeof(Elf64_Ehdr) || !elf_file_read(outliner->file, offset, bytes, part.size))
+	if (offset < sizeof(Elf64_Ehdr) ||
+	    !elf_file_read(finder->file, offset, bytes, fragment.size))
 		return "it is not in the file's code";
-	for (size_t at = 0; at < part.size; at += instruction.size) {
-		if (!instruction_decode(&outliner->decoder, bytes + at, part.size - at,
-					part.start + at, &instruction))
+	for (size_t at = 0; at < fragment.size; at += instruction.size) {
+		if (!instruction_decode(&finder->decoder, bytes + at, fragment.size - at,
+					fragment.start + at, &instruction))
 			return "it has an instruction that cannot be decoded";
 		if (!ARRAY_PUSH(body->code, instruction))
 			return NO_MEMORY;
 	}
-	body->parts[body->part_count++] = part;
-	body->first[body->part_count] = body->code.count;
+	body->fragments[body->fragment_count++] = fragment;
+	body->first[body->fragment_count] = body->code.count;
 	return NULL;
 }
 
@@ -119,50 +120,51 @@ static bool is_direct(const struct instruction *instruction)
 	return instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH;
 }
 
-/* The function or part that holds a jump's target. Empty if it is unknown or in another file. */
-static struct range range_beyond(const struct outliner *outliner, uint64_t target)
+/* The function or fragment that holds a jump's target. Empty if it is unknown or in another file.
+ */
+static struct range range_beyond(const struct exit_finder *finder, uint64_t target)
 {
-	const struct symbol *symbol = symbols_function_at(outliner->symbols, target);
+	const struct symbol *symbol = symbols_function_at(finder->symbols, target);
 
-	for (size_t i = 0; i < COUNT_OF(outliner->linkage); i++)
-		if (range_has(outliner->linkage[i], target))
+	for (size_t i = 0; i < COUNT_OF(finder->linkage); i++)
+		if (range_has(finder->linkage[i], target))
 			return (struct range){ 0 };
 	return symbol ? (struct range){ symbol->address, symbol->size }
-		      : unwind_range(&outliner->unwind, target);
+		      : unwind_range(&finder->unwind, target);
 }
 
-/* Whether a jump out of the known parts goes to one more, and not to another function. */
-static bool is_own_part(const struct outliner *outliner, const struct instruction *jump,
-			struct range range)
+/* Whether a jump out of the known fragments goes to one more, and not to another function. */
+static bool is_own_fragment(const struct exit_finder *finder, const struct instruction *jump,
+			    struct range range)
 {
-	const struct symbol *symbol = symbols_function_at(outliner->symbols, jump->target);
+	const struct symbol *symbol = symbols_function_at(finder->symbols, jump->target);
 
 	if (symbol)
 		return symbol_is_cold(symbol);
 	return jump->flow == FLOW_BRANCH || jump->target != range.start ||
-	       unwind_has_frame(&outliner->unwind, jump->address);
+	       unwind_has_frame(&finder->unwind, jump->address);
 }
 
 /* A compiler sends a branch that is never taken to just past the end. */
 static bool is_never_taken(const struct body *body, const struct instruction *jump)
 {
 	return jump->flow == FLOW_BRANCH &&
-	       jump->target == body->parts[0].start + body->parts[0].size;
+	       jump->target == body->fragments[0].start + body->fragments[0].size;
 }
 
-static const char *parts_gather(struct body *body)
+static const char *fragments_gather(struct body *body)
 {
 	const char *refusal = NULL;
 
 	for (size_t i = 0; !refusal && i < body->code.count; i++) {
 		const struct instruction *jump = &body->code.items[i];
-		struct range part;
+		struct range fragment;
 
 		if (!is_direct(jump) || is_inside(body, jump->target) || is_never_taken(body, jump))
 			continue;
-		part = range_beyond(body->outliner, jump->target);
-		if (part.size && is_own_part(body->outliner, jump, part))
-			refusal = part_add(body, part);
+		fragment = range_beyond(body->finder, jump->target);
+		if (fragment.size && is_own_fragment(body->finder, jump, fragment))
+			refusal = fragment_add(body, fragment);
 	}
 	return refusal;
 }
@@ -179,15 +181,15 @@ static int compare_to_instruction(const void *key, const void *item)
 static const char *targets_mark(struct body *body)
 {
 	ARRAY_EACH(jump, body->code) {
-		size_t part = part_find(body, jump->target);
+		size_t fragment = fragment_find(body, jump->target);
 		struct instruction *target;
 
-		if (jump->reference != body->parts[0].start && is_inside(body, jump->reference))
+		if (jump->reference != body->fragments[0].start && is_inside(body, jump->reference))
 			return "it seems to have data among its instructions";
-		if (!is_direct(jump) || part == body->part_count)
+		if (!is_direct(jump) || fragment == body->fragment_count)
 			continue;
-		target = bsearch(&jump->target, body->code.items + body->first[part],
-				 body->first[part + 1] - body->first[part], sizeof(*target),
+		target = bsearch(&jump->target, body->code.items + body->first[fragment],
+				 body->first[fragment + 1] - body->first[fragment], sizeof(*target),
 				 compare_to_instruction);
 		/* glibc jumps over a lock prefix while a process has one thread. */
 		if (!target || jump->target - target->address > target->is_locked)
@@ -219,11 +221,11 @@ static bool has_orphans(const struct body *body)
 /* Whether an indirect jump stays in the function. If not, it is a tail call. */
 static bool is_switch(const struct body *body, const struct instruction *jump)
 {
-	const struct elf_file *file = body->outliner->file;
+	const struct elf_file *file = body->finder->file;
 	uint64_t offset = jump->table ? elf_file_offset(file, jump->table, sizeof(uint64_t), 0) : 0,
 		 first;
 
-	if (body->is_go || unwind_has_frame(&body->outliner->unwind, jump->address))
+	if (body->is_go || unwind_has_frame(&body->finder->unwind, jump->address))
 		return true;
 	if (offset && elf_file_read(file, offset, &first, sizeof(first)))
 		return is_inside(body, first);
@@ -236,18 +238,18 @@ static bool is_switch(const struct body *body, const struct instruction *jump)
 	return false;
 }
 
-static struct outline_exit exit_of(const struct body *body, const struct instruction *at)
+static struct function_exit exit_of(const struct body *body, const struct instruction *at)
 {
-	struct outline_exit way = { at->address, .is_tail_call = at->flow != FLOW_RETURN };
+	struct function_exit way = { at->address, .is_tail_call = at->flow != FLOW_RETURN };
 
 	if (at->flow == FLOW_JUMP)
-		way.callee = range_beyond(body->outliner, at->target);
+		way.callee = range_beyond(body->finder, at->target);
 	if (way.callee.start != at->target)
 		way.callee.size = 0;
 	return way;
 }
 
-static const char *exits_find(const struct body *body, struct outline *outline)
+static const char *exits_find(const struct body *body, struct function_exits *exits)
 {
 	bool may_have_orphans = false;
 
@@ -263,11 +265,11 @@ static const char *exits_find(const struct body *body, struct outline *outline)
 			continue;
 		if (at->flow == FLOW_BRANCH)
 			return "it may leave by a conditional jump";
-		if (is_direct(at) && !elf_file_segment(body->outliner->file, at->target, 1, PF_X))
+		if (is_direct(at) && !elf_file_segment(body->finder->file, at->target, 1, PF_X))
 			return "it seems to have data among its instructions";
 		if (!at->is_probeable)
 			return "it leaves by an instruction that the kernel cannot probe";
-		if (!ARRAY_PUSH(outline->exits, exit_of(body, at)))
+		if (!ARRAY_PUSH(exits->list, exit_of(body, at)))
 			return NO_MEMORY;
 	}
 	return !may_have_orphans && has_orphans(body)
@@ -281,7 +283,7 @@ static size_t go_check_size(const struct body *body)
 	bool restarts = false;
 
 	ARRAY_EACH(jump, body->code)
-		restarts |= jump->flow == FLOW_JUMP && jump->target == body->parts[0].start;
+		restarts |= jump->flow == FLOW_JUMP && jump->target == body->fragments[0].start;
 	for (size_t i = 0; restarts && i < GO_CHECK_REACH && i < body->first[1]; i++)
 		if (body->code.items[i].is_unsigned_at_most)
 			return i + 1;
@@ -289,17 +291,17 @@ static size_t go_check_size(const struct body *body)
 }
 
 /* What the kernel cannot probe is stepped over, as are nops, which may be USDT sites. */
-static const char *entry_find(const struct body *body, struct outline *outline)
+static const char *entry_find(const struct body *body, struct function_exits *exits)
 {
 	for (size_t i = body->is_go ? go_check_size(body) : 0; i < body->first[1]; i++) {
 		const struct instruction *at = &body->code.items[i];
 
 		if (at->is_target)
 			return "it loops back to its start, which would look like a new call";
-		outline->entry = at->address;
+		exits->entry = at->address;
 		/* The kernel's emulation of a call would skip a shadow stack. */
 		if (at->is_probeable &&
-		    (at->flow != FLOW_CALL || !body->outliner->allows_shadow_stack))
+		    (at->flow != FLOW_CALL || !body->finder->allows_shadow_stack))
 			return NULL;
 		if (at->flow != FLOW_NEXT || at->moves_stack || at->is_exclusive)
 			break;
@@ -316,26 +318,26 @@ static const char *end_check(const struct body *body)
 	return falls_through(last) && last->flow != FLOW_CALL ? "it runs on past its end" : NULL;
 }
 
-const char *outline_find(struct outliner *outliner, const struct symbol *function,
-			 struct outline *outline)
+const char *function_exits_find(struct exit_finder *finder, const struct symbol *function,
+				struct function_exits *exits)
 {
-	struct range unwound = unwind_range(&outliner->unwind, function->address);
-	struct body body = { outliner, .is_go = outliner->has_go && !unwound.size };
+	struct range unwound = unwind_range(&finder->unwind, function->address);
+	struct body body = { finder, .is_go = finder->has_go && !unwound.size };
 	const char *refusal;
 
-	*outline = (struct outline){ 0 };
+	*exits = (struct function_exits){ 0 };
 	if (function->type == STT_GNU_IFUNC)
 		return "the loader picks one of several functions for that name: name those, with the file's debug symbols installed";
 	if (!function->size)
 		return "its symbol has no size";
 	if (unwound.size && unwound.start != function->address)
 		return "its symbol is in the middle of another function";
-	refusal = part_add(&body, (struct range){ function->address, function->size });
-	refusal = refusal ?: parts_gather(&body);
+	refusal = fragment_add(&body, (struct range){ function->address, function->size });
+	refusal = refusal ?: fragments_gather(&body);
 	refusal = refusal ?: targets_mark(&body);
 	refusal = refusal ?: end_check(&body);
-	refusal = refusal ?: entry_find(&body, outline);
-	refusal = refusal ?: exits_find(&body, outline);
+	refusal = refusal ?: entry_find(&body, exits);
+	refusal = refusal ?: exits_find(&body, exits);
 	free(body.code.items);
 	return refusal;
 }

@@ -1,4 +1,4 @@
-#include "sites/convention.h"
+#include "sites/probe_pairs.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -22,12 +22,12 @@ static bool is_separator(char c)
 	return c == '_' || c == '-';
 }
 
-bool convention_find(const char *probe, bool (*exists)(void *context, const char *probe),
-		     void *context, struct convention *found)
+bool probe_pair_find(const char *probe, bool (*exists)(void *context, const char *probe),
+		     void *context, struct probe_pair *found)
 {
 	size_t word = strlen(probe);
 
-	if (word >= CONVENTION_MAX_NAME)
+	if (word >= PROBE_MAX_NAME)
 		return false;
 	while (word && !is_separator(probe[word - 1]))
 		word--;
