@@ -10,6 +10,8 @@
 #include <demangle.h>
 #endif
 
+#define LONGEST_STEM 4096
+
 struct output {
 	char *at, *end;
 	jmp_buf full;
@@ -32,21 +34,50 @@ static void tags_remove(char *name)
 		memmove(name, end + 1, strlen(end + 1) + 1);
 }
 
-static bool output_fill(struct output *output, const char *name, int options)
+typedef int demangler_fn(const char *name, int options, demangle_callbackref append, void *context);
+
+static bool output_fill(struct output *output, demangler_fn *demangler, const char *name,
+			int options)
 {
 	if (setjmp(output->full))
 		return false;
-	return cplus_demangle_v3_callback(name, options, output_append, output);
+	return demangler(name, options, output_append, output);
 }
 
-bool demangle(const char *name, bool with_parameters, char *to, size_t size)
+static bool demangle_by(demangler_fn *demangler, const char *name, int options, char *to,
+			size_t size)
 {
 	struct output output = { .at = to, .end = to + size };
 
-	if (strncmp(name, "_Z", 2) != 0 ||
-	    !output_fill(&output, name, with_parameters ? DMGL_PARAMS | DMGL_RET_DROP : 0) ||
-	    output.at == to)
+	return is_mangled(name) && output_fill(&output, demangler, name, options) &&
+	       output.at != to;
+}
+
+/* Rust comes first, as its older mangling is valid C++ too. */
+bool demangle(const char *name, bool with_parameters, char *to, size_t size)
+{
+	if (demangle_by(rust_demangle_callback, name, 0, to, size))
+		return true;
+	if (!demangle_by(cplus_demangle_v3_callback, name,
+			 with_parameters ? DMGL_PARAMS | DMGL_RET_DROP : 0, to, size))
 		return false;
 	tags_remove(to);
 	return true;
+}
+
+void demangle_function(const char *name, bool with_parameters, char *to, size_t size)
+{
+	size_t stem_size = strcspn(name, ".");
+	char stem[LONGEST_STEM];
+
+	if (demangle_by(rust_demangle_callback, name, 0, to, size))
+		return;
+	if (is_mangled(name) && stem_size < sizeof(stem)) {
+		*(char *)mempcpy(stem, name, stem_size) = '\0';
+		if (demangle(stem, with_parameters, to, size)) {
+			strncat(to, name + stem_size, size - 1 - strlen(to));
+			return;
+		}
+	}
+	*(char *)mempcpy(to, name, strnlen(name, size - 1)) = '\0';
 }

@@ -14,10 +14,13 @@ static char *trimmed_copy(const char *text, size_t size)
 	return strndup(text, size);
 }
 
-/* The first colon that is not half of C++'s "::" or part of a class such as [[:digit:]]. */
+/*
+ * The first colon that is not half of C++'s "::" or part of a class such as [[:digit:]].
+ * One after a brace or an angle bracket is in a name, such as Rust's "{shim:vtable#0}".
+ */
 static const char *separator_find(const char *text)
 {
-	for (const char *at = text; (at = strchr(at, ':')); at += strspn(at, ":"))
+	for (const char *at = text; *(at += strcspn(at, ":{<")) == ':'; at += strspn(at, ":"))
 		if (at[1] != ':' && at[1] != ']' && (at == text || at[-1] != '['))
 			return at;
 	return NULL;

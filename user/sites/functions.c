@@ -39,21 +39,9 @@ struct finder {
 	size_t earlier_sites, refused;
 };
 
-/* A suffix such as ".isra.0" stays as it does in C. Rust has dots inside its mangled names too. */
 static const char *name_shown(const struct match *match, char buffer[static OBJECT_MAX_TEXT])
 {
-	const char *name = match->symbol->name, *suffix = name;
-	char stem[OBJECT_MAX_TEXT];
-
-	while (*suffix && suffix - name < OBJECT_MAX_TEXT && !strncmp(name, "_Z", 2)) {
-		suffix = strchrnul(suffix + 1, '.');
-		snprintf(stem, sizeof(stem), "%.*s", (int)(suffix - name), name);
-		if (demangle(stem, match->with_parameters, buffer, OBJECT_MAX_TEXT)) {
-			strncat(buffer, suffix, OBJECT_MAX_TEXT - 1 - strlen(buffer));
-			return buffer;
-		}
-	}
-	snprintf(buffer, OBJECT_MAX_TEXT, "%s", name);
+	demangle_function(match->symbol->name, match->with_parameters, buffer, OBJECT_MAX_TEXT);
 	return buffer;
 }
 
@@ -71,7 +59,7 @@ static bool pattern_covers(const struct function_pattern *pattern, struct match 
 
 	/* "*Map*" should not find a function by the mangled types of its parameters. */
 	if (function_pattern_covers_name(pattern, name_shown(match, name)) ||
-	    (!strncmp(pattern->glob, "_Z", 2) &&
+	    (is_mangled(pattern->glob) &&
 	     function_pattern_covers_name(pattern, match->symbol->name)))
 		return true;
 	match->with_parameters = strchr(pattern->glob, '(');

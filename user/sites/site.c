@@ -40,6 +40,7 @@ void object_free(struct object *object)
 	free(object->allocations.items);
 	free(object->sites.items);
 	free(object->gates.items);
+	free(object->declared.items);
 	free(object);
 }
 

@@ -28,10 +28,10 @@ struct site {
 	uint64_t semaphore;	   /* likewise, or 0 */
 	enum filter_access access;
 	uint32_t line;
-	uint32_t pair; /* see struct record_site */
-	uint32_t key;  /* what a buffered site's events call it */
-	uint8_t kind;  /* TRACEPROBE_KIND_* */
-	uint8_t flags; /* TRACEPROBE_SITE_* and RECORD_SITE_* */
+	uint32_t pair;	/* see struct record_site */
+	uint32_t key;	/* what a buffered site's events call it */
+	uint16_t flags; /* TRACEPROBE_SITE_* and RECORD_SITE_* */
+	uint8_t kind;	/* TRACEPROBE_KIND_* */
 	uint8_t value_count;
 	bool has_long_nop; /* the byte at `offset` is followed by the 10-byte nop */
 };
@@ -49,15 +49,23 @@ struct gate {
 	enum gate_type type;
 };
 
+/* One of PERFETTO_DEFINE_CATEGORIES. Its sites are made at run time. */
+struct declared_category {
+	const char *name, *description;
+	const char *tags; /* joined by commas */
+};
+
 struct object {
 	char *path;	   /* as the process knows it */
 	char *interpreter; /* or NULL */
 	ARRAY(struct site) sites;
 	size_t own_site_count; /* those of our macros, which come first */
 	ARRAY(struct gate) gates;
+	ARRAY(struct declared_category) declared;
 	/* File offsets. `handover` and `semaphores` are 0 if the file has no such thing. */
 	struct {
 		uint64_t handover, clock_anchor, clock_semaphore;
+		uint64_t no_clock_anchor, no_clock_semaphore;
 		uint64_t address;
 	} pool;
 	struct {
