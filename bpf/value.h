@@ -30,7 +30,7 @@ static __always_inline bool operand_read(const struct hit *hit, const struct ope
 
 	*value = 0;
 	if (operand->mode == OPERAND_REGISTER) {
-		*value = base >> (operand->shift & 63);
+		*value = (base >> (operand->shift & 63)) + operand->number;
 	} else if (operand->mode == OPERAND_CONSTANT) {
 		*value = operand->number;
 	} else {

@@ -7,7 +7,7 @@
 enum operand_mode {
 	OPERAND_UNREADABLE,
 	OPERAND_CONSTANT, /* `number` */
-	OPERAND_REGISTER, /* base >> shift */
+	OPERAND_REGISTER, /* (base >> shift) + number */
 	OPERAND_MEMORY,	  /* at number + base + (index << shift) */
 };
 

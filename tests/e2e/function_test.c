@@ -84,31 +84,46 @@ TEST(function, tail_calls_switches_and_cold_parts_all_end_their_spans)
 		assert_text(
 			spans_show(trace),
 			"hand_on hand_to choose choose choose choose choose choose choose rarely rarely");
-		assert_args(trace_only(trace, "X", "hand_on"), "{}");
+		assert_args(trace_only(trace, "X", "hand_on"), "{'tail_call': true}");
 		assert_args(trace_only(trace, "X", "hand_to"), "{'tail_call': true}");
-		/* The other two calls of leaf, which hand_on ends in. */
-		assert_totals(trace, 22 + 2, 0);
+		assert_totals(trace, 22, 0);
 	}
 }
 
-TEST(function, a_span_goes_on_through_a_tail_call_unless_the_callee_has_its_own)
+TEST(function, a_span_goes_on_through_a_tail_call_to_a_function_with_no_other_caller)
 {
-	const char *program = FUNCTIONS();
-	struct trace *trace = RECORD("--function", "hand_on", "--function", "leaf", "--", program);
-	json_t *wrapper = trace_only(trace, "X", "hand_on");
+	const char *programs[] = { FUNCTIONS(),
+				   FUNCTIONS(.name = "fixed", .flags = "-fno-pie -no-pie"),
+				   FUNCTIONS(.name = "stripped", .flags = "-rdynamic -s") };
 
-	assert_args(wrapper, "{'tail_call': true}");
-	cr_assert_lt(event_end(wrapper),
-		     event_start(json_array_get(trace_select(trace, "X", "leaf"), 0)));
-	trace = RECORD("--function", "hand_far", "--function", "descend", "--", program, "far");
-	assert_inside(trace_only(trace, "X", "descend"), trace_only(trace, "X", "hand_far"));
+	for (size_t i = 0; i < sizeof(programs) / sizeof(*programs); i++) {
+		struct trace *trace = RECORD("--function", "hand_far", "--function", "leaf", "--",
+					     programs[i], "far");
+
+		assert_args(trace_only(trace, "X", "hand_far"), "{}");
+		assert_inside(trace_only(trace, "X", "leaf"), trace_only(trace, "X", "hand_far"));
+	}
+	assert_text(spans_show(RECORD("--function", "hand_far", "--function", "fetch", "--",
+				      programs[0], "far")),
+		    "hand_far fetch");
 }
 
-TEST(function, wrappers_of_one_callee_share_its_exits)
+TEST(function, a_function_that_never_runs_makes_no_trap_in_its_callees)
+{
+	const char *programs[] = { FUNCTIONS(),
+				   FUNCTIONS(.name = "fixed", .flags = "-fno-pie -no-pie") };
+
+	/* Their callees are also called directly, through a table, and through an argument. */
+	for (size_t i = 0; i < sizeof(programs) / sizeof(*programs); i++)
+		assert_totals(traced("never_*", programs[i], "shared").trace, 0, 0);
+}
+
+TEST(function, wrappers_of_one_callee_end_at_their_jumps)
 {
 	struct trace *trace = traced("functions:pass_*", FUNCTIONS(), "passes").trace;
 
 	assert_text(spans_show(trace), "pass_one pass_two pass_odd pass_odd pass_one");
+	assert_args(trace_only(trace, "X", "pass_two"), "{'tail_call': true}");
 	assert_totals(trace, 5 * 2, 0);
 }
 

@@ -3,7 +3,8 @@
 
 #include "harness.h"
 
-#define POSTGRES_TOOLS "/usr/lib/postgresql/15/bin/"
+/* The path of one of its programs, of whichever version is installed. */
+const char *postgres_tool(const char *name);
 
 /* Also sets the variables that lead a client to it. */
 struct process *postgres_start(void);

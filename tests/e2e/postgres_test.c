@@ -1,8 +1,6 @@
 /* Debian's PostgreSQL, through its stock probes. */
 #include "postgres.h"
 
-static const char pgbench[] = POSTGRES_TOOLS "pgbench", psql[] = POSTGRES_TOOLS "psql";
-
 static const char *query_text(const json_t *span)
 {
 	const char *text = json_string_value(event_arg(span, "query"));
@@ -30,15 +28,60 @@ static size_t commits_count(const struct trace *trace, const char *statement)
 	return count;
 }
 
+static size_t unfinished_count(const struct trace *trace, const char *name)
+{
+	json_t *spans = trace_select(trace, "X", name), *span;
+	size_t count = 0, i;
+
+	cr_assert_gt(json_array_size(spans), 0);
+	json_array_foreach(spans, i, span)
+		count += event_unfinished(span);
+	return count;
+}
+
+TEST(postgres, a_failed_execute_does_not_hold_the_next_ones)
+{
+	struct process *server = postgres_start();
+	struct process *recorder = RECORD_START("-c", "postgresql.phase", "--follow", "-p",
+						server->id, "-o", "t.json");
+	struct trace *trace;
+	json_t *spans;
+
+	RUN(postgres_tool("psql"), "-X", "-c", "SELECT 1 / (random() * 0)::int", "-c", "SELECT 2");
+	trace = record_stop(recorder, "t.json");
+	postgres_stop(server);
+	spans = trace_select(trace, "X", "execute");
+	assert_count(spans, 2);
+	assert_args(json_array_get(spans, 0), "{'unfinished': true}");
+	assert_args(json_array_get(spans, 1), "{}");
+	cr_assert_lt(event_end(json_array_get(spans, 0)), event_start(json_array_get(spans, 1)));
+}
+
+TEST(postgres, a_buffer_read_is_described_before_and_since_version_16)
+{
+	json_t *reads = trace_select(
+		RECORD("-c", "postgresql.buffer", "--", FIXTURE("stock_postgres.c", DIRECT)), "X",
+		"buffer__read");
+
+	assert_count(reads, 2);
+	assert_json(event_arg(json_array_get(reads, 0), "extend"), "false");
+	assert_json(event_arg(json_array_get(reads, 0), "found"), "true");
+	assert_args(json_array_get(reads, 1),
+		    "{'fork': 1, 'block': 2, 'tablespace': 3, 'database': 4, 'relation': 5, "
+		    "'backend': 6, 'found': true}");
+}
+
 TEST(postgres, pgbench_has_as_many_transactions_as_it_reports)
 {
 	struct process *server = postgres_start(), *recorder;
 	struct trace *trace;
 
-	process_expect(RUN(pgbench, "--initialize", "--init-steps=dtGp"), 0);
+	process_expect(RUN(postgres_tool("pgbench"), "--initialize", "--init-steps=dtGp"), 0);
 	recorder = RECORD_START("-c", "postgresql", "--follow", "-p", server->id, "-o", "t.json");
-	assert_contains(process_expect(RUN(pgbench, "-n", "-c", "2", "-t", "50"), 0)->out.text,
-			"actually processed: 100/100");
+	assert_contains(
+		process_expect(RUN(postgres_tool("pgbench"), "-n", "-c", "2", "-t", "50"), 0)
+			->out.text,
+		"actually processed: 100/100");
 	trace = record_stop(recorder, "t.json");
 	postgres_stop(server);
 	cr_assert_eq(trace->lost, 0);
@@ -47,6 +90,9 @@ TEST(postgres, pgbench_has_as_many_transactions_as_it_reports)
 		text_count(file_read("t.json", NULL), "\"query\":\"UPDATE pgbench_tellers SET"),
 		200, "in query and in parse");
 	cr_assert_eq(trace_count(trace, NULL, "lwlock__acquire"), 0);
+	/* An UPDATE or INSERT fires execute twice, one inside the other. */
+	cr_assert_eq(unfinished_count(trace, "execute"), 0);
+	assert_json(json_object_get(trace->metadata, "unmatched_ends"), "0");
 	cr_assert_not(strstr(recorder->err.text, "cannot be read"), "%s", recorder->err.text);
 }
 
@@ -58,7 +104,7 @@ TEST(postgres, a_failed_query_is_marked_and_globals_are_read)
 	struct trace *trace;
 	json_t *queries;
 
-	RUN(psql, "-X", "-c", "SELECT 1/0", "-c", "SELECT 2", "-c", "CHECKPOINT");
+	RUN(postgres_tool("psql"), "-X", "-c", "SELECT 1/0", "-c", "SELECT 2", "-c", "CHECKPOINT");
 	trace = record_stop(recorder, "t.json");
 	postgres_stop(server);
 	queries = trace_select(trace, "X", "query");
@@ -88,7 +134,7 @@ static bool has_state(const struct trace *trace, const char *name, int64_t tid,
 
 TEST(postgres, one_trace_has_the_client_its_library_the_server_and_the_scheduler)
 {
-	require_program(psql);
+	postgres_tool("psql");
 	const char *program =
 		FIXTURE("../../docs/examples/postgres/client.c", DIRECT, .flags = "-lpq");
 	struct process *server = postgres_start(), *client = START(program), *recorder;
@@ -113,7 +159,7 @@ TEST(postgres, one_trace_has_the_client_its_library_the_server_and_the_scheduler
 		assert_text(query_text(query), "SELECT pg_sleep(0.002)");
 		assert_inside(call, json_array_get(waits, i));
 		cr_assert(event_start(call) < event_start(query) &&
-			  event_end(query) < event_end(call));
+			  event_end(query) < event_end(json_array_get(waits, i)));
 		cr_assert(has_state(trace, "Running", event_int(query, "tid"), query));
 		cr_assert(has_state(trace, "Running", client->pid, call));
 	}

@@ -86,6 +86,27 @@ TEST(stock, an_unreadable_operand_costs_its_argument_and_one_warning)
 	cr_assert_not(
 		strstr(CLI("record", "-o", "t.json", "--", program)->err.text, "cannot be read"));
 }
+
+TEST(stock, a_probe_on_the_five_byte_nop_is_left_out_with_that_reason)
+{
+	const char *program = FIXTURE("stock_long_nop.c", DIRECT);
+	struct process *recorder = CLI_START("record", "-c", "shop", "-o", "t.json", "--", program);
+
+	assert_totals(record_finish(recorder, "t.json"), 0, 0);
+	assert_contains(recorder->err.text, "1 stock probes on a 5-byte nop");
+	cr_assert_not(strstr(recorder->err.text, "are corrupt"));
+}
+
+TEST(stock, a_32_bit_program_is_said_to_be_one)
+{
+	require_compiler("gcc");
+	file_write_text("old.s",
+			".globl _start\n_start: mov $1, %eax; xor %ebx, %ebx; int $0x80\n");
+	process_expect(RUN("gcc", "-m32", "-nostdlib", "-static", "old.s", "-o", "old"), 0);
+	assert_refused(CLI("list", "old"), 1, "old is 32-bit code");
+	assert_contains(CLI("record", "-o", "t.json", "--", "./old")->err.text,
+			"old is 32-bit code");
+}
 #endif
 
 TEST(stock, our_own_sites_are_not_listed_twice)

@@ -7,6 +7,8 @@
 #include "support/text.h"
 
 #define MOST_CATEGORIES 256
+#define MOST_VERSIONS 16
+#define WORD_SIZE_BITS 3
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static const struct {
@@ -28,6 +30,26 @@ static const char *const kind_names[] = {
 	[TRACEPROBE_KIND_ASYNC_END] = "async_end",
 };
 
+enum described_type described_type_code(const char *name)
+{
+	return shape_code(type_names, COUNT_OF(type_names), name);
+}
+
+uint8_t described_type_apply(enum described_type wanted, uint8_t found)
+{
+	uint8_t size_bits = found & WORD_SIZE_BITS;
+
+	if (wanted == DESCRIBED_SIGNED)
+		return TRACEPROBE_VALUE_SIGNED + size_bits;
+	if (wanted == DESCRIBED_UNSIGNED)
+		return TRACEPROBE_VALUE_UNSIGNED + size_bits;
+	if (wanted == DESCRIBED_BOOL)
+		return TRACEPROBE_VALUE_BOOL;
+	if (wanted == DESCRIBED_AS_IS || size_bits != WORD_SIZE_BITS)
+		return found;
+	return wanted == DESCRIBED_POINTER ? TRACEPROBE_VALUE_POINTER : TRACEPROBE_VALUE_STRING;
+}
+
 static int arg_parse(json_t *value, struct described_arg *arg, struct traceprobe_error *error)
 {
 	const char *text = json_is_null(value) ? "" : json_string_value(value), *colon;
@@ -39,8 +61,7 @@ static int arg_parse(json_t *value, struct described_arg *arg, struct traceprobe
 	if (!colon)
 		return 0;
 	arg->key.size = (size_t)(colon - text);
-	arg->type =
-		shape_code(type_names, COUNT_OF(type_names), colon + 1 + strspn(colon + 1, " "));
+	arg->type = described_type_code(colon + 1 + strspn(colon + 1, " "));
 	if (arg->type)
 		return 0;
 	return error_usage(
@@ -48,9 +69,10 @@ static int arg_parse(json_t *value, struct described_arg *arg, struct traceprobe
 		colon + 1);
 }
 
+/* Returns how many operands they stand for. */
 static int args_parse(json_t *args, struct described_probe *probe, struct traceprobe_error *error)
 {
-	size_t operands = probe->mark != NULL, index;
+	size_t added = (probe->mark != NULL) + probe->is_by_frame, operands = 0, index;
 	json_t *value;
 
 	probe->has_args = args;
@@ -62,7 +84,7 @@ static int args_parse(json_t *args, struct described_probe *probe, struct tracep
 		if (arg_parse(value, &arg, error) < 0)
 			return -EINVAL;
 		operands += 1 + (arg.type == DESCRIBED_CHARS);
-		if (operands > RECORD_MAX_VALUES)
+		if (added + operands > RECORD_MAX_VALUES)
 			return error_usage(error, "a probe has %d arguments at most",
 					   RECORD_MAX_VALUES);
 		for (size_t i = 0; i < probe->arg_count; i++)
@@ -70,7 +92,7 @@ static int args_parse(json_t *args, struct described_probe *probe, struct tracep
 				return error_usage(error, "two arguments have the same key");
 		probe->args[probe->arg_count++] = arg;
 	}
-	return 0;
+	return (int)operands;
 }
 
 static int kind_check(const struct described_probe *probe, struct traceprobe_error *error)
@@ -92,20 +114,47 @@ static int kind_check(const struct described_probe *probe, struct traceprobe_err
 	return 0;
 }
 
+/* Of several lists of arguments, takes the one for that many operands, or else the first. */
+static int versions_parse(json_t *args, size_t operand_count, struct described_probe *probe,
+			  struct traceprobe_error *error)
+{
+	const struct described_probe common = *probe;
+	bool has_versions = json_is_array(json_array_get(args, 0));
+	size_t count = has_versions ? json_array_size(args) : 1;
+
+	if (count > MOST_VERSIONS)
+		return error_usage(error, "\"args\" has %d versions at most", MOST_VERSIONS);
+	for (size_t i = 0; i < count; i++) {
+		struct described_probe version = common;
+		int operands =
+			args_parse(has_versions ? json_array_get(args, i) : args, &version, error);
+
+		if (operands < 0 || kind_check(&version, error) < 0)
+			return -EINVAL;
+		if (!i || (size_t)operands == operand_count)
+			*probe = version;
+	}
+	return 0;
+}
+
 /* An array is short for an object with "args" alone. */
-static int probe_parse(json_t *value, struct described_probe *probe, struct traceprobe_error *error)
+static int probe_parse(json_t *value, size_t operand_count, struct described_probe *probe,
+		       struct traceprobe_error *error)
 {
 	json_t *args = json_is_array(value) ? value : NULL;
 	const char *kind = NULL;
-	int is_recursive = 0;
+	int is_recursive = 0, is_by_frame = 0;
 	json_error_t cause;
 
-	if (!args && json_unpack_ex(value, &cause, JSON_STRICT, "{s?o s?s s?s s?s s?b}", "args",
-				    &args, "kind", &kind, "name", &probe->name, "mark",
-				    &probe->mark, "recursive", &is_recursive) < 0)
-		return error_usage(error, "%s; a probe has args, kind, name, mark and recursive",
+	if (!args &&
+	    json_unpack_ex(value, &cause, JSON_STRICT, "{s?o s?s s?s s?s s?b s?b}", "args", &args,
+			   "kind", &kind, "name", &probe->name, "mark", &probe->mark, "recursive",
+			   &is_recursive, "by_frame", &is_by_frame) < 0)
+		return error_usage(error,
+				   "%s; a probe has args, kind, name, mark, recursive and by_frame",
 				   cause.text);
 	probe->is_recursive = is_recursive;
+	probe->is_by_frame = is_by_frame;
 	if (kind && !(probe->kind = shape_code(kind_names, COUNT_OF(kind_names), kind)))
 		return error_usage(error,
 				   "\"%.40s\" is no kind: use begin, end, instant, counter, "
@@ -113,7 +162,7 @@ static int probe_parse(json_t *value, struct described_probe *probe, struct trac
 				   kind);
 	if ((probe->name && !*probe->name) || (probe->mark && !*probe->mark))
 		return error_usage(error, "a name or a mark must not be empty");
-	return args_parse(args, probe, error) < 0 ? -EINVAL : kind_check(probe, error);
+	return versions_parse(args, operand_count, probe, error);
 }
 
 static int category_check(const char *provider, const char *category, json_t *value,
@@ -141,7 +190,7 @@ static int category_check(const char *provider, const char *category, json_t *va
 		return error_usage(error, "in category \"%.70s\": \"probes\" must be an object",
 				   category);
 	json_object_foreach(probes, name, probe)
-		if (probe_parse(probe, &(struct described_probe){ 0 }, &inner) < 0)
+		if (probe_parse(probe, 0, &(struct described_probe){ 0 }, &inner) < 0)
 			return error_usage(error, "in probe \"%.70s\": %s", name, inner.message);
 	return 0;
 }
@@ -224,7 +273,7 @@ static int built_in_parse(struct descriptions *descriptions, const char *provide
 }
 
 static bool document_find(json_t *document, const char *provider, const char *probe,
-			  struct described_probe *found)
+			  size_t operand_count, struct described_probe *found)
 {
 	const char *category;
 	json_t *group;
@@ -240,20 +289,22 @@ static bool document_find(json_t *document, const char *provider, const char *pr
 			.category = category,
 			.is_by_name = json_is_true(json_object_get(group, "by_name")),
 		};
-		return probe_parse(value, found, &(struct traceprobe_error){ 0 }) == 0;
+		return probe_parse(value, operand_count, found, &(struct traceprobe_error){ 0 }) ==
+		       0;
 	}
 	return false;
 }
 
 int descriptions_find(struct descriptions *descriptions, const char *provider, const char *probe,
-		      struct described_probe *found, struct traceprobe_error *error)
+		      size_t operand_count, struct described_probe *found,
+		      struct traceprobe_error *error)
 {
 	int result = built_in_parse(descriptions, provider, error);
 	size_t files = descriptions->file_count;
 
 	for (size_t i = 0; result == 0 && i < descriptions->documents.count; i++)
 		result = document_find(descriptions->documents.items[i < files ? files - 1 - i : i],
-				       provider, probe, found);
+				       provider, probe, operand_count, found);
 	return result;
 }
 

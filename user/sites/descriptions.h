@@ -21,6 +21,12 @@ enum described_type {
 	DESCRIBED_CHARS, /* takes two operands: the address and the length */
 };
 
+/* DESCRIBED_AS_IS for a name that is none of them. */
+enum described_type described_type_code(const char *name);
+
+/* The TRACEPROBE_VALUE_* that it makes of one. Only a word can become an address. */
+uint8_t described_type_apply(enum described_type wanted, uint8_t found);
+
 struct described_arg {
 	struct traceprobe_text key; /* empty for an operand that is left out */
 	enum described_type type;
@@ -32,7 +38,7 @@ struct described_probe {
 	const char *name; /* NULL: by convention, as is a `kind` of 0 */
 	const char *mark; /* the key of an added argument that is always true, or NULL */
 	uint8_t kind;
-	bool is_by_name, is_recursive, has_args;
+	bool is_by_name, is_recursive, is_by_frame, has_args;
 	size_t arg_count;
 	struct described_arg args[RECORD_MAX_VALUES];
 };
@@ -48,8 +54,9 @@ struct descriptions {
 int descriptions_add_file(struct descriptions *descriptions, const char *path,
 			  struct traceprobe_error *error);
 
-/* Returns 1 if the probe is described, and 0 if not. */
+/* Returns 1 if the probe is described, and 0 if not. The count tells its versions apart. */
 int descriptions_find(struct descriptions *descriptions, const char *provider, const char *probe,
-		      struct described_probe *found, struct traceprobe_error *error);
+		      size_t operand_count, struct described_probe *found,
+		      struct traceprobe_error *error);
 
 void descriptions_free(struct descriptions *descriptions);

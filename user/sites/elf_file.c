@@ -21,6 +21,8 @@ static bool within_file(const struct elf_file *file, uint64_t offset, uint64_t s
 static int read_header(struct elf_file *file, GElf_Ehdr *header, struct traceprobe_error *error)
 {
 	char magic[SELFMAG];
+	GElf_Shdr names;
+	size_t index;
 
 	if (!elf_file_read(file, 0, magic, SELFMAG) || memcmp(magic, ELFMAG, SELFMAG) != 0)
 		return error_system(error, ENOEXEC,
@@ -30,6 +32,13 @@ static int read_header(struct elf_file *file, GElf_Ehdr *header, struct tracepro
 	file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
 	if (!file->elf || !gelf_getehdr(file->elf, header))
 		return corrupt(file, "header", error);
+	/* Its libraries have no message of their own, as one line is enough for a process. */
+	if (header->e_ident[EI_CLASS] == ELFCLASS32)
+		return error_system(
+			error, strstr(basename(file->path), ".so") ? ENOEXEC : ENOTSUP,
+			"%s is 32-bit code, whose probes and functions cannot be traced: "
+			"build it for x86-64 or arm64",
+			file->path);
 	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB ||
 	    (header->e_machine != EM_X86_64 && header->e_machine != EM_AARCH64))
 		return error_system(
@@ -44,6 +53,10 @@ static int read_header(struct elf_file *file, GElf_Ehdr *header, struct tracepro
 	/* libelf takes a table that lies past the end for an empty one. */
 	if (!within_file(file, header->e_shoff, (uint64_t)header->e_shnum * sizeof(Elf64_Shdr)))
 		return corrupt(file, "section table", error);
+	/* No linker compresses these, and libelf would inflate them to any size. */
+	if (elf_getshdrstrndx(file->elf, &index) == 0 &&
+	    gelf_getshdr(elf_getscn(file->elf, index), &names) && names.sh_flags & SHF_COMPRESSED)
+		return corrupt(file, "section names", error);
 	return 0;
 }
 
@@ -208,7 +221,8 @@ int elf_file_notes(const struct elf_file *file, const char *section, elf_note_fn
 				error, EFBIG,
 				"%s has over %u MiB of probe notes: build it with fewer sites",
 				file->path, ELF_MAX_SECTION_SIZE >> 20);
-		data = elf_getdata(scn, NULL);
+		/* Sections can overlap, and each is read into memory of its own. */
+		data = total > file->size ? NULL : elf_getdata(scn, NULL);
 		if (!data)
 			return corrupt(file, "probe notes", error);
 		result = visit_notes(file, data, visit, context, error);
@@ -227,7 +241,7 @@ static Elf_Data *symbol_table(Elf *elf, GElf_Word table, GElf_Shdr *header)
 			continue;
 		if (header->sh_size > ELF_MAX_SECTION_SIZE ||
 		    !gelf_getshdr(elf_getscn(elf, header->sh_link), &names) ||
-		    names.sh_size > ELF_MAX_SECTION_SIZE)
+		    names.sh_size > ELF_MAX_SECTION_SIZE || names.sh_flags & SHF_COMPRESSED)
 			return NULL;
 		return elf_getdata(scn, NULL);
 	}

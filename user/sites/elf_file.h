@@ -20,7 +20,7 @@ struct elf_file {
 	ARRAY(GElf_Phdr) segments;
 };
 
-/* Fails with ENOEXEC for what is no 64-bit executable or library of a machine that we know. */
+/* Fails with ENOTSUP for a 32-bit program, and ENOEXEC for whatever else is not ours to read. */
 int elf_file_open(struct elf_file *file, int fd, const char *path, struct traceprobe_error *error);
 void elf_file_close(struct elf_file *file);
 

@@ -95,7 +95,8 @@ static const char *fragment_add(struct body *body, struct range fragment)
 	if (body->fragment_count == MOST_FRAGMENTS || fragment.size > FUNCTION_MAX_SIZE)
 		return "it is too large";
 	finder->decoded += fragment.size;
-	if (finder->decoded > FUNCTIONS_MAX_TOTAL_SIZE)
+	/* Symbols can overlap, so that a small file has any amount of code. */
+	if (finder->decoded > MIN(FUNCTIONS_MAX_TOTAL_SIZE, 4 * finder->file->size))
 		return "too much of the file's code is selected";
 	bytes = malloc(fragment.size);
 	if (!bytes)

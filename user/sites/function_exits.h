@@ -23,7 +23,6 @@ struct function_exit {
 	uint64_t address;
 	struct range callee; /* of a tail call, if it is known and in this file */
 	bool is_tail_call;
-	bool is_callees; /* it is in a tail callee, and not in the function itself */
 };
 
 struct function_exits {

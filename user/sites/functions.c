@@ -5,7 +5,6 @@
 #include "sites/demangle.h"
 #include "sites/operand.h"
 #include "sites/tail_calls.h"
-#include "support/table.h"
 #include "support/text.h"
 
 #define CATEGORY "function"
@@ -14,16 +13,6 @@
 struct match {
 	const struct symbol *symbol;
 	bool with_parameters;
-};
-
-/*
- * Functions with the same tail callees. They have one pair, so that each exit of those callees is
- * one site however many they are. The stack pointer still tells their spans apart.
- */
-struct tail_group {
-	struct tail_callees callees;
-	uint32_t pair;
-	UT_hash_handle hh;
 };
 
 struct finder {
@@ -35,8 +24,10 @@ struct finder {
 	struct exit_finder exit_finder;
 	ARRAY(struct match) matches;
 	struct site_value *values; /* the stack pointer, and the mark of a tail call */
-	struct tail_group *groups;
-	size_t earlier_sites, refused;
+	struct references references;
+	ARRAY(uint64_t)
+	span_begins; /* the offsets of the other sites that begin a span, in order */
+	size_t refused;
 };
 
 static const char *name_shown(const struct match *match, char buffer[static OBJECT_MAX_TEXT])
@@ -121,46 +112,47 @@ static uint64_t offset_of(const struct finder *finder, uint64_t address)
 	return elf_file_offset(finder->file, address, 1, PF_X);
 }
 
+static int compare_offsets(const void *left, const void *right)
+{
+	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+static bool span_begins_gather(struct finder *finder)
+{
+	ARRAY_EACH(site, finder->object->sites)
+		if ((site->kind == TRACEPROBE_KIND_SCOPE || site->kind == TRACEPROBE_KIND_BEGIN) &&
+		    !ARRAY_PUSH(finder->span_begins, site->offset))
+			return false;
+	if (finder->span_begins.count)
+		qsort(finder->span_begins.items, finder->span_begins.count, sizeof(uint64_t),
+		      compare_offsets);
+	return true;
+}
+
+static int compare_to_offset(const void *key, const void *item)
+{
+	const struct range *range = key;
+
+	return range_has(*range, *(const uint64_t *)item) ? 0
+							  : compare_offsets(&range->start, item);
+}
+
 /* A span that began before the function's and ended inside it would cut it short. */
 static bool begins_with_span(const struct finder *finder, uint64_t start, uint64_t entry)
 {
 	struct range skipped = { offset_of(finder, start), entry - start };
 
-	for (size_t i = 0; skipped.size && i < finder->earlier_sites; i++) {
-		const struct site *site = &finder->object->sites.items[i];
-
-		if (range_has(skipped, site->offset) &&
-		    (site->kind == TRACEPROBE_KIND_SCOPE || site->kind == TRACEPROBE_KIND_BEGIN))
-			return true;
-	}
-	return false;
+	return skipped.size && finder->span_begins.count &&
+	       bsearch(&skipped, finder->span_begins.items, finder->span_begins.count,
+		       sizeof(uint64_t), compare_to_offset);
 }
 
-/* Gives `pair` the group's. Returns 1 if there was such a group already, 0 if not, or an error. */
-static int group_join(struct finder *finder, const struct tail_callees *callees, uint32_t *pair)
+static int span_add(struct finder *finder, struct site site, const struct function_exits *exits)
 {
-	struct tail_group *group;
+	int result;
 
-	HASH_FIND(hh, finder->groups, callees, sizeof(*callees), group);
-	if (group) {
-		*pair = group->pair;
-		return 1;
-	}
-	group = object_allocate(finder->object, sizeof(*group));
-	if (!group)
-		return error_no_memory(finder->error);
-	*group = (struct tail_group){ .callees = *callees, .pair = *pair };
-	HASH_ADD(hh, finder->groups, callees, sizeof(*callees), group);
-	return HASH_ADDED(group) ? 0 : error_no_memory(finder->error);
-}
-
-static int span_add(struct finder *finder, struct site site, const struct function_exits *exits,
-		    const struct tail_callees *callees)
-{
-	int has_joined = callees->count ? group_join(finder, callees, &site.pair) : 0, result;
-
-	if (has_joined < 0)
-		return has_joined;
 	site.kind = TRACEPROBE_KIND_SCOPE;
 	site.flags = RECORD_SITE_FRAME;
 	site.values = finder->values;
@@ -168,17 +160,14 @@ static int span_add(struct finder *finder, struct site site, const struct functi
 	result = object_add_site(finder->object, &site, finder->error);
 	site.kind = TRACEPROBE_KIND_SCOPE_END;
 	ARRAY_EACH(way, exits->list) {
-		if (result < 0 || (has_joined && way->is_callees))
-			continue;
 		site.offset = offset_of(finder, way->address);
 		site.value_count = 1 + way->is_tail_call;
-		result = object_add_site(finder->object, &site, finder->error);
+		result = result ?: object_add_site(finder->object, &site, finder->error);
 	}
 	return result;
 }
 
-static int sites_add(struct finder *finder, const char *name, const struct function_exits *exits,
-		     const struct tail_callees *callees)
+static int sites_add(struct finder *finder, const char *name, const struct function_exits *exits)
 {
 	struct site site = {
 		.category = CATEGORY,
@@ -198,7 +187,7 @@ static int sites_add(struct finder *finder, const char *name, const struct funct
 		site.value_count = exits->list.items[0].is_tail_call;
 		return object_add_site(finder->object, &site, finder->error);
 	}
-	return span_add(finder, site, exits, callees);
+	return span_add(finder, site, exits);
 }
 
 static int compare_to_match(const void *key, const void *item)
@@ -221,7 +210,6 @@ static int function_add(struct finder *finder, const struct match *match)
 {
 	char name[OBJECT_MAX_TEXT];
 	struct function_exits exits;
-	struct tail_callees callees;
 	const char *refusal = function_exits_find(&finder->exit_finder, match->symbol, &exits);
 	int result = 0;
 
@@ -229,9 +217,9 @@ static int function_add(struct finder *finder, const struct match *match)
 	if (!refusal && begins_with_span(finder, match->symbol->address, exits.entry))
 		refusal = "it begins with a span of its own: record that one";
 	if (!refusal)
-		result = tail_calls_follow(&finder->exit_finder, &exits, is_matched, finder,
-					   &callees)
-				 ? sites_add(finder, name, &exits, &callees)
+		result = tail_calls_follow(&finder->exit_finder, &finder->references, &exits,
+					   is_matched, finder)
+				 ? sites_add(finder, name, &exits)
 				 : error_no_memory(finder->error);
 	else if (finder->refused++ < MOST_REFUSALS_SHOWN)
 		warnings_add(finder->warnings, "function %.200s in %s is not traced: %s", name,
@@ -248,7 +236,7 @@ static int matches_add(struct finder *finder)
 	int result = 0;
 
 	finder->values = object_allocate(finder->object, 2 * sizeof(*finder->values));
-	if (!finder->values ||
+	if (!finder->values || !span_begins_gather(finder) ||
 	    !exit_finder_open(&finder->exit_finder, finder->file, &finder->symbols))
 		return error_no_memory(finder->error);
 	finder->values[0].key = "";
@@ -275,8 +263,7 @@ int functions_find(struct object *object, const struct elf_file *file,
 		   function_pattern_list *patterns, const struct warnings *warnings,
 		   struct traceprobe_error *error)
 {
-	struct finder finder = { object, file, warnings, error,
-				 .earlier_sites = object->sites.count };
+	struct finder finder = { object, file, warnings, error, .references.file = file };
 	bool has_symbols = false;
 	struct stat status;
 	int result = 0;
@@ -293,7 +280,8 @@ int functions_find(struct object *object, const struct elf_file *file,
 	}
 	if (result == 0 && finder.matches.count)
 		result = matches_add(&finder);
-	HASH_CLEAR(hh, finder.groups);
+	references_free(&finder.references);
+	free(finder.span_begins.items);
 	exit_finder_close(&finder.exit_finder);
 	symbols_free(&finder.symbols);
 	free(finder.matches.items);

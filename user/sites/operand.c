@@ -1,7 +1,6 @@
 #include "sites/operand.h"
 
 #include <ctype.h>
-#include <elf.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -230,6 +229,15 @@ static size_t operand_length(const char *text)
 	return length;
 }
 
+size_t operands_count(const char *text)
+{
+	size_t count = 0;
+
+	for (; *(text += strspn(text, " ")); text += operand_length(text))
+		count++;
+	return count;
+}
+
 bool operand_parse(const char **text, const struct operand_scope *scope, struct operand *operand)
 {
 	const struct operand blank = { .base = OPERAND_NO_REGISTER, .index = OPERAND_NO_REGISTER };
@@ -253,4 +261,15 @@ bool operand_parse(const char **text, const struct operand_scope *scope, struct 
 		*operand = blank;
 	operand->type = type ? type : TRACEPROBE_VALUE_SIGNED + 3;
 	return length > 0;
+}
+
+struct operand operand_of_register(uint16_t machine, uint64_t number, int64_t offset)
+{
+	static const __u8 x86[] = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0 };
+
+	if (number >= (machine == EM_X86_64 ? COUNT_OF(x86) : ARM64_STACK_POINTER + 1))
+		return (struct operand){ .type = TRACEPROBE_VALUE_POINTER };
+	return (struct operand){ offset, OPERAND_REGISTER, TRACEPROBE_VALUE_POINTER,
+				 machine == EM_X86_64 ? x86[number] : (__u8)number,
+				 .index = OPERAND_NO_REGISTER };
 }

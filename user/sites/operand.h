@@ -1,6 +1,7 @@
 /* Parses the operands of a probe note, such as "-4@8(%rbp)" or "8@[sp, 16]". */
 #pragma once
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -18,6 +19,18 @@ struct operand_scope {
 	bool (*resolve)(void *context, struct traceprobe_text symbol, uint64_t *address);
 	void *context;
 };
+
+/* A register, by its DWARF number, plus an offset, as a pointer. Unreadable for a vector one. */
+struct operand operand_of_register(uint16_t machine, uint64_t number, int64_t offset);
+
+/* Its DWARF number. */
+static inline uint64_t operand_stack_pointer(uint16_t machine)
+{
+	return machine == EM_X86_64 ? 7 : 31;
+}
+
+/* How many there are in a list. */
+size_t operands_count(const char *text);
 
 /*
  * Parses the next operand of a list and moves `text` past it; false at the end. One that cannot be

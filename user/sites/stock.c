@@ -6,12 +6,14 @@
 
 #include <stdio.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "sites/globals.h"
 #include "sites/notes.h"
 #include "sites/probe_pairs.h"
 #include "sites/shape.h"
 #include "sites/stock_values.h"
+#include "sites/unwind.h"
 #include "support/table.h"
 #include "support/text.h"
 
@@ -33,9 +35,9 @@ struct reader {
 	struct note *notes, *names;
 	const char *provider; /* of the note that is being paired */
 	struct globals globals;
-	uint64_t base; /* where .stapsdt.base is now, or 0 */
-	size_t malformed;
-	size_t shared_pages;
+	struct unwind unwind; /* opened if a probe pairs by its frame */
+	uint64_t base;	      /* where .stapsdt.base is now, or 0 */
+	size_t malformed, long_nops, shared_pages;
 };
 
 static struct note *name_find(const struct reader *reader, const char *provider, const char *name)
@@ -133,14 +135,14 @@ static int probe_describe(struct reader *reader, const struct note *note,
 {
 	struct described_probe partner = { 0 };
 	struct probe_pair pair;
-	int result = descriptions_find(reader->descriptions, note->provider, note->name, probe,
-				       reader->error);
+	int result = descriptions_find(reader->descriptions, note->provider, note->name,
+				       operands_count(note->operands), probe, reader->error);
 
 	reader->provider = note->provider;
 	*name = text_of(probe->name ? probe->name : note->name);
 	if (result < 0 || !probe_pair_find(note->name, probe_exists, reader, &pair))
 		return result;
-	result = descriptions_find(reader->descriptions, note->provider, pair.partner, &partner,
+	result = descriptions_find(reader->descriptions, note->provider, pair.partner, 0, &partner,
 				   reader->error);
 	if (probe->kind ? probe->kind != pair.kind : partner.kind > TRACEPROBE_KIND_SCOPE_END)
 		return result;
@@ -188,6 +190,22 @@ static bool site_is_valid(const struct site *site)
 	return shape_is_valid(site->kind, site->flags, types, site->value_count);
 }
 
+/*
+ * An address that is the same all through one call of the probe's function. It is just below the
+ * stack pointer at the entry, so that spans of --function nest around it and inside it.
+ */
+static struct operand frame_find(struct reader *reader, uint64_t address)
+{
+	uint16_t machine = reader->file->machine;
+	struct cfa cfa;
+
+	if (!reader->unwind.file)
+		unwind_open(&reader->unwind, reader->file);
+	if (!unwind_cfa(&reader->unwind, address, &cfa) || cfa.base == CFA_COMPUTED)
+		return operand_of_register(machine, operand_stack_pointer(machine), 1);
+	return operand_of_register(machine, cfa.base, (int64_t)((uint64_t)cfa.offset - 9));
+}
+
 static int site_add(struct reader *reader, const struct note *note, struct site *site)
 {
 	struct operand_scope scope = { reader->file->machine, note->address, globals_resolve,
@@ -195,6 +213,7 @@ static int site_add(struct reader *reader, const struct note *note, struct site 
 	struct traceprobe_text name, unreadable = { 0 };
 	struct described_probe probe = { 0 };
 	struct object *object = reader->object;
+	struct operand frame;
 	int result = probe_describe(reader, note, &probe, &name);
 
 	if (result < 0)
@@ -205,10 +224,15 @@ static int site_add(struct reader *reader, const struct note *note, struct site 
 	site->access = probe.is_by_name ? FILTER_BY_NAME : FILTER_BY_PROVIDER;
 	site->kind = probe.kind ? probe.kind : TRACEPROBE_KIND_INSTANT;
 	site->pair = site_pair(text_of(note->provider), name, 0);
-	if (site->kind == TRACEPROBE_KIND_SCOPE && !probe.is_recursive)
+	if (probe.is_by_frame && site->kind <= TRACEPROBE_KIND_SCOPE_END) {
+		site->flags = RECORD_SITE_FRAME;
+		frame = frame_find(reader, note->address);
+	} else if (site->kind == TRACEPROBE_KIND_SCOPE && !probe.is_recursive) {
 		site->flags = RECORD_SITE_EXCLUSIVE;
+	}
 	if (!site->category || !site->name ||
-	    !stock_values_read(object, site, &scope, note->operands, &probe, &unreadable) ||
+	    !stock_values_read(object, site, &scope, note->operands, &probe,
+			       site->flags & RECORD_SITE_FRAME ? &frame : NULL, &unreadable) ||
 	    !warning_make(reader, note, site, unreadable))
 		return error_no_memory(reader->error);
 	/* This version of the probe may lack the operand that is described as its id or value. */
@@ -220,7 +244,7 @@ static int site_add(struct reader *reader, const struct note *note, struct site 
 /* The kernel raises a semaphore in the first writable mapping of its page, and lld may make two. */
 static bool is_mapped_twice(const struct elf_file *file, uint64_t offset)
 {
-	uint64_t page = offset & ~UINT64_C(4095);
+	uint64_t page = offset & -(uint64_t)getpagesize();
 
 	ARRAY_EACH(segment, file->segments)
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_W &&
@@ -228,6 +252,18 @@ static bool is_mapped_twice(const struct elf_file *file, uint64_t offset)
 		    segment->p_offset + segment->p_filesz <= offset)
 			return true;
 	return false;
+}
+
+/* Some kernels make a probe on it quicker by writing a call there, which overwrites the red zone.
+ */
+static bool is_five_byte_nop(const struct elf_file *file, uint64_t address)
+{
+	static const uint8_t nop[] = { 0x0f, 0x1f, 0x44, 0x00, 0x00 };
+	uint64_t offset = elf_file_offset(file, address, sizeof(nop), PF_X);
+	uint8_t code[sizeof(nop)];
+
+	return file->machine == EM_X86_64 && offset &&
+	       elf_file_read(file, offset, code, sizeof(code)) && !memcmp(code, nop, sizeof(nop));
 }
 
 static int note_take(struct reader *reader, const struct note *note)
@@ -246,7 +282,11 @@ static int note_take(struct reader *reader, const struct note *note)
 	if (site.offset && !note->semaphore == !site.semaphore && !strchr(note->provider, ',') &&
 	    category_is_valid(text_of(note->provider)))
 		return site_add(reader, note, &site);
-	reader->malformed += site.offset || !address_is_discarded(reader->file, note->address);
+	if (is_five_byte_nop(reader->file, note->address))
+		reader->long_nops++;
+	else
+		reader->malformed +=
+			site.offset || !address_is_discarded(reader->file, note->address);
 	return 0;
 }
 
@@ -263,6 +303,7 @@ static void reader_free(struct reader *reader)
 		note = next;
 	}
 	symbols_free(&reader->globals.symbols);
+	unwind_close(&reader->unwind);
 }
 
 int stock_read(struct object *object, const struct elf_file *file,
@@ -280,6 +321,13 @@ int stock_read(struct object *object, const struct elf_file *file,
 		if (note->provider)
 			result = note_take(&reader, note);
 	reader_free(&reader);
+	if (result == 0 && reader.long_nops)
+		warnings_add(
+			warnings,
+			"%s has %zu stock probes on a 5-byte nop, which are left out, as some "
+			"kernels patch it in a way that corrupts the stack's red zone: build it "
+			"with a 1-byte nop there, as sys/sdt.h does",
+			object->path, reader.long_nops);
 	if (result == 0 && reader.malformed)
 		warnings_add(
 			warnings,

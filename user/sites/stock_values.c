@@ -2,14 +2,11 @@
 
 #include <stdio.h>
 
+#include "sites/value_list.h"
 #include "support/text.h"
 
-#define WORD_SIZE_BITS 3
-
 struct values {
-	struct site_value list[RECORD_MAX_VALUES];
-	struct operand lengths[RECORD_MAX_VALUES];
-	size_t count, length_count;
+	struct value_list list;
 	const struct operand_scope *scope;
 	const char *rest;
 	struct traceprobe_text *unreadable;
@@ -27,50 +24,22 @@ static bool operand_next(struct values *values, bool is_wanted, struct operand *
 	return true;
 }
 
-/* A description may be of another version of the program, so only a word can be an address. */
-static uint8_t type_described(uint8_t found, enum described_type wanted)
-{
-	bool is_word = (found & WORD_SIZE_BITS) == WORD_SIZE_BITS;
-
-	if (wanted == DESCRIBED_SIGNED)
-		return TRACEPROBE_VALUE_SIGNED + (found & WORD_SIZE_BITS);
-	if (wanted == DESCRIBED_UNSIGNED)
-		return TRACEPROBE_VALUE_UNSIGNED + (found & WORD_SIZE_BITS);
-	if (wanted == DESCRIBED_BOOL)
-		return TRACEPROBE_VALUE_BOOL;
-	if (wanted == DESCRIBED_AS_IS || !is_word)
-		return found;
-	return wanted == DESCRIBED_POINTER ? TRACEPROBE_VALUE_POINTER : TRACEPROBE_VALUE_STRING;
-}
-
-static bool value_add(struct object *object, struct values *values, struct traceprobe_text key,
-		      struct operand operand)
-{
-	const char *copy = object_copy_text(object, key.data, key.size);
-
-	values->list[values->count++] = (struct site_value){ copy, operand };
-	return copy;
-}
-
 static bool described_read(struct object *object, struct values *values,
 			   const struct described_probe *described)
 {
 	for (size_t i = 0; i < described->arg_count; i++) {
 		const struct described_arg *arg = &described->args[i];
-		struct operand operand, *length = &values->lengths[values->length_count];
+		bool has_length = arg->type == DESCRIBED_CHARS;
+		struct operand operand, length;
 
 		if (!operand_next(values, arg->key.size, &operand) ||
-		    (arg->type == DESCRIBED_CHARS && !operand_next(values, arg->key.size, length)))
+		    (has_length && !operand_next(values, arg->key.size, &length)))
 			break;
-		if (!arg->key.size)
-			continue;
-		operand.type = type_described(operand.type, arg->type);
-		if (arg->type == DESCRIBED_CHARS && operand.type == TRACEPROBE_VALUE_STRING) {
-			operand.mode =
-				length->mode == OPERAND_UNREADABLE ? length->mode : operand.mode;
-			operand.length = (uint8_t)++values->length_count;
-		}
-		if (!value_add(object, values, arg->key, operand))
+		/* A description may be of another version of the program, and not fit. */
+		operand.type = described_type_apply(arg->type, operand.type);
+		has_length &= operand.type == TRACEPROBE_VALUE_STRING;
+		if (arg->key.size && !value_list_add(&values->list, object, arg->key, operand,
+						     has_length ? &length : NULL))
 			return false;
 	}
 	return true;
@@ -82,9 +51,9 @@ static bool numbered_read(struct object *object, struct values *values, bool is_
 	struct operand operand;
 	char key[32];
 
-	while (values->count < most && operand_next(values, true, &operand)) {
-		snprintf(key, sizeof(key), "%sarg%zu", is_end ? "end_" : "", values->count);
-		if (!value_add(object, values, text_of(key), operand))
+	while (values->list.count < most && operand_next(values, true, &operand)) {
+		snprintf(key, sizeof(key), "%sarg%zu", is_end ? "end_" : "", values->list.count);
+		if (!value_list_add(&values->list, object, text_of(key), operand, NULL))
 			return false;
 	}
 	return true;
@@ -92,31 +61,19 @@ static bool numbered_read(struct object *object, struct values *values, bool is_
 
 bool stock_values_read(struct object *object, struct site *site, const struct operand_scope *scope,
 		       const char *operands, const struct described_probe *described,
-		       struct traceprobe_text *unreadable)
+		       const struct operand *frame, struct traceprobe_text *unreadable)
 {
 	struct values values = { .scope = scope, .rest = operands, .unreadable = unreadable };
+	size_t room = RECORD_MAX_VALUES - (described->mark != NULL) - (frame != NULL);
 
-	if (described->has_args
-		    ? !described_read(object, &values, described)
-		    : !numbered_read(object, &values, site->kind == TRACEPROBE_KIND_SCOPE_END,
-				     RECORD_MAX_VALUES - (described->mark != NULL)))
+	if (described->has_args ? !described_read(object, &values, described)
+				: !numbered_read(object, &values,
+						 site->kind == TRACEPROBE_KIND_SCOPE_END, room))
 		return false;
-	if (described->mark && !value_add(object, &values, text_of(described->mark), OPERAND_TRUE))
+	if (described->mark &&
+	    !value_list_add(&values.list, object, text_of(described->mark), OPERAND_TRUE, NULL))
 		return false;
 	if (site->kind == TRACEPROBE_KIND_COUNTER)
-		values.list[0].key = "value";
-	site->value_count = (uint8_t)values.count;
-	site->values = object_allocate(object, (values.count + values.length_count) *
-						       sizeof(*site->values));
-	for (size_t i = 0; site->values && i < values.count; i++) {
-		struct operand *operand = &values.list[i].operand;
-
-		if (operand->length) {
-			site->values[values.count + operand->length - 1].operand =
-				values.lengths[operand->length - 1];
-			operand->length += site->value_count;
-		}
-		site->values[i] = values.list[i];
-	}
-	return site->values;
+		values.list.values[0].key = "value";
+	return value_list_store(&values.list, object, frame, site);
 }

@@ -6,9 +6,9 @@
 #include "sites/site.h"
 
 /*
- * `site` has its kind. `unreadable` is set to an operand that cannot be read, if any.
- * False if memory ran out.
+ * `site` has its kind, and `frame` may be NULL. `unreadable` is set to an operand that cannot be
+ * read, if any. False if memory ran out.
  */
 bool stock_values_read(struct object *object, struct site *site, const struct operand_scope *scope,
 		       const char *operands, const struct described_probe *described,
-		       struct traceprobe_text *unreadable);
+		       const struct operand *frame, struct traceprobe_text *unreadable);

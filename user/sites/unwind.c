@@ -3,10 +3,8 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "sites/operand.h"
 #include "support/cleanup.h"
-
-#define X86_DWARF_SP 7
-#define ARM64_DWARF_SP 31
 
 /* libdw does not tell where a function's entry begins and ends, so we search .eh_frame_hdr. */
 struct index_head {
@@ -78,9 +76,8 @@ struct range unwind_range(const struct unwind *unwind, uint64_t address)
 	return range_has(range, address) ? range : (struct range){ 0 };
 }
 
-bool unwind_has_frame(const struct unwind *unwind, uint64_t address)
+bool unwind_cfa(const struct unwind *unwind, uint64_t address, struct cfa *cfa)
 {
-	bool x86 = unwind->file->machine == EM_X86_64;
 	AUTO_FREE Dwarf_Frame *frame = NULL;
 	Dwarf_Op *rule;
 	size_t size;
@@ -88,7 +85,16 @@ bool unwind_has_frame(const struct unwind *unwind, uint64_t address)
 	if (!unwind->frames || dwarf_cfi_addrframe(unwind->frames, address, &frame) != 0 ||
 	    dwarf_frame_cfa(frame, &rule, &size) != 0 || !size)
 		return false;
-	return size != 1 || rule->atom != DW_OP_bregx ||
-	       rule->number != (x86 ? X86_DWARF_SP : ARM64_DWARF_SP) ||
-	       rule->number2 != (x86 ? 8 : 0);
+	*cfa = (struct cfa){ size == 1 && rule->atom == DW_OP_bregx ? rule->number : CFA_COMPUTED,
+			     (int64_t)rule->number2 };
+	return true;
+}
+
+bool unwind_has_frame(const struct unwind *unwind, uint64_t address)
+{
+	uint16_t machine = unwind->file->machine;
+	struct cfa cfa;
+
+	return unwind_cfa(unwind, address, &cfa) && (cfa.base != operand_stack_pointer(machine) ||
+						     cfa.offset != (machine == EM_X86_64 ? 8 : 0));
 }
