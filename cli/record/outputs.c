@@ -1,47 +1,20 @@
 /* Decides which of several -o each output option is meant for. */
-#include <fnmatch.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include <traceprobe/format.h>
 
 #include "message.h"
 #include "must.h"
 #include "option.h"
 #include "record/options.h"
 
-static const struct extension {
-	const char *format;
-	const char *suffix;
-} extensions[] = {
-	{ "json", "json" },
-	{ "tpr", "tpr" },
-	{ "perfetto", "pftrace" },
-	{ "ctf", "ctf" },
-	{ "text", "txt" },
-	{ "ndjson", "ndjson" },
-	{ 0 },
-};
-
-static const char *format_named_by(const char *target)
-{
-	for (const struct extension *each = extensions; each->format; each++) {
-		char glob[32];
-
-		snprintf(glob, sizeof(glob), "*.%s?(.gz)*(/)", each->suffix);
-		if (!fnmatch(glob, target, FNM_CASEFOLD | FNM_EXTMATCH))
-			return each->format;
-	}
-	return NULL;
-}
-
 static char *default_target(const struct words *formats)
 {
-	const struct extension *chosen = extensions;
+	const struct traceprobe_format *format =
+		formats->count ? traceprobe_format_find(formats->items[0], NULL) : NULL;
 
-	for (const struct extension *each = extensions; formats->count && each->format; each++)
-		if (!strcasecmp(each->format, formats->items[0]))
-			chosen = each;
-	return must_format("trace-{pid}-{rotation}.%s", chosen->suffix);
+	return must_format("trace-{pid}-{rotation}%s", format ? format->extension : ".json");
 }
 
 /*
@@ -55,10 +28,11 @@ static int share_formats(struct record_options *options)
 	size_t takers = 0;
 
 	for (size_t i = 0; formats->count && i < options->output_count; i++) {
-		const char *named = in_pairs ? NULL : format_named_by(options->outputs[i].target);
+		const struct traceprobe_format *named =
+			in_pairs ? NULL : traceprobe_format_find(NULL, options->outputs[i].target);
 
 		if (named)
-			is_redundant |= !strcasecmp(named, formats->items[0]);
+			is_redundant |= named == traceprobe_format_find(formats->items[0], NULL);
 		else
 			options->outputs[i].format = formats->items[takers++ % formats->count];
 	}
@@ -69,14 +43,9 @@ static int share_formats(struct record_options *options)
 		"it is not clear which output --format is for: give one --format for each -o");
 }
 
-static bool is_socket(const char *target)
-{
-	return !fnmatch("@(unix|tcp):*", target, FNM_EXTMATCH);
-}
-
 static bool is_series(const char *target)
 {
-	return strstr(target, "{rotation}") && !is_socket(target);
+	return traceprobe_endpoint_kind(target) == TRACEPROBE_ENDPOINT_SERIES;
 }
 
 /* If no output can take them, all are offered them, and the library says what is wrong. */
@@ -92,7 +61,8 @@ static void share_series_options(struct record_options *options)
 
 		if (is_series(target) || !any_series)
 			options->outputs[i] = *series;
-		else if ((series->flight_recorder_size || series->keep) && !is_socket(target) &&
+		else if ((series->flight_recorder_size || series->keep) &&
+			 traceprobe_endpoint_kind(target) == TRACEPROBE_ENDPOINT_FILE &&
 			 !option_names_stdout(target))
 			message_print(
 				"%s has no {rotation} in its name, so it takes the whole recording",

@@ -1,5 +1,6 @@
 #include "output_rig.h"
 
+#include "decode/notice.h"
 #include "support/text.h"
 
 static const struct traceprobe_thread thread = { RIG_PID, 42, 1, { "worker", 6 }, { "server", 6 } };
@@ -77,29 +78,25 @@ void rig_tick(struct rig *rig, int count)
 		rig_emit(rig, TRACEPROBE_EVENT_INSTANT, "tick", 0);
 }
 
-static void notify(struct rig *rig, const char *name, const char *key, uint64_t value)
+static void notify(struct rig *rig, enum traceprobe_notice notice, const char *key, uint64_t value)
 {
 	struct traceprobe_arg arg = { text_of(key), TRACEPROBE_TYPE_UINT, { .u = value } };
-	struct traceprobe_event event =
-		make_event(TRACEPROBE_EVENT_INSTANT, name, rig->now_ns + 1000);
+	struct traceprobe_event event = notice_event(notice, &thread, rig->now_ns + 1000);
 
-	event.flags = TRACEPROBE_EVENT_NOTICE;
-	event.category = TEXT("traceprobe");
 	event.args = &arg;
 	event.arg_count = 1;
-	event.hits = 0;
 	deliver(rig, &event);
 }
 
 void rig_lose(struct rig *rig, uint64_t count)
 {
 	rig->summary.lost += count;
-	notify(rig, "lost", "events", count);
+	notify(rig, TRACEPROBE_NOTICE_LOST, "events", count);
 }
 
 void rig_crash(struct rig *rig)
 {
-	notify(rig, "crashed", "signal", SIGSEGV);
+	notify(rig, TRACEPROBE_NOTICE_CRASHED, "signal", SIGSEGV);
 }
 
 void rig_pass(struct rig *rig, uint64_t milliseconds)

@@ -67,7 +67,7 @@ TEST(parts, a_span_is_counted_where_it_ends_and_quiet_periods_make_no_files)
 	assert_totals(series_part(3), 1, 0);
 }
 
-TEST(parts, a_flow_that_crosses_a_seam_leaves_each_part_whole)
+TEST(parts, a_flow_that_crosses_two_parts_leaves_each_whole)
 {
 	struct rig rig = { 0 };
 

@@ -69,9 +69,9 @@ Test(format, is_chosen_by_name_then_extension)
 	struct traceprobe_error error;
 	bool gzip;
 
-	cr_assert_str_eq(format_choose("text", "a.json", &gzip, &error)->name, "text");
-	cr_assert_str_eq(format_choose(NULL, "a.CTF/", &gzip, &error)->name, "ctf");
-	cr_assert_str_eq(format_choose(NULL, "-", &gzip, &error)->name, "json");
+	cr_assert_str_eq(format_choose("text", "a.json", &gzip, &error)->about.name, "text");
+	cr_assert_str_eq(format_choose(NULL, "a.CTF/", &gzip, &error)->about.name, "ctf");
+	cr_assert_str_eq(format_choose(NULL, "-", &gzip, &error)->about.name, "json");
 	cr_assert_not(gzip);
 	cr_assert_null(format_choose(NULL, "a.tpr.gz", &gzip, &error));
 	cr_assert_null(format_choose("xml", "a", &gzip, &error));

@@ -8,6 +8,7 @@
 
 #include <sys/param.h>
 
+#include "decode/notice.h"
 #include "route/history.h"
 #include "route/trigger.h"
 #include "support/cleanup.h"
@@ -72,11 +73,6 @@ static uint64_t end_of(const struct traceprobe_event *event)
 	return event->time_ns + event->duration_ns;
 }
 
-static bool is_notice(const struct traceprobe_event *event, struct traceprobe_text name)
-{
-	return (event->flags & TRACEPROBE_EVENT_NOTICE) && text_equal(event->name, name);
-}
-
 static void write_event(struct sink *sink, const struct traceprobe_event *event)
 {
 	struct flight *flight =
@@ -93,10 +89,9 @@ static void write_event(struct sink *sink, const struct traceprobe_event *event)
 	while (mark->trigger && event->thread->tid == mark->thread.tid &&
 	       (mark->time_ns == event->time_ns || mark->time_ns == end_of(event)))
 		mark->time_ns++;
-	if (is_notice(event, TEXT("lost")) && event->arg_count)
+	if (event->notice == TRACEPROBE_NOTICE_LOST && event->arg_count)
 		summary->lost += event->args[0].value.u;
-	summary->uncertain_gaps += is_notice(event, TEXT("tail may be missing")) ||
-				   is_notice(event, TEXT("attached late"));
+	summary->uncertain_gaps += notice_is_gap(event->notice);
 	parts_event(flight->parts, event);
 }
 
@@ -108,8 +103,8 @@ static struct traceprobe_text copy_name(char to[LONGEST_NAME], struct traceprobe
 	return (struct traceprobe_text){ to, name.size };
 }
 
-static void place_mark(struct mark *mark, const struct trigger *trigger,
-		       const struct traceprobe_event *event, uint64_t skipped)
+static void mark_set(struct mark *mark, const struct trigger *trigger,
+		     const struct traceprobe_event *event, uint64_t skipped)
 {
 	mark->trigger = trigger;
 	mark->skipped = skipped;
@@ -128,17 +123,11 @@ static void write_mark(const struct mark *mark, struct parts *parts)
 		  { .text = text_of(mark->trigger->text) } },
 		{ TEXT("skipped"), TRACEPROBE_TYPE_UINT, { .u = mark->skipped } },
 	};
-	const struct traceprobe_event notice = {
-		.kind = TRACEPROBE_EVENT_INSTANT,
-		.flags = TRACEPROBE_EVENT_NOTICE,
-		.time_ns = mark->time_ns,
-		.category = TEXT("traceprobe"),
-		.name = TEXT("trigger"),
-		.thread = &mark->thread,
-		.args = args,
-		.arg_count = COUNT_OF(args),
-	};
+	struct traceprobe_event notice =
+		notice_event(TRACEPROBE_NOTICE_TRIGGER, &mark->thread, mark->time_ns);
 
+	notice.args = args;
+	notice.arg_count = COUNT_OF(args);
 	parts_event(parts, &notice);
 }
 
@@ -157,7 +146,7 @@ static void open_window(struct flight *flight, uint64_t cutoff_ns)
 /* Never called during an event's delivery, because it asks the decoder for the open spans. */
 static void close_window(struct flight *flight)
 {
-	const struct output_host *host = flight->parts->place.host;
+	const struct output_host *host = flight->parts->endpoint.host;
 
 	if (!flight->in_window)
 		return;
@@ -186,7 +175,7 @@ static void fire(struct flight *flight, const struct trigger *trigger,
 		flight->trigger_limit.skipped += !window_covers(flight, event);
 	} else if (rate_limit_allows(&flight->trigger_limit, end_of(event))) {
 		open_window(flight, end_of(event) + AFTERMATH_NS);
-		place_mark(&flight->mark, trigger, event, skipped);
+		mark_set(&flight->mark, trigger, event, skipped);
 	}
 }
 
@@ -215,7 +204,7 @@ __attribute__((noinline)) static void take_notable(struct flight *flight,
 {
 	if (trigger)
 		fire(flight, trigger, event);
-	if (is_notice(event, TEXT("crashed")))
+	if (event->notice == TRACEPROBE_NOTICE_CRASHED)
 		note_crash(flight, event);
 	if (!window_covers(flight, event)) {
 		keep_for_later(flight, event);
@@ -274,9 +263,9 @@ static void triggers_check(struct flight *flight)
 	if (TAKE(flight->are_triggers_checked, true))
 		return;
 	ARRAY_EACH(trigger, flight->triggers)
-		if (!trigger->is_possible && !text_equal(trigger->name, TEXT("lost")))
+		if (!trigger->is_possible && !notice_named(trigger->name))
 			warnings_add(
-				&flight->parts->place.host->warnings,
+				&flight->parts->endpoint.host->warnings,
 				"the trigger \"%s\" names no site that is being recorded: compare it and -c with `traceprobe list`",
 				trigger->text);
 }

@@ -1,2 +1,2 @@
 user_sources += files('flight.c', 'folder.c', 'history.c', 'output.c', 'parts.c', 'pattern.c',
-  'peer.c', 'place.c', 'rotation.c', 'seam.c', 'trigger.c')
+  'peer.c', 'endpoint.c', 'rotation.c', 'flow_repair.c', 'trigger.c')

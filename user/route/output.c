@@ -44,7 +44,7 @@ static void publish(struct output *output)
 	LOCKED(&output->lock);
 
 	snprintf(progress->path, sizeof(progress->path), "%s",
-		 parts->count ? parts->place.path : parts->place.target);
+		 parts->count ? parts->endpoint.path : parts->endpoint.target);
 	progress->parts = parts->count;
 	progress->events = parts->closed_events + (parts->sink ? parts->summary.events : 0);
 	progress->lost = parts->session ? parts->session->lost : 0;
@@ -58,8 +58,8 @@ static void publish(struct output *output)
 	}
 }
 
-static int check_options(const struct traceprobe_output_options *options, const struct place *place,
-			 struct traceprobe_error *error)
+static int check_options(const struct traceprobe_output_options *options,
+			 const struct endpoint *endpoint, struct traceprobe_error *error)
 {
 	bool rotates = options->rotate_size || options->rotate_time_ns;
 
@@ -70,39 +70,33 @@ static int check_options(const struct traceprobe_output_options *options, const 
 		return error_usage(
 			error,
 			"a flight recorder writes one file for each window: leave out --rotate-size and --rotate-time");
-	if ((rotates || options->keep || options->flight_recorder_size) && !place->is_series)
+	if ((rotates || options->keep || options->flight_recorder_size) && !endpoint->is_series)
 		return error_usage(
 			error,
 			"%s writes several files, and \"%s\" cannot name them: give a path with {rotation}, such as 'trace-{rotation}.json'",
 			options->flight_recorder_size ? "a flight recorder" : "rotation",
-			place->target);
+			endpoint->target);
 	return 0;
-}
-
-static bool is_read_as_lines(const struct parts *parts)
-{
-	const char *name = parts->format->name;
-
-	return !parts->destination.gzip && (!strcmp(name, "text") || !strcmp(name, "ndjson"));
 }
 
 static int claim(struct output *output, struct traceprobe_error *error)
 {
 	struct parts *parts = &output->parts;
-	bool is_json = !parts->destination.gzip && !strcmp(parts->format->name, "json");
-	int result = place_claim(&parts->place, error);
+	bool is_plain = !parts->destination.gzip;
+	int result = endpoint_claim(&parts->endpoint, error);
 
 	if (result < 0)
 		return result;
-	if (isatty(parts->place.fd) && !is_json && !is_read_as_lines(parts))
+	if (isatty(parts->endpoint.fd) && !(is_plain && parts->format->is_text))
 		return error_usage(
 			error,
 			"binary data would garble the terminal: send \"%s\" to a file or a pipe",
-			parts->place.target);
+			parts->endpoint.target);
 	output->flush_interval_ns =
-		parts->place.is_stored && !is_read_as_lines(parts) ? FILE_FLUSH_NS : LIVE_FLUSH_NS;
+		parts->endpoint.is_stored && !(is_plain && parts->format->is_lines) ? FILE_FLUSH_NS
+										    : LIVE_FLUSH_NS;
 	/* A flight recorder has no file until its first window, but now knows it can make one. */
-	return output->flight ? place_release(&parts->place, error) : 0;
+	return output->flight ? endpoint_release(&parts->endpoint, error) : 0;
 }
 
 static int set_up(struct output *output, const struct traceprobe_output_options *options,
@@ -110,17 +104,16 @@ static int set_up(struct output *output, const struct traceprobe_output_options 
 {
 	struct parts *parts = &output->parts;
 
-	if (place_init(&parts->place, options->target, &output->host, error) < 0 ||
-	    check_options(options, &parts->place, error) < 0)
+	if (endpoint_init(&parts->endpoint, options->target, &output->host, error) < 0 ||
+	    check_options(options, &parts->endpoint, error) < 0)
 		return -1;
 	parts->format =
 		format_choose(options->format, options->target, &parts->destination.gzip, error);
 	if (!parts->format)
 		return -1;
-	parts->place.is_folder = parts->format->is_folder;
-	parts->place.keep = options->keep;
-	output->takes_records = !strcmp(parts->format->name, "tpr") && !parts->place.is_series &&
-				!parts->destination.gzip;
+	parts->endpoint.is_folder = parts->format->is_folder;
+	parts->endpoint.keep = options->keep;
+	output->takes_records = parts->format->takes_records && !parts->endpoint.is_series;
 	rotation_init(&output->rotation, parts, options);
 	if (options->flight_recorder_size) {
 		output->flight = flight_open(parts, options, error);
@@ -152,7 +145,7 @@ struct output *output_open(const struct traceprobe_output_options *options,
 /* A new file is made a valid trace at once, in case we are killed before the first flush. */
 static void flush_new_file(struct output *output)
 {
-	if (output->parts.place.is_stored)
+	if (output->parts.endpoint.is_stored)
 		parts_flush(&output->parts);
 }
 
@@ -189,8 +182,8 @@ void output_write_records(struct output *output, const void *records, size_t siz
 	if (!parts->failed)
 		parts_check(parts,
 			    destination_write(&parts->destination, records, size, &parts->error));
-	if (parts->place.is_stored)
-		writeback_advance(&output->writeback, parts->place.fd, parts->destination.size);
+	if (parts->endpoint.is_stored)
+		writeback_advance(&output->writeback, parts->endpoint.fd, parts->destination.size);
 }
 
 static void flush_if_due(struct output *output)
@@ -224,7 +217,7 @@ void output_advance(struct output *output, uint64_t now_ns)
 
 bool output_can_rotate(const struct output *output)
 {
-	return output->parts.place.is_series && !output->flight;
+	return output->parts.endpoint.is_series && !output->flight;
 }
 
 bool output_can_snapshot(const struct output *output)
@@ -264,7 +257,7 @@ void output_finish(struct output *output)
 	if (refused)
 		parts_check(parts,
 			    destination_fail(&parts->destination, -refused, parts_error(parts)));
-	parts_check(parts, place_release(&parts->place, parts_error(parts)));
+	parts_check(parts, endpoint_release(&parts->endpoint, parts_error(parts)));
 	publish(output);
 }
 
@@ -279,7 +272,7 @@ void output_status(const struct output *output, struct traceprobe_output_status 
 	*status = (struct traceprobe_output_status){
 		.size = sizeof(*status),
 		.path = output->reported_path,
-		.format = output->parts.format->name,
+		.format = output->parts.format->about.name,
 		.parts = progress->parts,
 		.events = progress->events,
 		.lost = progress->lost,
@@ -293,7 +286,7 @@ void output_free(struct output *output)
 		return;
 	parts_end(&output->parts);
 	flight_free(output->flight);
-	place_destroy(&output->parts.place);
+	endpoint_destroy(&output->parts.endpoint);
 	pthread_mutex_destroy(&output->lock);
 	free(output);
 }

@@ -1,7 +1,7 @@
 /*
- * One `-o` of a live session: the place, the format, and any rotation or flight recorder in front
- * of them. The session gives each output a thread and a decoder of its own, so any call here may
- * block without holding up the target or another output.
+ * One `-o` of a live session: the endpoint, the format, and any rotation or flight recorder in
+ * front of them. The session gives each output a thread and a decoder of its own, so any call here
+ * may block without holding up the target or another output.
  */
 #pragma once
 

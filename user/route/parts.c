@@ -18,27 +18,27 @@ static bool enter_folder(struct parts *parts, struct own_rights *own)
 {
 	return !parts->format->is_folder ||
 	       parts_check(parts,
-			   account_enter(parts->place.host->account, own, parts_error(parts)));
+			   account_enter(parts->endpoint.host->account, own, parts_error(parts)));
 }
 
 bool parts_prepare(struct parts *parts)
 {
-	struct place *place = &parts->place;
+	struct endpoint *endpoint = &parts->endpoint;
 
 	if (parts->failed ||
-	    (place->fd < 0 && !parts_check(parts, place_claim(place, &parts->error))) ||
-	    !parts_check(parts, place_clear(place, &parts->error)))
+	    (endpoint->fd < 0 && !parts_check(parts, endpoint_claim(endpoint, &parts->error))) ||
+	    !parts_check(parts, endpoint_clear(endpoint, &parts->error)))
 		return false;
-	place_retire(place);
+	endpoint_retire(endpoint);
 	parts->count++;
-	parts->destination = (struct destination){ .fd = place->fd,
-						   .name = place->path,
+	parts->destination = (struct destination){ .fd = endpoint->fd,
+						   .name = endpoint->path,
 						   .gzip = parts->destination.gzip,
-						   .impatient = place->host->impatient };
+						   .impatient = endpoint->host->impatient };
 	return true;
 }
 
-bool parts_begin(struct parts *parts, bool follows_seam)
+bool parts_begin(struct parts *parts, bool starts_midway)
 {
 	struct trace_summary *summary = &parts->summary;
 	OWN_RIGHTS(own);
@@ -48,7 +48,7 @@ bool parts_begin(struct parts *parts, bool follows_seam)
 	*summary = *parts->session;
 	summary->events = summary->lost = summary->unmatched_ends = 0;
 	summary->non_finite = summary->uncertain_gaps = 0;
-	parts->follows_seam = follows_seam;
+	parts->starts_midway = starts_midway;
 	parts->taken = 0;
 	parts->sink = parts->format->open(&parts->destination, summary, &parts->error);
 	parts->failed = !parts->sink;
@@ -68,8 +68,8 @@ void parts_end(struct parts *parts)
 	if (!sink)
 		return;
 	parts_check(parts, sink->close(sink, parts_error(parts)));
-	parts_check(parts, place_release(&parts->place, parts_error(parts)));
+	parts_check(parts, endpoint_release(&parts->endpoint, parts_error(parts)));
 	parts->closed_events +=
 		parts->failed ? parts->destination.saved_hits : parts->summary.events;
-	seam_reset(&parts->seam);
+	flow_repair_reset(&parts->flows);
 }

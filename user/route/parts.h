@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "route/place.h"
-#include "route/seam.h"
+#include "route/endpoint.h"
+#include "route/flow_repair.h"
 #include "write/format.h"
 
 struct parts {
-	struct place place;
+	struct endpoint endpoint;
 	const struct format *format;
 	struct destination destination;
 	const struct trace_summary *session;
@@ -17,8 +17,8 @@ struct parts {
 	/* The open part. Its `events` grows by each event's hits; the caller counts the rest. */
 	struct sink *sink; /* NULL if there is none */
 	struct trace_summary summary;
-	bool follows_seam;
-	struct seam seam;
+	bool starts_midway;
+	struct flow_repair flows;
 	uint64_t taken; /* events, notices included */
 
 	uint64_t count;
@@ -30,16 +30,16 @@ struct parts {
 /* Readies the next file to take bytes. False if the output has failed, as with parts_begin. */
 bool parts_prepare(struct parts *parts);
 
-/* `follows_seam` says that earlier events are not in this part. */
-bool parts_begin(struct parts *parts, bool follows_seam);
+/* `starts_midway` says that earlier events are not in this part. */
+bool parts_begin(struct parts *parts, bool starts_midway);
 
 /* A part must be open. */
 static inline void parts_event(struct parts *parts, const struct traceprobe_event *event)
 {
 	parts->summary.events += event->hits;
 	parts->taken++;
-	if (parts->follows_seam && seam_concerns(event))
-		seam_pass(&parts->seam, event, parts->sink);
+	if (parts->starts_midway && flow_repair_concerns(event))
+		flow_repair_pass(&parts->flows, event, parts->sink);
 	else
 		parts->sink->event(parts->sink, event);
 }

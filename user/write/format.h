@@ -3,6 +3,8 @@
 
 #include <stdatomic.h>
 
+#include <traceprobe/format.h>
+
 #include "decode/sink.h"
 
 /* Where a format writes, and how far it has got. It outlives the sink, which leaves `fd` open. */
@@ -18,10 +20,12 @@ struct destination {
 };
 
 struct format {
-	const char *name;
-	const char *extension;
+	struct traceprobe_format about;
 	bool is_folder;
 	bool can_gzip;
+	bool is_text;	    /* fit for a terminal */
+	bool is_lines;	    /* read as it grows */
+	bool takes_records; /* can hold the record stream as it is */
 	struct sink *(*open)(struct destination *destination, const struct trace_summary *summary,
 			     struct traceprobe_error *error);
 };

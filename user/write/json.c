@@ -48,7 +48,7 @@ static void take_event(struct sink *sink, const struct traceprobe_event *event)
 
 static int close_sink(struct sink *sink, struct traceprobe_error *error)
 {
-	roster_clear(&((struct json_sink *)sink)->encoder.roster);
+	thread_names_clear(&((struct json_sink *)sink)->encoder.named);
 	return stream_sink_close(sink, error);
 }
 

@@ -13,7 +13,7 @@
 #define INLINED static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline))
 
-/* What we keep in the roster. */
+/* What we keep for each thread. */
 struct __attribute__((may_alias)) thread_notes {
 	char ids[64]; /* ,"pid":…,"tid":…,"ts": */
 	uint64_t last_state_edge_ns;
@@ -21,7 +21,7 @@ struct __attribute__((may_alias)) thread_notes {
 	bool has_state_row, has_sample_row;
 };
 
-_Static_assert(sizeof(struct thread_notes) <= sizeof(((struct roster_thread *)0)->notes), "fits");
+_Static_assert(sizeof(struct thread_notes) <= sizeof(((struct named_thread *)0)->notes), "fits");
 
 /* The event that is being written. */
 struct job {
@@ -74,9 +74,9 @@ static char *put_thread_name(struct json_encoder *encoder, char *at,
 APART char *put_news(struct json_encoder *encoder, char *at, const struct traceprobe_thread *thread,
 		     struct thread_notes *notes, unsigned news)
 {
-	if (news & ROSTER_PROCESS_NAME)
+	if (news & NEW_PROCESS_NAME)
 		at = put_process_name(encoder, at, thread);
-	if (news & ROSTER_THREAD_NAME) {
+	if (news & NEW_THREAD_NAME) {
 		at = put_thread_name(encoder, at, thread, 0);
 		notes->ids_size =
 			(uint8_t)(PUT(put_ids(notes->ids, thread, 0), ",\"ts\":") - notes->ids);
@@ -88,7 +88,7 @@ APART char *put_news(struct json_encoder *encoder, char *at, const struct tracep
 INLINED char *enter_thread(struct job *job, char *at, const struct traceprobe_thread *thread)
 {
 	unsigned news;
-	struct roster_thread *known = roster_meet(&job->encoder->roster, thread, &news);
+	struct named_thread *known = thread_names_meet(&job->encoder->named, thread, &news);
 
 	if (!known)
 		return NULL;

@@ -1,8 +1,8 @@
 /* An event as the objects of Chrome's trace format, after any names that it is first to need. */
 #pragma once
 
-#include "write/roster.h"
 #include "write/site_cache.h"
+#include "write/thread_names.h"
 
 #define JSON_SITE_TEXT 424
 
@@ -18,7 +18,7 @@ struct json_encoder {
 	uint64_t origin_ns;
 	bool as_lines; /* a newline after each object, in place of a comma and one before it */
 	bool started;
-	struct roster roster;
+	struct thread_names named;
 	struct json_site sites[SITE_CACHE_SLOTS];
 };
 

@@ -44,7 +44,7 @@ IN_CHILD static int write_job(struct overwrite *job)
 	int status = write_piece(job, job->body.iov_base, job->body.iov_len);
 
 	if (!status)
-		status = write_piece(job, job->tail.iov_base, job->tail.iov_len);
+		status = write_piece(job, job->trailer.iov_base, job->trailer.iov_len);
 	if (!status && job->truncate && syscall(SYS_ftruncate, job->fd, job->offset + job->written))
 		return -errno;
 	return status;

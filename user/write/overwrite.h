@@ -8,7 +8,7 @@
 struct overwrite {
 	int fd;
 	off_t offset;
-	struct iovec body, tail;
+	struct iovec body, trailer;
 	bool truncate;	/* the file was longer than it is to be */
 	size_t written; /* the result, also after a failure */
 };

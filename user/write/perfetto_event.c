@@ -39,13 +39,13 @@ static char *put_names(struct job *job, char *at, const struct traceprobe_thread
 {
 	char *inner;
 
-	if (news & ROSTER_PROCESS_NAME) {
+	if (news & NEW_PROCESS_NAME) {
 		inner = protobuf_open(open_track(job, at, process_track(thread)), TRACK_PROCESS);
 		at = protobuf_number(inner, PROCESS_PID, (uint32_t)thread->pid);
 		at = protobuf_string(at, PROCESS_NAME, thread->process_name);
 		at = close_packet(job, protobuf_close(inner, at));
 	}
-	if (news & ROSTER_THREAD_NAME) {
+	if (news & NEW_THREAD_NAME) {
 		inner = protobuf_open(open_track(job, at, job->track), TRACK_THREAD);
 		at = protobuf_number(inner, THREAD_PID, (uint32_t)thread->pid);
 		at = protobuf_number(at, THREAD_TID, (uint32_t)thread->tid);
@@ -60,13 +60,13 @@ static char *enter_thread(struct job *job, char *at)
 	const struct traceprobe_thread *thread = job->event->thread;
 	struct perfetto_encoder *encoder = job->encoder;
 	unsigned news;
-	struct roster_thread *known = roster_meet(&encoder->roster, thread, &news);
+	struct named_thread *known = thread_names_meet(&encoder->named, thread, &news);
 	uint8_t *index;
 
 	if (!known)
 		return NULL;
 	index = (uint8_t *)known->notes;
-	if (news & ROSTER_THREAD_NAME)
+	if (news & NEW_THREAD_NAME)
 		*index = encoder->threads_met++ % SEQUENCE_COUNT;
 	job->sequence = &encoder->sequences[*index];
 	job->track = THREAD_TRACKS | (uint64_t)thread->pid << 32 | (uint32_t)thread->tid;
@@ -285,6 +285,6 @@ void perfetto_release(struct perfetto_encoder *encoder)
 {
 	forget_names(encoder);
 	intern_clear(&encoder->counters);
-	roster_clear(&encoder->roster);
+	thread_names_clear(&encoder->named);
 	free(encoder->stacks.frames.items);
 }

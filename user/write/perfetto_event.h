@@ -3,7 +3,7 @@
 
 #include "write/perfetto_kernel.h"
 #include "write/perfetto_labels.h"
-#include "write/roster.h"
+#include "write/thread_names.h"
 
 /* Beyond content_bound: a source file's name, and the packets that begin a sequence. */
 #define PERFETTO_EXTRA_BOUND 16384
@@ -12,7 +12,7 @@
 struct perfetto_encoder {
 	uint64_t origin_ns;
 	uint32_t threads_met;
-	struct roster roster;
+	struct thread_names named;
 	struct intern counters;
 	struct perfetto_stacks stacks;
 	struct sequence sequences[SEQUENCE_COUNT];

@@ -14,7 +14,7 @@
 #define EVENT_SIZE_LIMIT ((size_t)1 << 31)
 /* Any summary fits: its fixed text, ten numbers, and its two names with every byte escaped. */
 #define PADDED_SIZE 1280
-#define TAIL_BOUND (STREAM_TRAILER_BOUND + GZIP_ENDING_OVERHEAD)
+#define ENDING_BOUND (STREAM_TRAILER_BOUND + GZIP_ENDING_OVERHEAD)
 
 static void release(struct stream *stream)
 {
@@ -92,7 +92,7 @@ char *stream_pad(char *start, char *end, bool last)
 	return end;
 }
 
-static struct iovec make_tail(const struct stream *stream, char *room, bool last)
+static struct iovec make_trailer(const struct stream *stream, char *room, bool last)
 {
 	struct trace_summary summary =
 		stream->status ? summary_of_saved(stream->summary, stream->destination->saved_hits)
@@ -123,24 +123,24 @@ static size_t save_events(struct stream *stream, struct iovec body, size_t writt
 /* Puts the body where the trailer was, and a new trailer after it. */
 static void extend_file(struct stream *stream, struct iovec body, bool last)
 {
-	char room[TAIL_BOUND];
+	char room[ENDING_BOUND];
 	struct overwrite job = { stream->destination->fd, stream->offset, .body = body };
 	uint32_t crc;
 	size_t kept;
 	int status;
 
-	job.tail = make_tail(stream, room, last);
-	crc = (uint32_t)crc32(0, (const Bytef *)room, (uInt)job.tail.iov_len);
+	job.trailer = make_trailer(stream, room, last);
+	crc = (uint32_t)crc32(0, (const Bytef *)room, (uInt)job.trailer.iov_len);
 	if (!body.iov_len && crc == stream->trailer_crc)
 		return;
-	job.truncate = stream->offset + (off_t)(body.iov_len + job.tail.iov_len) < stream->end;
+	job.truncate = stream->offset + (off_t)(body.iov_len + job.trailer.iov_len) < stream->end;
 	status = overwrite_run(&job);
 	if (status)
 		stream_fail(stream, -status);
 
 	if (stream->offset + (off_t)job.written > stream->end || !status)
 		stream->end = stream->offset + (off_t)job.written;
-	kept = job.written > job.tail.iov_len ? job.written - job.tail.iov_len : 0;
+	kept = job.written > job.trailer.iov_len ? job.written - job.trailer.iov_len : 0;
 	kept = save_events(stream, body, kept);
 	stream->offset += (off_t)kept;
 	stream->destination->size += kept;
@@ -152,11 +152,11 @@ static void extend_file(struct stream *stream, struct iovec body, bool last)
 /* After a failure, ends the file at the last event saved, with counts that say so. */
 static void mend_file(struct stream *stream, bool last)
 {
-	char room[TAIL_BOUND];
+	char room[ENDING_BOUND];
 	struct overwrite job = { stream->destination->fd, stream->offset, .truncate = true };
 
 	if (stream->offset > stream->start)
-		job.tail = make_tail(stream, room, last);
+		job.trailer = make_trailer(stream, room, last);
 	if (!overwrite_run(&job))
 		stream->end = stream->offset + (off_t)job.written;
 }
@@ -212,7 +212,7 @@ int stream_flush(struct stream *stream, struct traceprobe_error *error)
 
 int stream_close(struct stream *stream, struct traceprobe_error *error)
 {
-	char room[TAIL_BOUND];
+	char room[ENDING_BOUND];
 
 	/* The last trailer comes on its own, so that a padded one has held the room for it. */
 	drain(stream, false);
@@ -224,7 +224,7 @@ int stream_close(struct stream *stream, struct traceprobe_error *error)
 		drain(stream, true);
 		stream->destination->size += (uint64_t)(stream->end - stream->offset);
 	} else {
-		send_piece(stream, make_tail(stream, room, true));
+		send_piece(stream, make_trailer(stream, room, true));
 	}
 	release(stream);
 	return report(stream, error);

@@ -15,7 +15,7 @@ static struct stat status_of(const char *path)
 	return status;
 }
 
-TEST(place, an_output_that_never_starts_changes_nothing)
+TEST(endpoint, an_output_that_never_starts_changes_nothing)
 {
 	static const char *const targets[] = { "old.json", "new.json", "new.ctf", SERIES };
 	struct rig rig = { 0 };
@@ -29,7 +29,7 @@ TEST(place, an_output_that_never_starts_changes_nothing)
 	cr_assert_str_eq(file_read("old.json", NULL), "precious");
 }
 
-TEST(place, a_started_output_replaces_the_file_and_is_private)
+TEST(endpoint, a_started_output_replaces_the_file_and_is_private)
 {
 	struct rig rig = { 0 };
 	static const char junk[100000] = "x";
@@ -44,7 +44,7 @@ TEST(place, a_started_output_replaces_the_file_and_is_private)
 	cr_assert_eq(status_of("t.json").st_mode & 0777, 0600);
 }
 
-TEST(place, a_series_takes_the_first_free_number)
+TEST(endpoint, a_series_takes_the_first_free_number)
 {
 	struct rig rig = { 0 };
 
@@ -56,7 +56,7 @@ TEST(place, a_series_takes_the_first_free_number)
 	cr_assert_str_eq(file_read("t 41-1.json", NULL), "old");
 }
 
-TEST(place, a_file_in_use_is_refused_under_any_name_but_a_device_is_shared)
+TEST(endpoint, a_file_in_use_is_refused_under_any_name_but_a_device_is_shared)
 {
 	struct rig first = { 0 }, second = { 0 };
 
@@ -72,7 +72,7 @@ TEST(place, a_file_in_use_is_refused_under_any_name_but_a_device_is_shared)
 	cr_assert_eq(second.error.errnum, 0);
 }
 
-TEST(place, a_folder_is_replaced_only_if_it_holds_a_trace)
+TEST(endpoint, a_folder_is_replaced_only_if_it_holds_a_trace)
 {
 	struct rig rig = { 0 };
 
@@ -87,7 +87,7 @@ TEST(place, a_folder_is_replaced_only_if_it_holds_a_trace)
 	cr_assert(file_exists("t.ctf/metadata"));
 }
 
-TEST(place, bad_options_name_their_cause)
+TEST(endpoint, bad_options_name_their_cause)
 {
 	const struct {
 		struct traceprobe_output_options options;
@@ -123,7 +123,7 @@ TEST(place, bad_options_name_their_cause)
 	cr_assert_str_eq(RUN("ls")->out.text, "");
 }
 
-TEST(place, an_account_has_its_own_rights_and_owns_every_part)
+TEST(endpoint, an_account_has_its_own_rights_and_owns_every_part)
 {
 	gid_t team = 54322;
 	struct account account = {
@@ -153,7 +153,7 @@ TEST(place, an_account_has_its_own_rights_and_owns_every_part)
 	cr_assert_eq(chown("secret", 1, 1), 0, "our own capabilities are back");
 }
 
-TEST(place, accounts_are_found_by_name_or_uid)
+TEST(endpoint, accounts_are_found_by_name_or_uid)
 {
 	struct account *root = account_find("root", NULL), *unlisted = account_find("54321", NULL);
 	struct traceprobe_error error;

@@ -10,6 +10,8 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include <traceprobe/format.h>
+
 #include "route/output.h"
 #include "support/array.h"
 
@@ -18,9 +20,10 @@ struct written_file {
 	struct stat identity; /* as we left it */
 };
 
-struct place {
+struct endpoint {
 	char *target;
 	const struct output_host *host;
+	enum traceprobe_endpoint kind;
 	bool is_folder;
 	bool is_series; /* a path with {rotation} */
 	uint64_t keep;	/* 0 is all */
@@ -36,17 +39,17 @@ struct place {
 };
 
 /* It needs destroying even after a failure. */
-int place_init(struct place *place, const char *target, const struct output_host *host,
-	       struct traceprobe_error *error);
+int endpoint_init(struct endpoint *endpoint, const char *target, const struct output_host *host,
+		  struct traceprobe_error *error);
 
 /* Connects, or opens and locks the file; of a series, the next that does not exist. */
-int place_claim(struct place *place, struct traceprobe_error *error);
-int place_clear(struct place *place, struct traceprobe_error *error);
+int endpoint_claim(struct endpoint *endpoint, struct traceprobe_error *error);
+int endpoint_clear(struct endpoint *endpoint, struct traceprobe_error *error);
 
 /* Closes. A file that was made for the claim and never cleared is removed. */
-int place_release(struct place *place, struct traceprobe_error *error);
+int endpoint_release(struct endpoint *endpoint, struct traceprobe_error *error);
 
 /* Deletes the oldest files that it wrote, until `keep` are left, the claimed one included. */
-void place_retire(struct place *place);
+void endpoint_retire(struct endpoint *endpoint);
 
-void place_destroy(struct place *place);
+void endpoint_destroy(struct endpoint *endpoint);
