@@ -4,8 +4,11 @@ bpftool = find_program('bpftool', '/usr/sbin/bpftool', native: true)
 libbpf = dependency('libbpf', version: '>= 1.1')
 
 bpf_arch = {'x86_64': 'x86', 'aarch64': 'arm64'}[host_machine.cpu_family()]
-# Debian keeps <asm/types.h> here. It is the same on every 64-bit machine.
-bpf_asm_headers = '/usr/include/@0@-linux-gnu'.format(build_machine.cpu_family())
+# Clang's own headers come first, then those of the libbpf that we link. Debian keeps <asm/types.h>,
+# which is the same on every 64-bit machine, in the last folder.
+bpf_system_headers = ['-nostdlibinc', '-idirafter', libbpf.get_variable('includedir'),
+  '-idirafter', '/usr/include',
+  '-idirafter', '/usr/include/@0@-linux-gnu'.format(build_machine.cpu_family())]
 
 bpf_skeletons = []
 foreach name : ['core', 'buffered', 'context']
@@ -14,7 +17,7 @@ foreach name : ['core', 'buffered', 'context']
     command: [clang, '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-ffreestanding',
               '-Wall', '-Wextra', '-Wno-unused-parameter', '-Wno-unused-function',
               get_option('werror') ? ['-Werror'] : [],
-              '-D__TARGET_ARCH_' + bpf_arch, '-idirafter', bpf_asm_headers,
+              '-D__TARGET_ARCH_' + bpf_arch, bpf_system_headers,
               '-I', meson.project_source_root() / 'include',
               '-I', meson.project_source_root() / 'usdt',
               '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
