@@ -8,46 +8,33 @@ die() {
 	exit 1
 }
 
+# Where there is a terminal, sudo may ask for a password, once.
+can_be_root() {
+	if [ -z "${root_is_possible-}" ]; then
+		root_is_possible=false
+		if [ "$EUID" = 0 ] || sudo -n true 2>/dev/null ||
+			{ [ -t 0 ] && command -v sudo >/dev/null && sudo -v; }; then
+			root_is_possible=true
+		fi
+	fi
+	$root_is_possible
+}
+
 as_root() {
-	if [ "$EUID" = 0 ]; then
-		"$@"
-	elif command -v sudo >/dev/null; then
-		sudo "$@"
-	else
-		die "\"$1\" needs root, and there is no sudo: run this as root"
-	fi
+	can_be_root || die "\"$1\" needs root, and sudo does not give it: run this as root"
+	if [ "$EUID" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
-# need LIST...: install what is missing of those lists in .ci/packages.
-need() {
-	local wanted missing
-	wanted=$(cd .ci/packages && grep -hv '^#' "$@" | sort -u)
-	if ! command -v apt-get >/dev/null; then
-		echo "dev: no apt-get here; assuming that the like of these are installed:" \
-			"${wanted//$'\n'/ }" >&2
-		return
-	fi
-	mapfile -t missing < <(dpkg-query -Wf '${db:Status-Status} ${Package}\n' |
-		sed -n 's/^installed //p' | sort -u | comm -13 - <(echo "$wanted"))
-	[ ${#missing[@]} != 0 ] || return 0
-	echo "dev: installing ${missing[*]}" >&2
-	local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
-	# A third party's source may fail; Debian's own are missed at the install.
-	as_root "${apt[@]}" update || true
-	as_root "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
-}
-
-# A Node from elsewhere is left in place, as Debian's would replace or hide it.
-need_node() {
-	command -v npm >/dev/null || need node
-}
+# shellcheck source=.ci/packages.sh
+. .ci/packages.sh
 
 # configure FOLDER [MESON OPTION...]: Meson finds tests by file name and notices no new file or
-# package by itself, so it runs again when either list has changed. In CI a warning fails the main
-# build, which spares the lint a build of its own.
+# package by itself, so it runs again when either list has changed. A warning fails the lint's
+# build, which in .ci/run is the main one, and never a user's.
 configure() {
-	local folder=$1 inputs again=()
-	if [ "$folder" = build ] && [ "${CI-}" = true ]; then set -- "$@" -Dwerror=true; fi
+	local folder=$1 werror=false inputs again=()
+	case $folder:${TEST_WERROR-} in build:true | build-lint:*) werror=true ;; esac
+	set -- "$@" -Dwerror=$werror
 	inputs=$({
 		echo "$@"
 		sources -true
@@ -58,7 +45,7 @@ configure() {
 	mkdir -p "$folder"
 	meson setup "${again[@]}" "$@" >"$folder/setup.log" 2>&1 || {
 		cat "$folder/setup.log" >&2
-		die "Meson could not configure $folder"
+		die "Meson could not configure $folder$lacking"
 	}
 	echo "$inputs" >"$folder/inputs"
 }
@@ -69,7 +56,7 @@ compile() {
 	[ -t 1 ] || quiet=(--quiet)
 	# Meson may run again first, which is of interest only if it fails, and then it fails below too.
 	ninja -C "$1" build.ninja >/dev/null 2>&1 || true
-	ninja "${quiet[@]}" -C "$@"
+	ninja "${quiet[@]}" -C "$@" || { echo "dev: the build failed$lacking" >&2 && false; }
 }
 
 # The files of the project, in a checkout or in a source tarball.
@@ -79,16 +66,22 @@ sources() {
 		-o -type f \( "$@" \) -print | sort
 }
 
-# node_packages FOLDER: install its locked npm packages, unless they are there.
-node_packages() {
-	[ "$1/node_modules/.package-lock.json" -nt "$1/package-lock.json" ] ||
-		npm ci --silent --ignore-scripts --prefix "$1"
+# The same with the files at the top.
+all_files() {
+	find . -maxdepth 1 -type f -regex '\./\(\..*\|meson.*\|package.json\|LICENSE\|README.md\)' \
+		! -name .git -printf '%P\n'
+	sources -true
 }
 
 # privileged COMMAND...: run it as if root had logged in, for under sudo traceprobe would
 # hand its commands to the user. What it leaves in the checkout goes back to the user.
+# A user who cannot be root runs it as they are.
 privileged() {
 	local status=0 variables
+	if ! can_be_root; then
+		"$@"
+		return
+	fi
 	mapfile -d '' variables < <(env -0 | grep -zE '^(CI|PATH|(CRITERION|TEST)_\w+|\w+SAN_OPTIONS)=')
 	as_root env -u SUDO_UID -u SUDO_GID -u SUDO_USER "${variables[@]}" "$@" || status=$?
 	[ "$EUID" = 0 ] || as_root chown -hR --from=0 "$EUID:$(id -g)" .

@@ -48,9 +48,16 @@ import('pkgconfig').generate(libtraceprobe_shared, name: 'libtraceprobe',
   filebase: 'libtraceprobe', description: 'Record and read traceprobe traces',
   libraries_private: static_libraries)
 
+# With -Dprefer_static=true the CLI needs no other file. `./dev package` builds one that way.
+self_contained_dep = []
+if get_option('prefer_static')
+  self_contained_dep = declare_dependency(sources: files('support/self_contained.c'),
+    link_args: ['-static-pie', '-Wl,--wrap=dlopen,--wrap=dlerror'])
+endif
+
 # The CLI and the examples see the public names alone; tests see the inside too.
 libtraceprobe_dep = declare_dependency(link_with: libtraceprobe_static,
-  include_directories: public_include, dependencies: user_deps)
+  include_directories: public_include, dependencies: [user_deps, self_contained_dep])
 meson.override_dependency('libtraceprobe', libtraceprobe_dep)
 internal_dep = declare_dependency(link_with: stages, dependencies: user_deps,
   include_directories: [public_include, user_include, usdt_include])

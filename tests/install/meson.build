@@ -6,7 +6,7 @@ consumer_dep = declare_dependency(link_with: consumer_library, dependencies: e2e
   include_directories: '.')
 installed_targets = [traceprobe_exe, libtraceprobe_shared, libtraceprobe_static]
 
-foreach name : ['installed', 'manual']
+foreach name : ['dev', 'installed', 'manual']
   test(name, executable(name + '_test', name + '_test.c', dependencies: consumer_dep,
                         c_args: '-DDEMO="@0@"'.format(demo_exe.full_path())),
     depends: [demo_exe, installed_targets], suite: 'install', timeout: 600)
