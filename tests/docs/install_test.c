@@ -26,14 +26,33 @@ static void assert_installed_in(const char *prefix)
 	assert_installation_works();
 }
 
-SECTION_TEST(install, the_deb_and_the_tarball_install_and_uninstall, PAGE, "The Debian package",
+static void assert_self_contained_file_records(void)
+{
+	shell("mkdir -p empty/{proc,sys}; cp build-package/traceprobe-*-$(uname -m) empty/traceprobe\n"
+	      "cc -static -Iusdt tests/install/consumer/app.c -o empty/app\n"
+	      "mount --rbind /proc empty/proc; mount --rbind /sys empty/sys");
+	struct process *recorder = process_finish(shell_start(
+		"trap 'umount -l empty/{proc,sys}' EXIT\n"
+		"chroot empty /traceprobe record -o t.json -- /app && mv empty/t.json ."));
+
+	assert_totals(record_finish(recorder, "t.json"), 3, 0);
+	const char *notices = shell("cat build-package/*.notices");
+
+	assert_contains(notices, "Code from libcapstone-dev ");
+	assert_contains(notices, "GNU LESSER GENERAL PUBLIC LICENSE");
+}
+
+SECTION_TEST(install, the_packages_and_the_tarball_install_and_uninstall, PAGE, "Packages",
 	     "From source")
 {
 	user_check_out(".");
 	enter_disposable_system();
 	shell(block("sh"));
 	assert_contains(shell("dpkg-query -Wf '${Depends}' traceprobe"), "libbpf1");
+	assert_contains(file_read("/usr/share/doc/traceprobe/copyright", NULL),
+			"Code from libiberty-dev ");
 	assert_installed_in("/usr");
+	assert_self_contained_file_records();
 	shell(format("echo y | %s", quoted("sudo apt-get remove")));
 	cr_assert(access("/usr/bin/traceprobe", F_OK));
 
@@ -48,6 +67,16 @@ SECTION_TEST(install, the_deb_and_the_tarball_install_and_uninstall, PAGE, "The 
 	assert_text(shell("find /usr/local -ipath '*traceprobe*' ! -type d"), "");
 }
 
+/* Builds and records app.c, with these lines after its target. */
+static void build_with_cmake(const char *lines)
+{
+	save("CMakeLists.txt", format("cmake_minimum_required(VERSION 3.18)\nproject(app C)\n"
+				      "add_executable(app app.c)\n%s",
+				      lines));
+	shell("cmake -G Ninja -B made -DCMAKE_PREFIX_PATH=\"${TREE-}\" . && cmake --build made");
+	assert_traced(cli_path(), "made/app");
+}
+
 SECTION_TEST(install, the_macros_need_no_dependencies, PAGE, "The macros alone")
 {
 	shell("mkdir traceprobe subprojects; cp \"$SOURCE/tests/install/consumer/app.c\" .\n"
@@ -56,8 +85,7 @@ SECTION_TEST(install, the_macros_need_no_dependencies, PAGE, "The macros alone")
 	shell(block("sh"));
 	assert_traced(cli_path(), "./app");
 
-	shell("cd traceprobe; git init; git add .\n"
-	      "git -c user.name=test -c user.email=test@localhost commit -m test");
+	commit_folder("traceprobe");
 	save("subprojects/traceprobe.wrap", fill(block("ini"), "/path/to", scratch_path(".")));
 	save("meson.build", format("project('app', 'c')\n%s", block("meson")));
 	/* The repository lacks the collector, and pkg-config finds no library at all. */
@@ -65,6 +93,8 @@ SECTION_TEST(install, the_macros_need_no_dependencies, PAGE, "The macros alone")
 	      "mkdir opt; meson install -C out");
 	assert_text(shell("find opt -type f"), "");
 	assert_traced(cli_path(), "out/app");
+
+	build_with_cmake(fill(block("cmake"), "/path/to", scratch_path(".")));
 }
 
 SECTION_TEST(install, pkg_config_and_cmake_find_an_installation, PAGE,
@@ -74,10 +104,5 @@ SECTION_TEST(install, pkg_config_and_cmake_find_an_installation, PAGE,
 	shell("cp \"$SOURCE\"/tests/install/consumer/*.c .; mv lister.c agent.c");
 	shell(block("sh"));
 	assert_text(shell("./agent app"), "app tick\n");
-
-	save("CMakeLists.txt", format("cmake_minimum_required(VERSION 3.13)\nproject(app C)\n"
-				      "add_executable(app app.c)\n%s",
-				      block("cmake")));
-	shell("cmake -G Ninja -B out -DCMAKE_PREFIX_PATH=\"$TREE\" . && cmake --build out");
-	assert_traced(cli_path(), "out/app");
+	build_with_cmake(block("cmake"));
 }

@@ -19,10 +19,11 @@ static void use_node(void)
 
 static void follow_installing(void)
 {
-	shell(format("cd traceprobe; %s", command("npm pack")));
+	commit_folder("traceprobe");
 	save("package.json", "{}");
-	shell(fill(command("npm install"), "path/to", "./traceprobe"));
-	shell("rm -r node_modules/traceprobe/build");
+	shell(fill(command("npm install"), "/path/to", scratch_path(".")));
+	shell("rm -rf traceprobe");
+	shell("rm -r node_modules/traceprobe/usdt/node/build");
 	shell(quoted("npm rebuild"));
 }
 

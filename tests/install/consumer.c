@@ -17,6 +17,13 @@ const char *shell(const char *script)
 	return process->out.text;
 }
 
+void commit_folder(const char *folder)
+{
+	shell(format("cd %s; git init -b main; git add .\n"
+		     "git -c user.name=test -c user.email=test@localhost commit -m test",
+		     folder));
+}
+
 void install_this_build(void)
 {
 	const char *root = scratch_path("root");

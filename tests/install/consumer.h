@@ -8,6 +8,9 @@ struct process *shell_start(const char *script);
 /* Runs one that must succeed, and returns its stdout. */
 const char *shell(const char *script);
 
+/* Makes the folder a git repository, with all its files on the branch main. */
+void commit_folder(const char *folder);
+
 /* Installs this build in the test's folder, and points $TREE, PATH, pkg-config and the loader at
  * it. */
 void install_this_build(void);

@@ -45,6 +45,13 @@ test('without a compiler it installs, and listeners work from ESM', async (t) =>
   assert.match(stdout, /^query true\ntraceprobe: recording needs the addon.*npm rebuild/);
 });
 
+test('the manifest for a git URL offers what the package\'s own does', () => {
+  const pick = ({ name, version, exports, engines, peerDependencies }) =>
+    JSON.stringify({ name, version, exports, engines, peerDependencies });
+  assert.equal(pick(require('../../package.json')).replaceAll('./usdt/node/', './'),
+    pick(require('../../usdt/node/package.json')));
+});
+
 async function load(url, clients, each) {
   const agent = new http.Agent({ keepAlive: true });
   await Promise.all(Array.from({ length: clients }, async () => {
