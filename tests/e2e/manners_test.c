@@ -1,4 +1,9 @@
 /* An event leaves its program as it found it, and both lanes keep one clock. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <traceprobe/abi.h>
+
 #include "harness.h"
 
 static long answer(const struct process *process)
@@ -90,23 +95,44 @@ TEST(manners, a_thread_that_is_not_traced_holds_no_batch)
 		     500L * 6);
 }
 
-static void assert_batches_come_back(const char *program)
+/* How many of the pool's batches have their header in memory. A used one has a token there. */
+static int batches_held(const struct process *target, const char *file)
 {
-	processes_use_small_pages();
+	const char *script = "echo $((0x$(grep -m 1 -F \"$1\" /proc/$0/maps | cut -d - -f 1) +"
+			     "0x$(nm \"$1\" | awk '$3 == \"traceprobe_v1_pool\" { print $1 }')))";
+	const long pool = answer(process_expect(RUN("sh", "-c", script, target->id, file), 0));
+	const int memory = open(format("/proc/%s/mem", target->id), O_RDONLY | O_CLOEXEC);
+	int held = 0;
+
+	/* The pool's own tables take the room of two batches. */
+	for (long i = 2; i < 2 + 1024; i++) {
+		struct traceprobe_batch batch;
+
+		cr_assert_eq(pread(memory, &batch, sizeof(batch), pool + i * TRACEPROBE_BATCH_SIZE),
+			     sizeof(batch));
+		held += batch.token != 0;
+	}
+	close(memory);
+	return held;
+}
+
+static void assert_batches_come_back(const char *program, const char *file)
+{
+	require_program("nm");
 	struct process *target = puppet_start(program);
 
-	process_ask(target, "threads 200 1");
-	long before = process_memory(target, "RssAnon");
-
 	RECORD_START("-c", "app", "-p", target->id, "-o", "t.tpr");
-	assert_text(process_ask(target, "enabled"), "1");
-	process_ask(target, "threads 200 3000");
-	cr_assert_lt(process_memory(target, "RssAnon") - before, 200L * 6);
+	process_ask(target, "park 3 10");
+	cr_assert_eq(batches_held(target, file), 3);
+	process_ask(target, "threads 200 300");
+	cr_assert_eq(batches_held(target, file), 3);
 }
 
 TEST(manners, finished_threads_give_their_batches_back)
 {
-	assert_batches_come_back(FIXTURE("puppet.c", BUFFERED));
+	const char *program = FIXTURE("puppet.c", BUFFERED);
+
+	assert_batches_come_back(program, program);
 }
 
 TEST(manners, so_they_do_to_a_library_that_is_linked_in)
@@ -114,7 +140,8 @@ TEST(manners, so_they_do_to_a_library_that_is_linked_in)
 	/* All of the puppet is in the library, main too. */
 	const char *library = FIXTURE("puppet.c", BUFFERED, .name = "libpuppet.so");
 
-	assert_batches_come_back(FIXTURE("", DIRECT, .library = library, .name = "program"));
+	assert_batches_come_back(FIXTURE("", DIRECT, .library = library, .name = "program"),
+				 library);
 }
 
 TEST(manners, threads_and_children_whose_ids_are_alike_keep_their_events_apart)
