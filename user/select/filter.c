@@ -1,6 +1,7 @@
 #include "select/filter.h"
 
 #include <ctype.h>
+#include <unistr.h>
 
 #include "support/array.h"
 #include "support/error.h"
@@ -18,9 +19,20 @@ struct filter {
 	bool has_inclusion;
 };
 
-static bool is_category_char(char c)
+/* Categories and patterns appear in messages, so they are UTF-8 with no control character. */
+static bool is_printable(struct traceprobe_text text)
 {
-	return isascii(c) && (isalnum(c) || c == '_' || c == '-' || c == '.');
+	const uint8_t *at = (const uint8_t *)text.data, *end = at + text.size;
+
+	while (at < end) {
+		ucs4_t c;
+		int size = u8_mbtoucr(&c, at, (size_t)(end - at));
+
+		if (size < 0 || c < ' ' || (c >= 0x7f && c < 0xa0))
+			return false;
+		at += size;
+	}
+	return true;
 }
 
 /* Takes the text up to the next comma out of `rest`. Its data is NULL after the last piece. */
@@ -54,18 +66,18 @@ static int add_pattern(struct filter *filter, struct traceprobe_text written,
 	if (!pattern.glob.size)
 		return error_usage(error,
 				   "a \"-\" in the filter excludes nothing: write -CATEGORY");
-	for (size_t i = 0; i < pattern.glob.size; i++) {
-		char c = pattern.glob.data[i];
-
-		if (is_category_char(c))
-			pattern.literals++;
-		else if (c != '*' && c != '?')
-			return error_usage(
-				error,
-				"\"%.*s\" is not a category pattern: use letters, digits, "
-				"_ - . * ? and commas between patterns",
-				(int)(written.size < 200 ? written.size : 200), written.data);
-	}
+	if (!is_printable(pattern.glob))
+		return error_usage(error,
+				   "pattern %zu of the filter has a control character or is not "
+				   "UTF-8: put commas between patterns",
+				   filter->patterns.count + 1);
+	if (memchr(written.data, ' ', written.size))
+		return error_usage(error,
+				   "\"%.*s\" is not a category pattern: put commas between "
+				   "patterns, and write ? for a space in a category",
+				   (int)(written.size < 200 ? written.size : 200), written.data);
+	for (size_t i = 0; i < pattern.glob.size; i++)
+		pattern.literals += pattern.glob.data[i] != '*' && pattern.glob.data[i] != '?';
 	filter->has_inclusion |= !pattern.excludes;
 	return ARRAY_PUSH(filter->patterns, pattern) ? 0 : error_no_memory(error);
 }
@@ -195,7 +207,7 @@ bool filter_selects(const struct filter *filter, struct traceprobe_text group,
 	if (!group.data)
 		group = TEXT("");
 	while (group.data)
-		if (selects_one(filter, next_piece(&group), access))
+		if (selects_one(filter, trim(next_piece(&group)), access))
 			return true;
 	return false;
 }
@@ -217,7 +229,8 @@ bool filter_pattern_matches(const struct filter *filter, size_t index, struct tr
 			    enum filter_access access)
 {
 	while (group.data)
-		if (pattern_matches(&filter->patterns.items[index], next_piece(&group), access))
+		if (pattern_matches(&filter->patterns.items[index], trim(next_piece(&group)),
+				    access))
 			return true;
 	return false;
 }
@@ -227,11 +240,8 @@ bool category_is_valid(struct traceprobe_text group)
 	while (group.data) {
 		struct traceprobe_text category = next_piece(&group);
 
-		if (!category.size)
+		if (!category.size || !is_printable(category))
 			return false;
-		for (size_t i = 0; i < category.size; i++)
-			if (!is_category_char(category.data[i]))
-				return false;
 	}
 	return true;
 }
