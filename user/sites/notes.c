@@ -6,6 +6,7 @@
 #include "sites/notes.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "sites/operand.h"
 #include "sites/shape.h"
@@ -13,6 +14,8 @@
 #include "support/text.h"
 
 #define LONGEST_CATEGORY 1024
+/* A trace has each site's texts in full, so together they are bounded by the file's size. */
+#define MOST_TEXT(file_size) ((64U << 20) + 8 * (file_size))
 
 static const uint8_t x86_probe[] = { 0x90, 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0 };
 static const uint8_t arm64_nop[] = { 0x1f, 0x20, 0x03, 0xd5 };
@@ -34,20 +37,20 @@ struct note {
 	const char *category, *operands;
 };
 
-/* Many sites share a file name and keys. */
-struct known_text {
-	uint64_t address;
-	const char *text;
+/* Sites share texts and the tails of texts, so those point into blocks that are each read once. */
+struct text_block {
+	uint64_t offset;
 	UT_hash_handle hh;
+	char bytes[]; /* OBJECT_MAX_TEXT of them, and the rest of the text that they end in */
 };
 
 struct reader {
 	struct object *object;
 	const struct elf_file *file;
 	struct traceprobe_error *error;
-	struct known_text *texts;
-	size_t malformed, later_version, registries;
-	char bad_category[80];
+	struct text_block *blocks;
+	uint64_t text_size;
+	size_t malformed, later_version, registries, bad_categories, too_long;
 };
 
 static uint64_t code_offset(const struct elf_file *file, uint64_t address, size_t x86_size)
@@ -78,26 +81,39 @@ uint64_t semaphore_offset(const struct elf_file *file, uint64_t address, size_t 
 	return address % 2 ? 0 : elf_file_offset(file, address, 2 * count, PF_W);
 }
 
+static struct text_block *block_read(struct reader *reader, uint64_t offset)
+{
+	char bytes[2 * OBJECT_MAX_TEXT] = { 0 };
+	struct text_block *block;
+	size_t size;
+
+	if (!elf_file_read(reader->file, offset, bytes,
+			   MIN(sizeof(bytes) - 1, reader->file->size - offset)))
+		return NULL;
+	size = OBJECT_MAX_TEXT + strlen(bytes + OBJECT_MAX_TEXT - 1);
+	block = object_allocate(reader->object, sizeof(*block) + size);
+	if (!block)
+		return NULL;
+	block->offset = offset;
+	memcpy(block->bytes, bytes, size);
+	HASH_ADD(hh, reader->blocks, offset, sizeof(offset), block);
+	return block;
+}
+
 /* NULL if there is no string at the address. */
 static const char *text_at(struct reader *reader, uint64_t address)
 {
-	char text[OBJECT_MAX_TEXT];
-	struct known_text *known;
+	uint64_t offset = elf_file_offset(reader->file, address, 1, 0);
+	uint64_t start = offset - offset % OBJECT_MAX_TEXT;
+	struct text_block *block;
 
-	if (!address)
-		return "";
-	HASH_FIND(hh, reader->texts, &address, sizeof(address), known);
-	if (known)
-		return known->text;
-	if (!elf_file_string(reader->file, address, text, sizeof(text)))
+	if (!address || !offset)
+		return address ? NULL : "";
+	HASH_FIND(hh, reader->blocks, &start, sizeof(start), block);
+	if (!block && !(block = block_read(reader, start)))
 		return NULL;
-	known = object_allocate(reader->object, sizeof(*known));
-	if (!known)
-		return NULL;
-	known->address = address;
-	known->text = object_copy_text(reader->object, text, strlen(text));
-	HASH_ADD(hh, reader->texts, address, sizeof(address), known);
-	return known->text;
+	reader->text_size += strlen(block->bytes + (offset - start));
+	return block->bytes + (offset - start);
 }
 
 static bool note_parse(struct note *note, const char *content, size_t size)
@@ -177,7 +193,8 @@ static int site_read(struct reader *reader, const struct note *note)
 		.line = head->line,
 		.key = (uint32_t)head->address,
 		.kind = head->kind,
-		.flags = head->flags & (TRACEPROBE_SITE_BUFFERED | TRACEPROBE_SITE_DYNAMIC_NAME),
+		.flags = head->flags & (TRACEPROBE_SITE_BUFFERED | TRACEPROBE_SITE_DYNAMIC_NAME |
+					TRACEPROBE_SITE_SCOPE_ID | TRACEPROBE_SITE_ASYNC),
 		.value_count = head->value_count,
 		.has_long_nop = is_probed && reader->file->machine == EM_X86_64,
 	};
@@ -187,8 +204,11 @@ static int site_read(struct reader *reader, const struct note *note)
 		return 0;
 	}
 	if (!category_expand(note, category)) {
-		snprintf(reader->bad_category, sizeof(reader->bad_category), "\"%.70s\"",
-			 note->category);
+		reader->bad_categories++;
+		return 0;
+	}
+	if (reader->text_size > MOST_TEXT(reader->file->size)) {
+		reader->too_long++;
 		return 0;
 	}
 	site.category = object_copy_text(reader->object, category, strlen(category));
@@ -217,6 +237,80 @@ static bool pool_read(struct reader *reader, const struct note_head *head)
 		return false;
 	reader->object->pool = pool;
 	return true;
+}
+
+static bool no_clock_read(struct reader *reader, const struct note_head *head)
+{
+	uint64_t anchor = nop_offset(reader->file, head->address);
+	uint64_t semaphore = semaphore_offset(reader->file, head->semaphore, 1);
+
+	if (!anchor || !semaphore)
+		return false;
+	reader->object->pool.no_clock_anchor = anchor;
+	reader->object->pool.no_clock_semaphore = semaphore;
+	return true;
+}
+
+static bool declared_read(struct reader *reader, const struct note_head *head)
+{
+	uint64_t offset = elf_file_offset(reader->file, head->name, head->line, 0);
+	char *at, *end;
+
+	reader->text_size += head->line;
+	if (!offset || reader->text_size > MOST_TEXT(reader->file->size))
+		return false;
+	/* With three NULs after it, a table that is cut short still ends in a whole row. */
+	at = object_allocate(reader->object, (size_t)head->line + 3);
+	if (!at || !elf_file_read(reader->file, offset, at, head->line))
+		return false;
+	for (end = at + head->line; at < end;) {
+		struct declared_category declared = { .name = at };
+
+		declared.description = at += strlen(at) + 1;
+		declared.tags = at += strlen(at) + 1;
+		at += strlen(at) + 1;
+		if (!category_is_valid(text_of(declared.name)))
+			reader->bad_categories++;
+		else if (reader->object->declared.count == TRACEPROBE_REGISTRY_CAPACITY * 8UL ||
+			 !ARRAY_PUSH(reader->object->declared, declared))
+			return false;
+	}
+	return true;
+}
+
+static bool group_has(const char *group, struct traceprobe_text member)
+{
+	for (;; group++) {
+		size_t size = strcspn(group, ",");
+
+		if (text_equal((struct traceprobe_text){ group, size }, member))
+			return true;
+		group += size;
+		if (!*group)
+			return false;
+	}
+}
+
+static bool is_tagged_off(const struct object *object, struct traceprobe_text category)
+{
+	ARRAY_EACH(declared, object->declared)
+		if (text_equal(text_of(declared->name), category))
+			return group_has(declared->tags, TEXT("slow")) ||
+			       group_has(declared->tags, TEXT("debug"));
+	return false;
+}
+
+enum filter_access notes_category_access(const struct object *object, const char *group)
+{
+	for (;; group++) {
+		size_t size = strcspn(group, ",");
+
+		if (!is_tagged_off(object, (struct traceprobe_text){ group, size }))
+			return FILTER_OPEN;
+		group += size;
+		if (!*group)
+			return FILTER_BY_NAME;
+	}
 }
 
 static bool registry_read(struct reader *reader, const struct note_head *head)
@@ -255,6 +349,10 @@ static int note_visit(void *context, const char *owner, uint32_t type, const cha
 			!reader->object->pool.handover && !pool_read(reader, &note.head);
 	else if (note.head.kind == TRACEPROBE_KIND_REGISTRY)
 		reader->malformed += !reader->registries++ && !registry_read(reader, &note.head);
+	else if (note.head.kind == TRACEPROBE_KIND_NO_CLOCK)
+		reader->malformed += !no_clock_read(reader, &note.head);
+	else if (note.head.kind == TRACEPROBE_KIND_DECLARED)
+		reader->malformed += !declared_read(reader, &note.head);
 	else
 		return site_read(reader, &note);
 	return 0;
@@ -276,7 +374,7 @@ int notes_read(struct object *object, const struct elf_file *file, const struct 
 	struct reader reader = { .object = object, .file = file, .error = error };
 	int result = elf_file_notes(file, ".note.traceprobe", note_visit, &reader, error);
 
-	HASH_CLEAR(hh, reader.texts);
+	HASH_CLEAR(hh, reader.blocks);
 	if (result < 0)
 		return result;
 	keys_settle(object);
@@ -290,10 +388,16 @@ int notes_read(struct object *object, const struct elf_file *file, const struct 
 			     "%s has %zu probe notes that are corrupt or do not match its code, "
 			     "which are left out: build it again",
 			     object->path, reader.malformed);
-	if (*reader.bad_category)
+	if (reader.bad_categories)
 		warnings_add(warnings,
-			     "%s has sites in category %s, which are left out: a category is "
-			     "letters, digits, _ - and .",
-			     object->path, reader.bad_category);
+			     "%s has %zu probe notes whose category is empty, over %d bytes or not "
+			     "printable UTF-8, which are left out: rename it",
+			     object->path, reader.bad_categories, LONGEST_CATEGORY - 1);
+	if (reader.too_long)
+		warnings_add(warnings,
+			     "%s has names and keys that add up to over %u MiB, so %zu sites are "
+			     "left out: shorten them",
+			     object->path, (unsigned)(MOST_TEXT(file->size) >> 20),
+			     reader.too_long);
 	return 0;
 }
