@@ -6,6 +6,8 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include <traceprobe/format.h>
+
 #include "clock.h"
 #include "live.h"
 #include "message.h"
@@ -113,25 +115,19 @@ void record_display_update(struct record_display *display, uint64_t elapsed_ns)
 
 static void print_how_to_open(const struct traceprobe_output_status *status)
 {
-	const char *format = status->format;
+	const char *hint = traceprobe_format_find(status->format, NULL)->hint, *name;
 	struct stat file;
 	char *word;
 
-	if (!strcmp(status->path, "-") || stat(status->path, &file) < 0 ||
+	if (!hint || !strcmp(status->path, "-") || stat(status->path, &file) < 0 ||
 	    !(S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)))
 		return;
 	word = quote_for_shell(status->path);
-	if (!strcmp(format, "json"))
-		message_print("open it at https://ui.perfetto.dev, or run: traceprobe report %s",
-			      word);
-	else if (!strcmp(format, "perfetto"))
-		message_print("open it at https://ui.perfetto.dev");
-	else if (!strcmp(format, "tpr"))
-		message_print("to view it, run: traceprobe convert %s -o trace.json", word);
-	else if (!strcmp(format, "ctf"))
-		message_print("open it in Trace Compass, or run: babeltrace2 %s", word);
+	name = strstr(hint, "FILE");
+	if (name)
+		message_print("%.*s%s%s", (int)(name - hint), hint, word, name + strlen("FILE"));
 	else
-		message_print("to read it, run: less %s", word);
+		message_print("%s", hint);
 	free(word);
 }
 

@@ -47,7 +47,6 @@ uint32_t catalog_define(struct catalog *catalog, const struct site *site, const 
 	const struct category *category =
 		catalog_category(catalog, site->category, site->access, error);
 	AUTO_FREE struct record_site *record = site_record(site, object_path);
-	bool is_buffered = site->flags & TRACEPROBE_SITE_BUFFERED;
 	uint32_t id = catalog->sites_defined + 1;
 
 	if (!record)
@@ -62,7 +61,7 @@ uint32_t catalog_define(struct catalog *catalog, const struct site *site, const 
 	}
 	record->id = catalog->sites_defined = id;
 	record->category = category->id;
-	record->pool = is_buffered ? pool : 0;
+	record->pool = pool;
 	record->pid = (uint32_t)pid;
 	spool_append(catalog->spool, &record->head);
 	return id;

@@ -162,13 +162,14 @@ uint32_t file_site_id(struct files *files, struct file *file, size_t index,
 		      struct traceprobe_error *error)
 {
 	const struct site *site = &file->object->sites.items[index];
+	uint32_t pool = site->flags & TRACEPROBE_SITE_BUFFERED ? file->pool : 0;
 
 	if (file->site_ids[index])
 		return file->site_ids[index];
 	if (site->warning)
 		warnings_add(&files->host->warnings, "%s", site->warning);
-	file->site_ids[index] = catalog_define(&files->host->catalog, site, file->object->path,
-					       file->pool, 0, error);
+	file->site_ids[index] =
+		catalog_define(&files->host->catalog, site, file->object->path, pool, 0, error);
 	return file->site_ids[index];
 }
 
