@@ -37,6 +37,34 @@ TEST(parts, counts_sum_to_the_sessions_whatever_the_size)
 	}
 }
 
+TEST(parts, an_event_that_ends_in_the_future_holds_back_no_rotation)
+{
+	struct rig rig = { 0 };
+
+	RIG_START(&rig, SERIES, .rotate_time_ns = NS_PER_S);
+	handle(&rig, clock_now() / NS_PER_MS + 86400000);
+	rig.now_ns = clock_now();
+	rig_pass(&rig, 2000);
+	rig_tick(&rig, 1);
+	cr_assert_eq(rig_finish(&rig).parts, 2);
+}
+
+TEST(parts, a_trigger_that_ends_in_the_future_holds_back_no_other)
+{
+	struct rig rig = { 0 };
+
+	RIG_START(&rig, FLIGHT(1 << 20, "handle"));
+	handle(&rig, clock_now() / NS_PER_MS + 86400000);
+	rig.now_ns = clock_now();
+	rig_pass(&rig, 300);
+	trace_only(series_part(1), "I", "trigger");
+	usleep(1000000);
+	rig.now_ns = clock_now();
+	handle(&rig, 1);
+	cr_assert_eq(rig_finish(&rig).parts, 2);
+	trace_only(series_part(2), "I", "trigger");
+}
+
 TEST(parts, the_size_of_a_gzipped_part_is_that_on_disk)
 {
 	struct rig rig = { 0 };

@@ -181,21 +181,62 @@ LANE_TEST(sinks, a_closed_pipe_ends_the_recording_and_not_the_target)
 	cr_assert_gt(strtol(process_ask(target, "halt"), NULL, 10), 0);
 }
 
-LANE_TEST(sinks, a_full_disk_leaves_a_trace_that_opens_and_counts_the_rest)
+/* Floods `name` on a small disk, and copies here what that then holds. */
+static struct process *fill_disk(const char *puppet, const char *name, const char *option)
 {
-	const char *puppet = FIXTURE("puppet.c", lane);
-	const char *script = "mkdir disk && mount -t tmpfs -o size=256k none disk || exit 9\n"
-			     "\"$0\" record -c app -o disk/t.json -o all.json -- \"$1\" \"$2\"\n"
-			     "status=$?; cp disk/t.json .; exit $status";
+	const char *script = "mkdir -p disk && mount -t tmpfs -o size=256k none disk || exit 9\n"
+			     "\"$0\" record -c app $4 -o \"disk/$3\" -o all.json -- \"$1\" \"$2\"\n"
+			     "status=$?; cp disk/* .; exit $status";
 
 	require_privileges();
-	struct process *recorder = START("unshare", "-m", "sh", "-c", script, cli_path(), puppet,
-					 format("tick %d", FLOOD));
+	return START("unshare", "-m", "sh", "-c", script, cli_path(), puppet,
+		     format("tick %d", FLOOD), name, option);
+}
+
+LANE_TEST(sinks, a_full_disk_leaves_a_trace_that_opens_and_counts_the_rest)
+{
+	struct process *recorder = fill_disk(FIXTURE("puppet.c", lane), "t.json", "");
 	long saved = saved_of_flood(recorder, "disk/t.json");
 
 	assert_contains(recorder->err.text, "No space left");
 	assert_sequence(trace_select(trace_load("t.json"), "I", "tick"), 0, saved);
+	assert_totals(trace_load("t.json"), saved, FLOOD - saved);
 	assert_totals(trace_load("all.json"), FLOOD, 0);
+}
+
+TEST(sinks, parts_on_a_full_disk_count_the_rest_wherever_it_fills)
+{
+	const char *puppet = FIXTURE("puppet.c", BUFFERED);
+
+	for (const char *const *size = ARGV("2K", "62K", "100K"); *size; size++) {
+		struct process *recorder =
+			process_wait(fill_disk(puppet, SERIES, format("--rotate-size=%s", *size)));
+		long saved = saved_of_flood(recorder, format("disk/p%d.json", series_count()));
+		struct trace all = series_join();
+
+		assert_sequence(trace_select(&all, "I", "tick"), 0, saved);
+		assert_totals(&all, saved, FLOOD - saved);
+		RUN("find", "-name", "p*.json", "-delete");
+	}
+}
+
+TEST(sinks, a_gap_is_said_once_while_recording)
+{
+	struct process *target = puppet_start(FIXTURE("puppet.c", DIRECT));
+	struct process *recorder = RECORD_START("-c", "app", "--buffer-size", "64K", "-o", "t.tpr",
+						"-o", "t.json", "-p", target->id);
+	const char *warning = format("events of pid %s (", target->id);
+
+	for (int round = 0; round < 2; round++) {
+		process_freeze(recorder);
+		process_ask(target, "tick 20000");
+		process_signal(recorder, SIGCONT);
+		record_await_events("t.json", "tick", 1);
+		process_ask(target, "tick 1");
+	}
+	process_await_error(recorder, warning);
+	record_stop(recorder, "t.json");
+	cr_assert_eq(text_count(recorder->err.text, warning), 1);
 }
 
 TEST(sinks, a_capture_file_that_fails_counts_the_rest)

@@ -174,7 +174,7 @@ Test(stream, a_closed_reader_is_an_error_and_no_signal)
 
 Test(stream, a_stalled_reader_is_given_up_and_its_whole_lines_count, .timeout = 60)
 {
-	static const atomic_bool impatient = true;
+	static const _Atomic enum urgency ending = URGENCY_ENDING;
 	struct written trace;
 	uint64_t lines = 0;
 	int ends[2];
@@ -182,7 +182,7 @@ Test(stream, a_stalled_reader_is_given_up_and_its_whole_lines_count, .timeout = 
 
 	cr_assert_eq(pipe(ends), 0);
 	written_open(&trace, "t.txt", ends[1]);
-	trace.destination.impatient = &impatient;
+	trace.destination.urgency = &ending;
 	written_add_ticks(&trace, 50000);
 	cr_assert_eq(written_close(&trace), -ETIMEDOUT);
 	cr_assert_eq(fcntl(ends[1], F_GETFL) & O_NONBLOCK, 0);
@@ -191,6 +191,36 @@ Test(stream, a_stalled_reader_is_given_up_and_its_whole_lines_count, .timeout = 
 		lines += byte == '\n';
 	cr_assert_gt(lines, 0);
 	cr_assert_eq(trace.destination.saved_hits, lines);
+}
+
+/* It takes less than a page in the time after which a stalled reader is given up. */
+static void *read_slowly(void *fd)
+{
+	char bytes[65536];
+
+	for (int i = 0; i < 60 && read(*(int *)fd, bytes, 10) > 0; i++)
+		usleep(100000);
+	while (read(*(int *)fd, bytes, sizeof(bytes)) > 0)
+		;
+	return NULL;
+}
+
+Test(stream, a_slow_reader_that_never_pauses_gets_everything, .timeout = 60)
+{
+	static const _Atomic enum urgency ending = URGENCY_ENDING;
+	struct written trace;
+	pthread_t reader;
+	int ends[2];
+
+	cr_assert_eq(pipe(ends), 0);
+	cr_assert_eq(pthread_create(&reader, NULL, read_slowly, &ends[0]), 0);
+	written_open(&trace, "t.txt", ends[1]);
+	trace.destination.urgency = &ending;
+	written_add_ticks(&trace, 50000);
+	cr_assert_eq(written_close(&trace), 0);
+	cr_assert_eq(trace.destination.saved_hits, 50000);
+	written_remove(&trace);
+	pthread_join(reader, NULL);
 }
 
 Test(stream, what_a_file_already_holds_is_kept)

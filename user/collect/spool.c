@@ -105,11 +105,11 @@ static void wait_for_slowest(struct spool *spool)
 
 	if (!slowest || position >= spool->memory_start + SPILL_STEP)
 		return;
-	spool->is_urgent = true;
+	slowest->urgency = URGENCY_NO_ROOM;
 	while (!slowest->is_gone && slowest->position == position)
 		if (!thread_wait_until(&spool->has_room, &spool->lock, deadline))
 			slowest->is_gone = true;
-	spool->is_urgent = false;
+	slowest->urgency = URGENCY_NONE;
 }
 
 /* Gives the writer the next step of memory. */
@@ -181,7 +181,8 @@ void spool_close(struct spool *spool)
 	spool_begin(spool);
 	pthread_mutex_lock(&spool->lock);
 	spool->is_closed = true;
-	spool->is_urgent = true;
+	for (struct spool_reader *reader = spool->readers; reader; reader = reader->next)
+		reader->urgency = URGENCY_ENDING;
 	pthread_mutex_unlock(&spool->lock);
 	spool_end(spool);
 }

@@ -19,6 +19,7 @@
 #include <record.h>
 
 #include "collect/spill.h"
+#include "collect/urgency.h"
 #include "support/array.h"
 #include "support/error.h"
 
@@ -27,6 +28,7 @@
 struct spool_reader {
 	uint64_t position;
 	bool is_gone; /* it has left, or been cut off */
+	_Atomic enum urgency urgency;
 	struct spool_reader *next;
 };
 
@@ -45,8 +47,8 @@ struct spool {
 	bool is_closed;
 	int notify_fd; /* an eventfd that hears of the end */
 	bool notifies_of_data;
-	/* The writer is waiting or done, so stalled outputs should give up. */
-	atomic_bool is_urgent;
+	/* Every reader finds the same warnings in the stream. This many have been given. */
+	atomic_uint warnings_given;
 };
 
 int spool_init(struct spool *spool, int notify_fd, struct traceprobe_error *error);

@@ -1,6 +1,7 @@
 #include "route/endpoint.h"
 
 #include <fcntl.h>
+#include <libgen.h>
 #include <string.h>
 #include <sys/file.h>
 
@@ -25,7 +26,7 @@ enum traceprobe_endpoint traceprobe_endpoint_kind(const char *target)
 int endpoint_init(struct endpoint *endpoint, const char *target, const struct output_host *host,
 		  struct traceprobe_error *error)
 {
-	*endpoint = (struct endpoint){ .host = host, .base = -1, .fd = -1 };
+	*endpoint = (struct endpoint){ .host = host, .base = -1, .spare = -1, .fd = -1 };
 	if (!target || !*target)
 		return error_usage(
 			error, "an output has no name: give a path, -, unix:PATH or tcp:HOST:PORT");
@@ -164,6 +165,7 @@ int endpoint_clear(struct endpoint *endpoint, struct traceprobe_error *error)
 	int result;
 
 	endpoint->is_unspent = false;
+	cleanup_fd(&(int){ TAKE(endpoint->spare, -1) });
 	if (!endpoint->is_stored)
 		return 0;
 	result = account_enter(endpoint->host->account, &own, error);
@@ -174,6 +176,25 @@ int endpoint_clear(struct endpoint *endpoint, struct traceprobe_error *error)
 	/* This fails on another user's file, whose mode is that user's choice. */
 	fchmod(endpoint->fd, endpoint->is_folder ? FOLDER_MODE : FILE_MODE);
 	return 0;
+}
+
+bool endpoint_reserve(struct endpoint *endpoint, off_t size)
+{
+	OWN_RIGHTS(own);
+	char path[PATH_MAX];
+
+	/* The oldest file is about to make room. */
+	if (endpoint->keep && endpoint->written.count + 1 >= endpoint->keep)
+		return true;
+	if (account_enter(endpoint->host->account, &own, NULL) < 0)
+		return true;
+	memcpy(path, endpoint->path, sizeof(path));
+	if (endpoint->spare < 0)
+		endpoint->spare = openat(endpoint->base, dirname(path),
+					 O_TMPFILE | O_WRONLY | O_CLOEXEC, FILE_MODE);
+	if (endpoint->spare >= 0 && fallocate(endpoint->spare, 0, 0, size) == 0)
+		return true;
+	return errno != ENOSPC && errno != EDQUOT;
 }
 
 static bool is_untouched(const struct stat *then, const struct stat *now)
@@ -234,6 +255,7 @@ void endpoint_destroy(struct endpoint *endpoint)
 {
 	endpoint_release(endpoint, NULL);
 	cleanup_fd(&endpoint->base);
+	cleanup_fd(&endpoint->spare);
 	free(endpoint->written.items);
 	free(endpoint->target);
 }

@@ -28,6 +28,7 @@ struct endpoint {
 	bool is_series; /* a path with {rotation} */
 	uint64_t keep;	/* 0 is all */
 	int base;	/* the working folder at the start, since the program may leave it */
+	int spare;	/* an unnamed file that holds room for the next claim, or -1 */
 	ARRAY(struct written_file) written;
 
 	/* The latest claim. */
@@ -45,6 +46,9 @@ int endpoint_init(struct endpoint *endpoint, const char *target, const struct ou
 /* Connects, or opens and locks the file; of a series, the next that does not exist. */
 int endpoint_claim(struct endpoint *endpoint, struct traceprobe_error *error);
 int endpoint_clear(struct endpoint *endpoint, struct traceprobe_error *error);
+
+/* Holds room for the next file of a series, until it is cleared. False if the disk is full. */
+bool endpoint_reserve(struct endpoint *endpoint, off_t size);
 
 /* Closes. A file that was made for the claim and never cleared is removed. */
 int endpoint_release(struct endpoint *endpoint, struct traceprobe_error *error);

@@ -169,12 +169,12 @@ static bool window_covers(const struct flight *flight, const struct traceprobe_e
 static void fire(struct flight *flight, const struct trigger *trigger,
 		 const struct traceprobe_event *event)
 {
-	uint64_t skipped = flight->trigger_limit.skipped;
+	uint64_t skipped = flight->trigger_limit.skipped, now_ns = parts_arrival(event);
 
 	if (flight->in_window) {
 		flight->trigger_limit.skipped += !window_covers(flight, event);
-	} else if (rate_limit_allows(&flight->trigger_limit, end_of(event))) {
-		open_window(flight, end_of(event) + AFTERMATH_NS);
+	} else if (rate_limit_allows(&flight->trigger_limit, now_ns)) {
+		open_window(flight, now_ns + AFTERMATH_NS);
 		mark_set(&flight->mark, trigger, event, skipped);
 	}
 }
@@ -365,5 +365,5 @@ uint64_t flight_lost(const struct flight *flight)
 	const struct parts *parts = flight->parts;
 
 	return flight->oversized_hits +
-	       (parts->failed ? flight->window_hits - parts->closed_events : 0);
+	       (parts->failed ? flight->window_hits - parts_saved(parts) : 0);
 }

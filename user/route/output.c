@@ -46,7 +46,7 @@ static void publish(struct output *output)
 	snprintf(progress->path, sizeof(progress->path), "%s",
 		 parts->count ? parts->endpoint.path : parts->endpoint.target);
 	progress->parts = parts->count;
-	progress->events = parts->closed_events + (parts->sink ? parts->summary.events : 0);
+	progress->events = parts_saved(parts);
 	progress->lost = parts->session ? parts->session->lost : 0;
 	if (output->flight)
 		progress->lost += flight_lost(output->flight);

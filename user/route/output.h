@@ -5,10 +5,9 @@
  */
 #pragma once
 
-#include <stdatomic.h>
-
 #include <traceprobe/session.h>
 
+#include "collect/urgency.h"
 #include "decode/sink.h"
 #include "support/account.h"
 #include "support/error.h"
@@ -19,8 +18,8 @@ struct output;
 struct output_host {
 	pid_t pid;		       /* fills in {pid} */
 	const struct account *account; /* whose rights open files; NULL for our own */
-	const atomic_bool *impatient;  /* see struct destination */
-	struct warnings warnings;      /* may be called from the output's thread */
+	const _Atomic enum urgency *urgency;
+	struct warnings warnings; /* may be called from the output's thread */
 	/* Gives the sink the spans that are open now, as unfinished, and leaves them open. */
 	void (*peek_open_spans)(void *context, struct sink *sink);
 	void *context;

@@ -2,6 +2,9 @@
 
 #include "support/cleanup.h"
 
+/* Enough for the header and the trailer of any format. */
+#define SPARE_SIZE 16384
+
 struct traceprobe_error *parts_error(struct parts *parts)
 {
 	return parts->failed ? NULL : &parts->error;
@@ -34,7 +37,7 @@ bool parts_prepare(struct parts *parts)
 	parts->destination = (struct destination){ .fd = endpoint->fd,
 						   .name = endpoint->path,
 						   .gzip = parts->destination.gzip,
-						   .impatient = endpoint->host->impatient };
+						   .urgency = endpoint->host->urgency };
 	return true;
 }
 
@@ -57,8 +60,27 @@ bool parts_begin(struct parts *parts, bool starts_midway)
 
 void parts_flush(struct parts *parts)
 {
-	if (parts->sink && !parts_check(parts, parts->sink->flush(parts->sink, parts_error(parts))))
+	if (parts->sink &&
+	    !parts_check(parts, parts->sink->flush(parts->sink, parts_error(parts))) &&
+	    !parts->endpoint.is_stored)
 		parts_end(parts);
+}
+
+void parts_end_for_next(struct parts *parts)
+{
+	if (parts->failed)
+		return;
+	parts_flush(parts);
+	if (!parts->failed && endpoint_reserve(&parts->endpoint, SPARE_SIZE))
+		parts_end(parts);
+}
+
+uint64_t parts_saved(const struct parts *parts)
+{
+	if (!parts->sink)
+		return parts->closed_events;
+	return parts->closed_events +
+	       (parts->failed ? parts->destination.saved_hits : parts->summary.events);
 }
 
 void parts_end(struct parts *parts)

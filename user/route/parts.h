@@ -1,11 +1,15 @@
 /*
  * Writes an output's parts one after another, each a whole trace with counts of its own. Most
- * outputs have just one. The first failure ends the part, and no other begins.
+ * outputs have just one. After a failure no other begins. A file that failed stays open, and goes
+ * on counting, so that it states all that it lacks.
  */
 #pragma once
 
+#include <sys/param.h>
+
 #include "route/endpoint.h"
 #include "route/flow_repair.h"
+#include "support/clock.h"
 #include "write/format.h"
 
 struct parts {
@@ -43,6 +47,19 @@ static inline void parts_event(struct parts *parts, const struct traceprobe_even
 	else
 		parts->sink->event(parts->sink, event);
 }
+
+/* A program may state any time for an event. One that ends in the future must not move deadlines.
+ */
+static inline uint64_t parts_arrival(const struct traceprobe_event *event)
+{
+	return MIN(event->time_ns + event->duration_ns, clock_now());
+}
+
+/* Ends the open part, unless the disk is full: a next one could not even say so. */
+void parts_end_for_next(struct parts *parts);
+
+/* The hits in all parts that have really been written. */
+uint64_t parts_saved(const struct parts *parts);
 
 /* These do nothing if no part is open. */
 void parts_flush(struct parts *parts);

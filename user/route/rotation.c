@@ -39,13 +39,15 @@ static void end_part(struct rotation *rotation)
 	if (!rotation->parts->sink)
 		return;
 	settle(rotation, false);
-	parts_end(rotation->parts);
+	parts_end_for_next(rotation->parts);
 }
 
 static void pass_deadline(struct rotation *rotation, uint64_t now_ns)
 {
 	uint64_t late = now_ns - rotation->deadline_ns;
 
+	if (now_ns < rotation->deadline_ns)
+		return;
 	rotation->deadline_ns = now_ns + (rotation->period_ns - late % rotation->period_ns);
 	if (rotation->parts->taken)
 		end_part(rotation);
@@ -64,14 +66,13 @@ static void take_event(struct sink *sink, const struct traceprobe_event *event)
 {
 	struct rotation *rotation = SINK_OWNER(sink, struct rotation);
 	struct parts *parts = rotation->parts;
-	uint64_t end_ns = event->time_ns + event->duration_ns;
 
-	if (end_ns >= rotation->deadline_ns)
-		pass_deadline(rotation, end_ns);
+	if (event->time_ns + event->duration_ns >= rotation->deadline_ns)
+		pass_deadline(rotation, parts_arrival(event));
 	if (!parts->sink && !parts_begin(parts, true))
 		return;
 	parts_event(parts, event);
-	if (parts->destination.size >= rotation->size_limit)
+	if (parts->destination.size >= rotation->size_limit && !parts->failed)
 		end_if_full(rotation);
 }
 
@@ -94,7 +95,7 @@ void rotation_start(struct rotation *rotation)
 
 void rotation_advance(struct rotation *rotation, uint64_t now_ns)
 {
-	if (rotation->period_ns && now_ns >= rotation->deadline_ns)
+	if (rotation->period_ns)
 		pass_deadline(rotation, now_ns);
 	if (rotation->parts->sink)
 		settle(rotation, false);
@@ -103,7 +104,8 @@ void rotation_advance(struct rotation *rotation, uint64_t now_ns)
 void rotation_next(struct rotation *rotation)
 {
 	end_part(rotation);
-	parts_begin(rotation->parts, true);
+	if (!rotation->parts->sink)
+		parts_begin(rotation->parts, true);
 }
 
 void rotation_finish(struct rotation *rotation)

@@ -34,13 +34,15 @@ int pump_open_output(struct pump *pump, const struct traceprobe_output_options *
 		     struct output_host host, struct traceprobe_error *error)
 {
 	pump->host = host;
-	pump->host.impatient = &pump->spool->is_urgent;
+	pump->host.urgency = &pump->reader.urgency;
 	pump->host.peek_open_spans = open_spans_peek;
 	pump->host.context = pump;
 	pump->output = output_open(options, &pump->host, error);
 	if (!pump->output)
 		return -error->errnum;
 	pump->sink = output_sink(pump->output);
+	pump->gaps = (struct gap_warnings){ host.warnings, .given = &pump->spool->warnings_given };
+	decoder_on_notice(pump->decoder, gap_warnings_hear, &pump->gaps);
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 
 #include "collect/spool.h"
 #include "decode/decoder.h"
+#include "route/gap_warnings.h"
 #include "route/output.h"
 
 enum pump_request {
@@ -21,6 +22,7 @@ struct pump {
 	struct sink *sink;     /* NULL for raw records, which are decoded only to be counted */
 	struct output *output; /* NULL for the listeners */
 	struct output_host host;
+	struct gap_warnings gaps;
 	int notify_fd;
 	pthread_t thread;
 	bool has_thread;

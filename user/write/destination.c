@@ -48,13 +48,24 @@ int destination_fail(const struct destination *destination, int errnum,
 			    strerror_r(errnum, cause, sizeof(cause)), remedy_for(errnum));
 }
 
-static int await_room(const struct destination *destination)
+/* The bytes that the reader has yet to take, or 0 if the kernel does not say. */
+static int unread_size(int fd, mode_t mode)
+{
+	int size = 0;
+
+	ioctl(fd, S_ISFIFO(mode) ? FIONREAD : TIOCOUTQ, &size);
+	return size;
+}
+
+/* A socket polls as ready only once a third of its queue has gone, so progress is watched too. */
+static int await_room(const struct destination *destination, mode_t mode)
 {
 	struct pollfd wanted = { .fd = destination->fd, .events = POLLOUT };
+	int unread = unread_size(destination->fd, mode);
 	uint64_t since = clock_now();
 
-	while (poll(&wanted, 1, POLL_MS) <= 0) {
-		if (!destination->impatient || !atomic_load(destination->impatient))
+	while (poll(&wanted, 1, POLL_MS) <= 0 && unread_size(destination->fd, mode) == unread) {
+		if (!destination->urgency || *destination->urgency == URGENCY_NONE)
 			since = clock_now();
 		else if (clock_now() - since >= STALL_LIMIT_S * NS_PER_S)
 			return -ETIMEDOUT;
@@ -87,7 +98,7 @@ static ssize_t write_some(const struct destination *destination, mode_t mode, in
 	if (own >= 0)
 		return write(own, data, size);
 	/* Only a pipe or a terminal has a reader that can stall. */
-	if (!destination->impatient || !(S_ISFIFO(mode) || isatty(destination->fd)))
+	if (!destination->urgency || !(S_ISFIFO(mode) || isatty(destination->fd)))
 		return write(destination->fd, data, size);
 	/* Another user's pipe cannot be reopened, but takes this much once it polls as ready. */
 	if (poll(&wanted, 1, 0) > 0)
@@ -103,7 +114,7 @@ static int write_all(struct destination *destination, const char *data, size_t s
 
 	if (fstat(destination->fd, &file))
 		return -errno;
-	if (destination->impatient)
+	if (destination->urgency)
 		own = reopen_nonblocking(destination->fd, file.st_mode);
 	while (size) {
 		ssize_t written = write_some(destination, file.st_mode, own, data, size);
@@ -116,7 +127,7 @@ static int write_all(struct destination *destination, const char *data, size_t s
 			return -ENOSPC;
 		} else if (errno != EAGAIN && errno != EINTR) {
 			return -errno;
-		} else if (await_room(destination)) {
+		} else if (await_room(destination, file.st_mode)) {
 			return -ETIMEDOUT;
 		}
 	}

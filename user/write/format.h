@@ -1,10 +1,9 @@
 /* The formats that events can be written in. */
 #pragma once
 
-#include <stdatomic.h>
-
 #include <traceprobe/format.h>
 
+#include "collect/urgency.h"
 #include "decode/sink.h"
 
 /* Where a format writes, and how far it has got. It outlives the sink, which leaves `fd` open. */
@@ -12,8 +11,7 @@ struct destination {
 	int fd;		  /* an empty file, a pipe, a socket, a terminal, or a format's folder */
 	const char *name; /* for messages */
 	bool gzip;
-	/* NULL, or true while a reader that takes nothing for some seconds is to be given up. */
-	const atomic_bool *impatient;
+	const _Atomic enum urgency *urgency; /* NULL if nothing waits for this writer */
 
 	uint64_t size;	     /* bytes taken so far, buffered ones included */
 	uint64_t saved_hits; /* the sum of `hits` over the events that have really been written */

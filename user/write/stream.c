@@ -1,6 +1,7 @@
 #include "write/stream.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -140,7 +141,9 @@ static void extend_file(struct stream *stream, struct iovec body, bool last)
 
 	if (stream->offset + (off_t)job.written > stream->end || !status)
 		stream->end = stream->offset + (off_t)job.written;
-	kept = job.written > job.trailer.iov_len ? job.written - job.trailer.iov_len : 0;
+	/* A trailer that is written only at the end will need its room too. */
+	kept = status ? MAX(job.trailer.iov_len, PADDED_SIZE) : job.trailer.iov_len;
+	kept = job.written > kept ? job.written - kept : 0;
 	kept = save_events(stream, body, kept);
 	stream->offset += (off_t)kept;
 	stream->destination->size += kept;
@@ -159,6 +162,8 @@ static void mend_file(struct stream *stream, bool last)
 		job.trailer = make_trailer(stream, room, last);
 	if (!overwrite_run(&job))
 		stream->end = stream->offset + (off_t)job.written;
+	else if (last && stream->end == stream->offset)
+		overwrite_run(&(struct overwrite){ job.fd, job.offset, .truncate = true });
 }
 
 static void send_piece(struct stream *stream, struct iovec piece)
