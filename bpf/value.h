@@ -22,24 +22,76 @@ static __always_inline __u64 register_read(const struct hit *hit, __u64 number)
 	return number < REGISTER_COUNT ? hit->registers[number] : 0;
 }
 
+/*
+ * Go moves stacks, and goroutines between threads. What stays is the goroutine's g, which begins
+ * with its stack's bounds and is over 256 bytes long, and the depth below the top of that stack.
+ */
+static __always_inline __u64 go_frame(__u64 stack_pointer, __u64 g)
+{
+	__u64 bounds[2];
+
+	if (bpf_copy_from_user(bounds, sizeof(bounds), (void *)g) || stack_pointer < bounds[0] ||
+	    stack_pointer > bounds[1])
+		return stack_pointer;
+	return (g >> 8) << 32 | (__u32) ~(bounds[1] - stack_pointer);
+}
+
+static __always_inline bool memory_read(__u64 *value, __u64 size, __u64 address)
+{
+	*value = 0;
+	barrier_var(size);
+	return size <= sizeof(*value) && !bpf_copy_from_user(value, size, (void *)address);
+}
+
+static __always_inline bool pointers_follow(const struct operand *operand, __u64 *value)
+{
+	for (__u32 i = 0; i < OPERAND_MAX_LOADS && i < operand->load_count; i++) {
+		bool is_last = i + 1 == operand->load_count;
+
+		if (!*value)
+			return false;
+		*value += operand->offsets[i];
+		if (is_last && operand->array_size)
+			break;
+		if (!memory_read(value,
+				 is_last ? TRACEPROBE_VALUE_SIZE(operand->type) : sizeof(*value),
+				 *value))
+			return false;
+	}
+	return true;
+}
+
+static __always_inline __u64 bits_take(const struct operand *operand, __u64 value)
+{
+	__u64 unused = (64 - operand->bit_size) & 63;
+
+	value <<= (unused - operand->bit_offset) & 63;
+	return operand->type < TRACEPROBE_VALUE_UNSIGNED ? (__u64)((__s64)value >> unused)
+							 : value >> unused;
+}
+
 static __always_inline bool operand_read(const struct hit *hit, const struct operand *operand,
 					 __u64 *value)
 {
 	__u64 base = register_read(hit, operand->base);
-	__u64 size = TRACEPROBE_VALUE_SIZE(operand->type);
 
 	*value = 0;
 	if (operand->mode == OPERAND_REGISTER) {
 		*value = (base >> (operand->shift & 63)) + operand->number;
 	} else if (operand->mode == OPERAND_CONSTANT) {
 		*value = operand->number;
+	} else if (operand->mode == OPERAND_GO_FRAME) {
+		*value = go_frame(base, register_read(hit, operand->index));
 	} else {
 		base += operand->number +
 			(register_read(hit, operand->index) << (operand->shift & 63));
-		barrier_var(size);
-		return operand->mode == OPERAND_MEMORY && size <= sizeof(*value) &&
-		       !bpf_copy_from_user(value, size, (void *)base);
+		return operand->mode == OPERAND_MEMORY &&
+		       memory_read(value, TRACEPROBE_VALUE_SIZE(operand->type), base);
 	}
+	if (!pointers_follow(operand, value))
+		return false;
+	if (operand->bit_size)
+		*value = bits_take(operand, *value);
 	return true;
 }
 
@@ -121,7 +173,14 @@ __noinline int value_read(struct hit *hit, const struct site_spec *spec, __u64 i
 			is_read &= operand_read(hit, &spec->operands[size_at], &size);
 			size = (__u32)size;
 		}
-		string = string_prepare(&word, operand->type, size);
+		/* Text of no length is empty even at address 0, as Go's is. */
+		if (size)
+			string = string_prepare(&word, operand->type, size);
+		else
+			word = 0;
+		if (operand->array_size && operand->array_size != OPERAND_ENDLESS_ARRAY &&
+		    (word & TRACEPROBE_STRING_SIZE_MASK) >= operand->array_size)
+			word = operand->array_size;
 		hit->record.stamp.head.size += word & TRACEPROBE_STRING_SIZE_MASK;
 	}
 	hit->record.stamp.head.flags |= !is_read << index;

@@ -20,22 +20,29 @@ static const char help[] =
 	"  -p, --pid PID            a running process\n"
 	"  -c, --categories FILTER  only the sites that this filter would record; may be repeated\n"
 	"      --description FILE   names and types for stock probes; may be repeated\n"
+	"      --function PATTERN   the functions that record would trace, and why any is refused\n"
+	"      --args ARGUMENTS     the types of these arguments of the --function before it\n"
 	"      --json               print an array of objects\n"
 	"\n"
 	"Examples:\n"
 	"  traceprobe list ./server\n"
 	"  traceprobe list -c 'http,-http.tls' -p 1234\n"
-	"  traceprobe list --json libplugin.so\n";
+	"  traceprobe list --json libplugin.so\n"
+	"  traceprobe list --function 'handle_*' ./server\n";
 
 enum {
 	OPTION_JSON = OPTION_FIRST_LONG,
-	OPTION_DESCRIPTION
+	OPTION_DESCRIPTION,
+	OPTION_FUNCTION,
+	OPTION_ARGS,
 };
 
 static const struct option long_options[] = {
 	{ "pid", required_argument, NULL, 'p' },
 	{ "categories", required_argument, NULL, 'c' },
 	{ "description", required_argument, NULL, OPTION_DESCRIPTION },
+	{ "function", required_argument, NULL, OPTION_FUNCTION },
+	{ "args", required_argument, NULL, OPTION_ARGS },
 	{ "json", no_argument, NULL, OPTION_JSON },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
@@ -54,7 +61,7 @@ struct row {
 struct listing {
 	struct traceprobe_list_options options;
 	char *filter;
-	struct words descriptions;
+	struct words descriptions, functions, function_args;
 	bool as_json;
 	struct row *rows;
 	size_t count;
@@ -152,7 +159,9 @@ static int report_no_sites(const struct listing *listing)
 	char process[32];
 
 	snprintf(process, sizeof(process), "process %d", listing->options.pid);
-	if (listing->filter)
+	if (listing->functions.count)
+		message_print("no function in %s would be traced", path ?: process);
+	else if (listing->filter)
 		message_print("no probes in %s match \"%s\": leave out -c to see what there is",
 			      path ?: process, listing->filter);
 	else
@@ -169,6 +178,8 @@ static int list(struct listing *listing)
 
 	listing->options.filter = listing->filter;
 	listing->options.descriptions = listing->descriptions.items;
+	listing->options.functions = listing->functions.items;
+	listing->options.function_args = listing->function_args.items;
 	listing->options.on_site = listing->as_json ? print_json_site : add_row;
 	count = traceprobe_list_sites(&listing->options, &error);
 	if (listing->as_json && listing->count)
@@ -184,6 +195,7 @@ static int list(struct listing *listing)
 
 static int run(struct listing *listing, int argc, char **argv)
 {
+	struct words *args = &listing->function_args;
 	int option;
 
 	while ((option = getopt_long(argc, argv, ":p:c:h", long_options, NULL)) != -1) {
@@ -199,6 +211,16 @@ static int run(struct listing *listing, int argc, char **argv)
 			break;
 		case OPTION_DESCRIPTION:
 			words_add(&listing->descriptions, optarg);
+			break;
+		case OPTION_FUNCTION:
+			words_add(&listing->functions, optarg);
+			words_add(&listing->function_args, "");
+			break;
+		case OPTION_ARGS:
+			if (!args->count || *args->items[args->count - 1])
+				return message_usage("list",
+						     "give one --args after each --function");
+			args->items[args->count - 1] = optarg;
 			break;
 		case OPTION_JSON:
 			listing->as_json = true;
@@ -230,5 +252,7 @@ int list_main(int argc, char **argv)
 	free(listing.rows);
 	free(listing.filter);
 	free(listing.descriptions.items);
+	free(listing.functions.items);
+	free(listing.function_args.items);
 	return status;
 }

@@ -90,8 +90,21 @@ SECTION_TEST(whole_stack, functions_get_spans, PAGE, "Functions")
 			"  return shop::Till().serve(std::getchar()) == 0;\n"
 			"}");
 	shell("c++ till.cc -o till");
+	assert_contains(shell(command("traceprobe list")), "shop::Till::serve");
 	struct process *till = puppet_start("./till");
 
-	trace_only(trace_written(record_puppet(fill(command("Till"), "PID", till->id), till, "")),
+	trace_only(trace_written(record_puppet(fill(command("Till::"), "PID", till->id), till, "")),
 		   "X", "shop::Till::serve");
+}
+
+SECTION_TEST(whole_stack, functions_get_arguments, PAGE, "Arguments and results")
+{
+	save("server.c", "struct request { int id; const char *path; };\n"
+			 "int serve(struct request *request, int tries) { return 404; }\n"
+			 "int main(void) { return !serve(&(struct request){ 1, \"/a\" }, 2); }");
+	shell("cc -g server.c -o server");
+	assert_args(trace_only(trace_written(shell_start(command("./server"))), "X", "serve"),
+		    "{'path':'/a','tries':2,'status':404}");
+	assert_contains(json_show(trace_written(shell_start(command("libc:open")))->events),
+			"\"/etc/passwd\"");
 }

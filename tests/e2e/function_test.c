@@ -253,12 +253,49 @@ TEST(function, zlib_is_traced_in_a_stock_program)
 	assert_text(spans_show(trace), "deflate deflate deflate deflate deflate");
 }
 
-TEST(function, a_go_program_is_unharmed_when_its_stack_moves)
+TEST(function, a_go_call_keeps_its_span_when_its_stack_moves)
 {
 	struct outcome outcome = traced("main.descend", FIXTURE("growing.go", DIRECT), NULL);
 
 	cr_assert_eq(trace_count(outcome.trace, "X", "main.descend"), 501);
 	assert_totals(outcome.trace, 1002, 0);
-	assert_contains(spans_show(outcome.trace), "main.descend!");
-	assert_contains(outcome.errors, "is a Go program");
+	cr_assert_not(strchr(spans_show(outcome.trace), '!'));
+}
+
+TEST(function, rust_names_are_those_of_nm_in_both_manglings)
+{
+	static const char *const manglings[] = { "-Copt-level=0", "-Csymbol-mangling-version=v0" };
+
+	require_compiler("rustc");
+	for (size_t i = 0; i < sizeof(manglings) / sizeof(*manglings); i++) {
+		struct trace *trace;
+
+		process_expect(RUN("rustc", "-g", manglings[i], "--crate-name=app",
+				   source_path("tests/fixtures/functions.rs")),
+			       0);
+		trace = RECORD("--function", "app::shop::price", "--args", "*,total=ret",
+			       "--function", "<app::shop::Till as app::shop::Ring>::ring", "--args",
+			       "sum=self->sum", "--", "./app");
+		assert_args(trace_only(trace, "X", "app::shop::price"),
+			    "{'item': 'pear', 'count': -3, 'total': -12}");
+		assert_args(trace_only(trace, "X", "<app::shop::Till as app::shop::Ring>::ring"),
+			    "{'sum': -12}");
+	}
+}
+
+TEST(function, list_shows_what_would_be_traced_and_why_the_rest_would_not)
+{
+	const char *program = FUNCTIONS();
+	struct process *list = CLI("list", "--json", "--function", "pass_*", "--function",
+				   "table_sum", "--function", "descnd", program);
+	json_t *sites = json_parse(process_expect(list, 0)->out.text);
+
+	assert_count(sites, 3);
+	assert_contains(events_join(sites, "name"), "pass_odd");
+	assert_contains(list->err.text, "function table_sum in");
+	assert_contains(list->err.text, "data among its instructions");
+	assert_contains(list->err.text, "no function matches \"descnd\"");
+	assert_contains(
+		process_expect(CLI("list", "--function", "table_sum", program), 1)->err.text,
+		"would be traced");
 }

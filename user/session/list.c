@@ -1,9 +1,11 @@
 /* Lists the sites of a file or a process. */
 #include <fcntl.h>
+#include <search.h>
 
 #include <traceprobe/session.h>
 
 #include "decode/site_table.h"
+#include "sites/function_sites.h"
 #include "sites/mappings.h"
 #include "sites/site.h"
 #include "sites/sources.h"
@@ -20,16 +22,28 @@ struct listing {
 	int count;
 };
 
-/* A scope is shown once, as it was written. A stock probe that ends a span is a site of its own. */
+static bool is_shown(const struct listing *listing, const struct site *site)
+{
+	bool is_function = !strcmp(site->category, FUNCTION_CATEGORY) &&
+			   site->access == FILTER_UNLESS_EXCLUDED;
+
+	if (site->kind == TRACEPROBE_KIND_ANCHOR ||
+	    is_function != (listing->sources->patterns.list.count > 0))
+		return false;
+	/* A scope is shown once, as it was written. A stock probe that ends one is a site of its
+	 * own. */
+	if (site->kind == TRACEPROBE_KIND_SCOPE_END && (!*site->name || is_function))
+		return false;
+	return !listing->filter ||
+	       filter_selects(listing->filter, text_of(site->category), site->access);
+}
+
 static int site_show(struct listing *listing, const struct site *site, const char *path)
 {
 	AUTO_FREE struct record_site *record = NULL;
 	AUTO_FREE struct known_site *known = NULL;
 
-	if (site->kind == TRACEPROBE_KIND_ANCHOR ||
-	    (site->kind == TRACEPROBE_KIND_SCOPE_END && !*site->name) ||
-	    (listing->filter &&
-	     !filter_selects(listing->filter, text_of(site->category), site->access)))
+	if (!is_shown(listing, site))
 		return 0;
 	if (site->warning)
 		warnings_add(&listing->warnings, "%s", site->warning);
@@ -43,12 +57,36 @@ static int site_show(struct listing *listing, const struct site *site, const cha
 	return 0;
 }
 
+/* A function's exits follow its entry, and what its returns record is shown with that. */
+static struct site with_results(const struct site *entry, const struct site *end,
+				struct site_value values[static 2 * RECORD_MAX_VALUES])
+{
+	struct site joined = *entry;
+
+	if (entry->kind != TRACEPROBE_KIND_SCOPE || entry->access != FILTER_UNLESS_EXCLUDED)
+		return joined;
+	joined.values = memcpy(values, entry->values, entry->value_count * sizeof(*values));
+	for (const struct site *way = entry + 1;
+	     way < end && way->kind == TRACEPROBE_KIND_SCOPE_END &&
+	     joined.value_count == entry->value_count;
+	     way++)
+		for (size_t i = 1; i < way->value_count; i++)
+			if (strcmp(way->values[i].key, FUNCTION_TAIL_CALL_KEY) != 0)
+				values[joined.value_count++] = way->values[i];
+	return joined;
+}
+
 static int sites_show(struct listing *listing, const struct object *object)
 {
+	struct site_value values[2 * RECORD_MAX_VALUES];
 	int result = 0;
 
-	for (size_t i = 0; result == 0 && i < object->sites.count; i++)
-		result = site_show(listing, &object->sites.items[i], object->path);
+	ARRAY_EACH(site, object->sites) {
+		struct site shown =
+			with_results(site, object->sites.items + object->sites.count, values);
+
+		result = result ?: site_show(listing, &shown, object->path);
+	}
 	return result;
 }
 
@@ -83,9 +121,13 @@ static int file_list(struct listing *listing, const char *path)
 	return result;
 }
 
-static bool is_same_file(const struct mapping *a, const struct mapping *b)
+static int compare_files(const void *left, const void *right)
 {
-	return a->device == b->device && a->inode == b->inode;
+	const struct mapping *a = left, *b = right;
+
+	if (a->device != b->device)
+		return a->device < b->device ? -1 : 1;
+	return (a->inode > b->inode) - (a->inode < b->inode);
 }
 
 static int mapping_list(struct listing *listing, const struct mappings *mappings,
@@ -105,12 +147,19 @@ static int mapping_list(struct listing *listing, const struct mappings *mappings
 			     mapping->path, strerror(-fd));
 	else if (cause.errnum && cause.errnum != ENOEXEC)
 		warnings_add(&listing->warnings, "%s", cause.message);
-	ARRAY_EACH(part, mappings->list)
-		if (result == 0 && object && object->registry.semaphores &&
-		    is_same_file(part, mapping) && mapping_has(part, object->registry.anchors))
-			result = registry_show(listing, object, mappings, part);
+	for (size_t i = 0; object && object->registry.semaphores && i < mappings->list.count; i++) {
+		const struct mapping *part = &mappings->list.items[i];
+
+		if (!compare_files(part, mapping) && mapping_has(part, object->registry.anchors))
+			result = result ?: registry_show(listing, object, mappings, part);
+	}
 	object_free(object);
 	return result;
+}
+
+static void keep(void *mapping)
+{
+	(void)mapping;
 }
 
 static int process_list(struct listing *listing, pid_t id)
@@ -118,19 +167,34 @@ static int process_list(struct listing *listing, pid_t id)
 	pid_t pid = process_find(id, listing->error);
 	struct mappings mappings;
 	int result = pid < 0 ? pid : mappings_read(&mappings, pid, listing->error);
+	void *files = NULL;
 
 	if (result < 0)
 		return result;
 	for (size_t i = 0; result == 0 && i < mappings.list.count; i++) {
-		const struct mapping *mapping = &mappings.list.items[i],
-				     *first = mappings.list.items;
+		struct mapping *mapping = &mappings.list.items[i],
+			       **first = tsearch(mapping, &files, compare_files);
 
-		while (!is_same_file(first, mapping))
-			first++;
-		if (first == mapping)
+		if (!first)
+			result = error_no_memory(listing->error);
+		else if (*first == mapping)
 			result = mapping_list(listing, &mappings, mapping);
 	}
+	tdestroy(files, keep);
 	mappings_free(&mappings);
+	return result;
+}
+
+static int target_list(struct listing *listing)
+{
+	int result;
+
+	listing->sources->patterns.shows_all_refusals = true;
+	result = listing->options.path ? file_list(listing, listing->options.path)
+				       : process_list(listing, listing->options.pid);
+	result = result ?: sources_verify(listing->sources, listing->error);
+	if (result == 0)
+		sources_check(listing->sources, &listing->warnings);
 	return result;
 }
 
@@ -147,12 +211,9 @@ int traceprobe_list_sites(const struct traceprobe_list_options *options,
 	listing.warnings = (struct warnings){ taken->on_warning, taken->context };
 	if (taken->filter && !(listing.filter = filter_parse(taken->filter, listing.error)))
 		return -listing.error->errnum;
-	listing.sources = sources_parse(NULL, NULL, taken->descriptions, listing.error);
-	if (!listing.sources)
-		result = -listing.error->errnum;
-	else
-		result = taken->path ? file_list(&listing, taken->path)
-				     : process_list(&listing, taken->pid);
+	listing.sources = sources_parse(taken->functions, taken->function_args, taken->descriptions,
+					listing.error);
+	result = listing.sources ? target_list(&listing) : -listing.error->errnum;
 	sources_free(listing.sources);
 	filter_free(listing.filter);
 	return result < 0 ? result : listing.count;

@@ -179,7 +179,7 @@ static int category_check(const char *provider, const char *category, json_t *va
 	    strchr(category, ',') || !category_is_valid(text_of(category)))
 		return error_usage(error,
 				   "category \"%.70s\" must be \"%.70s\" or begin with that and a "
-				   "dot, and be letters, digits, _ - and .",
+				   "dot, and have no comma or control character",
 				   category, provider);
 	if (json_unpack_ex(value, &cause, JSON_STRICT, "{s?b so}", "by_name", &is_by_name, "probes",
 			   &probes) < 0)

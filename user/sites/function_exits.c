@@ -306,6 +306,7 @@ static const char *entry_find(const struct body *body, struct function_exits *ex
 			return NULL;
 		if (at->flow != FLOW_NEXT || at->moves_stack || at->is_exclusive)
 			break;
+		exits->registers_lost |= at->registers_set;
 	}
 	return "it begins with an instruction that the kernel cannot probe";
 }
@@ -326,7 +327,7 @@ const char *function_exits_find(struct exit_finder *finder, const struct symbol 
 	struct body body = { finder, .is_go = finder->has_go && !unwound.size };
 	const char *refusal;
 
-	*exits = (struct function_exits){ 0 };
+	*exits = (struct function_exits){ .is_go = body.is_go };
 	if (function->type == STT_GNU_IFUNC)
 		return "the loader picks one of several functions for that name: name those, with the file's debug symbols installed";
 	if (!function->size)

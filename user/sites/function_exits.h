@@ -28,6 +28,8 @@ struct function_exit {
 struct function_exits {
 	uint64_t entry; /* there and at each exit, the stack is as at the first instruction */
 	ARRAY(struct function_exit) list;
+	uint32_t registers_lost; /* set by the instructions that come before the entry */
+	bool is_go;
 };
 
 /* False if memory ran out. Close it either way. */

@@ -54,27 +54,58 @@ static int pattern_parse(struct function_pattern *pattern, const char *text,
 	return 0;
 }
 
-int function_patterns_add(function_pattern_list *patterns, const char *text,
+int function_patterns_add(struct function_patterns *patterns, const char *text, const char *args,
 			  struct traceprobe_error *error)
 {
-	if (patterns->count == FUNCTION_PATTERN_MAX_COUNT ||
+	struct function_pattern *pattern;
+
+	if (patterns->list.count == FUNCTION_PATTERN_MAX_COUNT ||
 	    strlen(text) >= FUNCTION_PATTERN_MAX_SIZE)
 		return error_usage(error,
 				   "there may be %d function patterns, each shorter than %d bytes: "
 				   "use wildcards",
 				   FUNCTION_PATTERN_MAX_COUNT, FUNCTION_PATTERN_MAX_SIZE);
-	if (!ARRAY_PUSH(*patterns, (struct function_pattern){ 0 }))
+	if (!ARRAY_PUSH(patterns->list, (struct function_pattern){ 0 }))
 		return error_no_memory(error);
-	return pattern_parse(&patterns->items[patterns->count - 1], text, error);
+	pattern = &patterns->list.items[patterns->list.count - 1];
+	return pattern_parse(pattern, text, error)
+		       ?: function_args_parse(&pattern->args, args ?: "", error);
 }
 
-void function_patterns_free(function_pattern_list *patterns)
+void function_patterns_free(struct function_patterns *patterns)
 {
-	ARRAY_EACH(pattern, *patterns) {
+	ARRAY_EACH(pattern, patterns->list) {
 		free(pattern->text);
 		free(pattern->file);
+		function_args_free(&pattern->args);
 	}
-	free(patterns->items);
+	free(patterns->list.items);
+}
+
+int function_patterns_verify(struct function_patterns *patterns, struct traceprobe_error *error)
+{
+	patterns->are_verified = true;
+	ARRAY_EACH(pattern, patterns->list)
+		ARRAY_EACH(arg, pattern->args) {
+			if (!arg->fault.errnum || arg->was_found)
+				continue;
+			arg->was_fault_shown = true;
+			return error_usage(error, "%s", arg->fault.message);
+		}
+	return 0;
+}
+
+void function_patterns_show_faults(struct function_patterns *patterns,
+				   const struct warnings *warnings)
+{
+	ARRAY_EACH(pattern, patterns->list)
+		ARRAY_EACH(arg, pattern->args) {
+			if (!arg->fault.errnum || arg->was_fault_shown ||
+			    !(arg->was_found || patterns->are_verified))
+				continue;
+			arg->was_fault_shown = true;
+			warnings_add(warnings, "%s", arg->fault.message);
+		}
 }
 
 /* Tries the text whole, and then up to each dot. Names such as "operator[]" are no globs. */

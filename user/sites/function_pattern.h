@@ -3,8 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "support/array.h"
-#include "support/error.h"
+#include "sites/function_args.h"
 
 #define FUNCTION_PATTERN_MAX_COUNT 256
 #define FUNCTION_PATTERN_MAX_SIZE 4096
@@ -15,16 +14,29 @@ struct function_pattern {
 	const char *glob;
 	dev_t device; /* of a file that is given by a path that exists */
 	ino_t inode;
+	function_arg_list args;
 	/* What has come of it so far. */
 	bool has_met_file, has_matched;
 	char stripped[256]; /* the first file searched that had only its exported names */
 };
 
-typedef ARRAY(struct function_pattern) function_pattern_list;
+struct function_patterns {
+	ARRAY(struct function_pattern) list;
+	bool are_verified;	 /* so a wrong argument is now only a warning */
+	bool shows_all_refusals; /* and not just the first few of each file */
+};
 
-int function_patterns_add(function_pattern_list *patterns, const char *text,
+/* `args` may be NULL. */
+int function_patterns_add(struct function_patterns *patterns, const char *text, const char *args,
 			  struct traceprobe_error *error);
-void function_patterns_free(function_pattern_list *patterns);
+void function_patterns_free(struct function_patterns *patterns);
+
+/* Fails if functions have matched and none of them has one of the arguments. */
+int function_patterns_verify(struct function_patterns *patterns, struct traceprobe_error *error);
+
+/* Warns, once for each, of the arguments that some function lacks. */
+void function_patterns_show_faults(struct function_patterns *patterns,
+				   const struct warnings *warnings);
 
 bool function_pattern_covers_file(const struct function_pattern *pattern, const char *path,
 				  const struct stat *status);

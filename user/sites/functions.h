@@ -1,4 +1,4 @@
-/* Makes sites at the entries and exits of the functions that the user has asked for. */
+/* Finds the functions that the user has asked for among a file's symbols, and adds their sites. */
 #pragma once
 
 #include "sites/elf_file.h"
@@ -8,5 +8,5 @@
 #define FUNCTIONS_MAX_MATCHES 5000 /* of one pattern in one file */
 
 int functions_find(struct object *object, const struct elf_file *file,
-		   function_pattern_list *patterns, const struct warnings *warnings,
+		   struct function_patterns *patterns, const struct warnings *warnings,
 		   struct traceprobe_error *error);

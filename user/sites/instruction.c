@@ -4,6 +4,7 @@
 #include <elf.h>
 #include <string.h>
 
+#include "sites/operand.h"
 #include "support/array.h"
 
 #if CS_API_MAJOR < 5
@@ -133,6 +134,22 @@ static void x86_operands_read(const cs_insn *insn, struct instruction *instructi
 		instruction->sum_register = (uint16_t)first->reg;
 }
 
+static uint32_t x86_registers_set(csh capstone, const cs_insn *insn)
+{
+	uint8_t read_count, written_count;
+	cs_regs read, written;
+	uint32_t set = 0;
+
+	if (cs_regs_access(capstone, insn, read, &read_count, written, &written_count) != CS_ERR_OK)
+		return UINT32_MAX;
+	for (size_t i = 0; i < written_count; i++) {
+		unsigned number = operand_x86_register(cs_reg_name(capstone, written[i]) ?: "");
+
+		set |= number == OPERAND_NO_REGISTER ? 0 : 1U << number;
+	}
+	return set;
+}
+
 static bool x86_decode(struct instruction_decoder *decoder, const uint8_t *code, size_t size,
 		       struct instruction *instruction)
 {
@@ -149,6 +166,8 @@ static bool x86_decode(struct instruction_decoder *decoder, const uint8_t *code,
 	instruction->is_locked = insn->bytes[0] == 0xf0;
 	instruction->is_unsigned_at_most = insn->id == X86_INS_JBE;
 	x86_operands_read(insn, instruction);
+	if (!instruction->is_probeable && instruction->flow == FLOW_NEXT)
+		instruction->registers_set = x86_registers_set(decoder->capstone, insn);
 	return true;
 }
 
@@ -199,6 +218,7 @@ static bool arm64_decode(const uint8_t *code, size_t size, struct instruction *i
 	arm64_flow_read(word, instruction);
 	instruction->is_nop = word == 0xd503201f;
 	instruction->is_exclusive = is_exclusive;
+	instruction->registers_set = (1U << (word & 31)) & ~(1U << ARM64_SP);
 	instruction->moves_stack = !is_system && (word >> (is_memory ? 5 : 0) & 31) == ARM64_SP;
 	/* The kernel cannot emulate the jumps and returns that authenticate a pointer. */
 	if (instruction->flow == FLOW_INDIRECT || instruction->flow == FLOW_RETURN)

@@ -20,7 +20,9 @@ struct instruction {
 	uint64_t reference; /* an address that it reads or takes, relative to its own; or 0 */
 	uint64_t table;	    /* that an indirect jump indexes by its absolute address, or 0 */
 	enum flow flow;
-	uint16_t sum_register;	/* not 0 if it adds two registers into this one */
+	uint32_t
+		registers_set; /* if it is not probeable: a bit for each, as operands number them */
+	uint16_t sum_register; /* not 0 if it adds two registers into this one */
 	uint16_t jump_register; /* not 0 if it jumps to where this one points */
 	uint8_t size;
 	bool is_probeable; /* every kernel takes a probe on it, and runs it faithfully */

@@ -59,10 +59,8 @@ static struct traceprobe_text take_word(const char **at)
 }
 
 /* `column` says which name it has: 0 for all 64 bits, 4 for the second byte. */
-static bool take_x86_register(const char **at, __u8 *number, size_t *column)
+static bool x86_register_find(struct traceprobe_text name, __u8 *number, size_t *column)
 {
-	struct traceprobe_text name = take(at, "%") ? take_word(at) : TEXT("");
-
 	for (*number = 0; *number < COUNT_OF(x86_registers); ++*number)
 		for (*column = 0; *column < COUNT_OF(x86_registers[0]); ++*column) {
 			const char *known = x86_registers[*number][*column];
@@ -71,6 +69,19 @@ static bool take_x86_register(const char **at, __u8 *number, size_t *column)
 				return true;
 		}
 	return false;
+}
+
+static bool take_x86_register(const char **at, __u8 *number, size_t *column)
+{
+	return take(at, "%") && x86_register_find(take_word(at), number, column);
+}
+
+uint8_t operand_x86_register(const char *name)
+{
+	size_t column;
+	__u8 number;
+
+	return x86_register_find(text_of(name), &number, &column) ? number : OPERAND_NO_REGISTER;
 }
 
 static bool take_x86_address_register(const char **at, __u8 *number)

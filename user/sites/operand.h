@@ -23,6 +23,9 @@ struct operand_scope {
 /* A register, by its DWARF number, plus an offset, as a pointer. Unreadable for a vector one. */
 struct operand operand_of_register(uint16_t machine, uint64_t number, int64_t offset);
 
+/* The number in operands of one such as "edi", or OPERAND_NO_REGISTER. */
+uint8_t operand_x86_register(const char *name);
+
 /* Its DWARF number. */
 static inline uint64_t operand_stack_pointer(uint16_t machine)
 {

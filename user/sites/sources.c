@@ -8,14 +8,17 @@
 #include "sites/stock.h"
 
 static int sources_fill(struct site_sources *sources, const char *const *functions,
-			const char *const *descriptions, struct traceprobe_error *error)
+			const char *const *function_args, const char *const *descriptions,
+			struct traceprobe_error *error)
 {
 	int result = 0;
 
 	for (; result == 0 && descriptions && *descriptions; descriptions++)
 		result = descriptions_add_file(&sources->descriptions, *descriptions, error);
 	for (; result == 0 && functions && *functions; functions++)
-		result = function_patterns_add(&sources->patterns, *functions, error);
+		result = function_patterns_add(
+			&sources->patterns, *functions,
+			function_args && *function_args ? *function_args++ : NULL, error);
 	return result;
 }
 
@@ -24,18 +27,22 @@ struct site_sources *sources_parse(const char *const *functions, const char *con
 {
 	struct site_sources *sources = calloc(1, sizeof(*sources));
 
-	(void)function_args;
 	if (!sources)
 		error_no_memory(error);
-	else if (sources_fill(sources, functions, descriptions, error) == 0)
+	else if (sources_fill(sources, functions, function_args, descriptions, error) == 0)
 		return sources;
 	sources_free(sources);
 	return NULL;
 }
 
+int sources_verify(struct site_sources *sources, struct traceprobe_error *error)
+{
+	return function_patterns_verify(&sources->patterns, error);
+}
+
 void sources_check(const struct site_sources *sources, const struct warnings *warnings)
 {
-	ARRAY_EACH(pattern, sources->patterns)
+	ARRAY_EACH(pattern, sources->patterns.list)
 		function_pattern_check(pattern, warnings);
 }
 
