@@ -84,6 +84,44 @@ struct record_site *site_record(const struct site *site, const char *object_path
 	return record;
 }
 
+const struct declared_category *object_declared(const struct object *object,
+						struct traceprobe_text category)
+{
+	ARRAY_EACH(declared, object->declared)
+		if (text_equal(text_of(declared->name), category))
+			return declared;
+	return NULL;
+}
+
+static bool group_has(const char *group, struct traceprobe_text member)
+{
+	for (;; group++) {
+		size_t size = strcspn(group, ",");
+
+		if (text_equal((struct traceprobe_text){ group, size }, member))
+			return true;
+		group += size;
+		if (!*group)
+			return false;
+	}
+}
+
+/* A run-time category is off until it is named if its file tags each member "slow" or "debug". */
+static enum filter_access category_access(const struct object *object, const char *group)
+{
+	for (;; group++) {
+		struct traceprobe_text member = { group, strcspn(group, ",") };
+		const struct declared_category *declared = object_declared(object, member);
+
+		if (!declared || !(group_has(declared->tags, TEXT("slow")) ||
+				   group_has(declared->tags, TEXT("debug"))))
+			return FILTER_OPEN;
+		group += member.size;
+		if (!*group)
+			return FILTER_BY_NAME;
+	}
+}
+
 struct site site_of_registry(const struct object *object, size_t index, const char *category)
 {
 	static const struct site_value event = { "", { .type = TRACEPROBE_VALUE_SIZED_STRING } };
@@ -97,6 +135,7 @@ struct site site_of_registry(const struct object *object, size_t index, const ch
 		.offset = object->registry.anchors + distance,
 		.semaphore = object->registry.semaphores + index * sizeof(uint16_t),
 		.key = (object->registry.first_key - distance) & TRACEPROBE_EVENT_KEY_MASK,
+		.access = category_access(object, category),
 		.kind = RECORD_KIND_DYNAMIC,
 		.flags = TRACEPROBE_SITE_BUFFERED | RECORD_SITE_INLINE,
 		.value_count = 1,

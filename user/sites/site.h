@@ -98,5 +98,9 @@ uint32_t site_pair(struct traceprobe_text category, struct traceprobe_text name,
 /* A SITE record with all but its ids filled in, which the caller frees. NULL if memory ran out. */
 struct record_site *site_record(const struct site *site, const char *object_path);
 
+/* The first declaration of that name, or NULL. */
+const struct declared_category *object_declared(const struct object *object,
+						struct traceprobe_text category);
+
 /* The site of the events of a category made at run time. It points to `category`. */
 struct site site_of_registry(const struct object *object, size_t index, const char *category);
