@@ -1,5 +1,11 @@
 /* record --function with --args. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "../unit/random.h"
 #include "harness.h"
+#include "sites/shape.h"
+#include "sites/sources.h"
 
 #define PROGRAM(...) FIXTURE("function_args.c", DIRECT, __VA_ARGS__)
 #define BUILD_COUNT 5
@@ -79,6 +85,8 @@ TEST(function_args, cxx_strings_references_and_base_classes_are_read)
 	const char *programs[] = {
 		FIXTURE("function_args.cc", DIRECT, .flags = "-std=c++17 -g"),
 		FIXTURE("function_args.cc", DIRECT, .name = "plain", .flags = "-std=c++17 -g -O0"),
+		FIXTURE("function_args.cc", DIRECT, .name = "by_clang", .compiler = "clang++",
+			.flags = "-std=c++17 -g -O0 -fstandalone-debug"),
 	};
 
 	for (size_t i = 0; i < sizeof(programs) / sizeof(*programs); i++)
@@ -126,6 +134,50 @@ TEST(function_args, what_is_not_there_is_refused_with_what_is)
 			cases[i][2]);
 	assert_refused(CLI("list", "--function", "serve", "--args", "*", bare), 2,
 		       "build it with -g");
+}
+
+static void sites_check(const char *path)
+{
+	struct traceprobe_error error;
+	struct site_sources *sources = sources_parse(
+		ARGV("*"), ARGV("*,ret,request->peer->host,request->level,pair.second"), NULL,
+		&error);
+	int fd = open(path, O_RDONLY);
+	struct object *object = object_read(fd, path, sources, NULL, &error);
+
+	cr_assert(object, "%s", error.message);
+	cr_assert_gt(object->sites.count, 10);
+	ARRAY_EACH(site, object->sites)
+		for (size_t i = 0; i < site->value_count; i++)
+			cr_assert(shape_type_name(site->values[i].operand.type) &&
+				  site->values[i].operand.load_count <= OPERAND_MAX_LOADS);
+	object_free(object);
+	sources_free(sources);
+	close(fd);
+}
+
+TEST(function_args, damaged_debug_information_costs_no_site)
+{
+	static const char *const sections[] = { ".debug_info", ".debug_abbrev", ".debug_loclists" };
+	const char *program = build(0);
+	int fd = open(program, O_RDWR);
+	struct random random = { 5 };
+	struct elf_file file;
+
+	cr_assert_eq(elf_file_open(&file, fd, program, &(struct traceprobe_error){ 0 }), 0);
+	for (int round = 0; round < test_rounds(600); round++) {
+		uint8_t old, new = (uint8_t)random_below(&random, 256);
+		GElf_Shdr section;
+		off_t at;
+
+		cr_assert(elf_file_section(&file, sections[round % 3], &section));
+		at = (off_t)(section.sh_offset + random_below(&random, section.sh_size));
+		cr_assert(pread(fd, &old, 1, at) == 1 && pwrite(fd, &new, 1, at) == 1);
+		sites_check(program);
+		cr_assert_eq(pwrite(fd, &old, 1, at), 1);
+	}
+	elf_file_close(&file);
+	close(fd);
 }
 
 TEST(function_args, a_function_that_lacks_one_is_traced_without_it)

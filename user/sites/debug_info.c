@@ -7,6 +7,7 @@
 struct search {
 	struct debug_function *functions;
 	size_t count;
+	const void *last_visited;
 };
 
 void debug_info_open(struct debug_info *info, const struct elf_file *file)
@@ -79,12 +80,14 @@ static bool ranges_search(const struct search *search, Dwarf_Die *die)
 	return false;
 }
 
-static void scope_search(const struct search *search, Dwarf_Die *scope, int depth)
+static void scope_search(struct search *search, Dwarf_Die *scope, int depth)
 {
 	Dwarf_Die child;
 
 	DIE_EACH_CHILD(child, scope)
 	{
+		if (!die_is_new(&child, &search->last_visited))
+			return;
 		if (dwarf_tag(&child) == DW_TAG_subprogram)
 			ranges_search(search, &child);
 		if (depth < DEEPEST)
@@ -94,11 +97,13 @@ static void scope_search(const struct search *search, Dwarf_Die *scope, int dept
 
 void debug_info_find(const struct debug_info *info, struct debug_function *functions, size_t count)
 {
-	struct search search = { functions, count };
+	struct search search = { functions, count, NULL };
 	Dwarf_Die root;
 
 	for (Dwarf_CU *unit = NULL;
-	     info->dwarf && !dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &root, NULL);)
+	     info->dwarf && !dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &root, NULL);) {
+		search.last_visited = root.addr;
 		if (ranges_search(&search, &root))
 			scope_search(&search, &root, 0);
+	}
 }

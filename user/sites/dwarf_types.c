@@ -99,33 +99,40 @@ bool type_is_text(Dwarf_Die *type)
 	       type_of(type, &element) && !strcmp(die_name(&element), "char");
 }
 
-/* Counts the definitions of different sizes. */
-static void definitions_search(Dwarf_Die *scope, struct definition *found, size_t *count, int depth)
+struct search {
+	struct definition found;
+	size_t sizes; /* how many different ones the definitions have */
+	const void *last_visited;
+};
+
+static void definitions_search(struct search *search, Dwarf_Die *scope, int depth)
 {
 	Dwarf_Die child;
 
 	DIE_EACH_CHILD(child, scope)
 	{
+		if (!die_is_new(&child, &search->last_visited))
+			return;
 		if (dwarf_tag(&child) == DW_TAG_namespace && depth < DEEPEST)
-			definitions_search(&child, found, count, depth + 1);
+			definitions_search(search, &child, depth + 1);
 		if (!type_has_fields(&child) || dwarf_hasattr(&child, DW_AT_declaration) ||
-		    strcmp(die_name(&child), found->name) != 0)
+		    strcmp(die_name(&child), search->found.name) != 0)
 			continue;
-		*count += !*count || type_size(&child) != type_size(&found->type);
-		found->type = child;
+		search->sizes +=
+			!search->sizes || type_size(&child) != type_size(&search->found.type);
+		search->found.type = child;
 	}
 }
 
 bool type_complete(Dwarf_Die *type, definition_list *known)
 {
-	struct definition found = { .name = die_name(type) };
-	size_t count = 0;
+	struct search search = { .found.name = die_name(type) };
 	Dwarf_Die root;
 
 	if (!dwarf_hasattr(type, DW_AT_declaration))
 		return true;
 	ARRAY_EACH(definition, *known) {
-		if (strcmp(definition->name, found.name) != 0)
+		if (strcmp(definition->name, search.found.name) != 0)
 			continue;
 		if (definition->exists)
 			*type = definition->type;
@@ -134,10 +141,12 @@ bool type_complete(Dwarf_Die *type, definition_list *known)
 	if (known->count == MOST_DEFINITIONS)
 		return false;
 	for (Dwarf_CU *unit = NULL;
-	     !dwarf_get_units(dwarf_cu_getdwarf(type->cu), unit, &unit, NULL, NULL, &root, NULL);)
-		definitions_search(&root, &found, &count, 0);
-	found.exists = count == 1;
-	return ARRAY_PUSH(*known, found) && type_complete(type, known);
+	     !dwarf_get_units(dwarf_cu_getdwarf(type->cu), unit, &unit, NULL, NULL, &root, NULL);) {
+		search.last_visited = root.addr;
+		definitions_search(&search, &root, 0);
+	}
+	search.found.exists = search.sizes == 1;
+	return ARRAY_PUSH(*known, search.found) && type_complete(type, known);
 }
 
 /* False for a static member, and for one whose place takes a program to find: a virtual base. */

@@ -26,6 +26,15 @@ struct definition {
 
 typedef ARRAY(struct definition) definition_list;
 
+/* A walk of a unit only goes forward, though a false DW_AT_sibling may lead to what it has seen. */
+static inline bool die_is_new(const Dwarf_Die *die, const void **last_visited)
+{
+	if (die->addr <= *last_visited)
+		return false;
+	*last_visited = die->addr;
+	return true;
+}
+
 /* "" if it has none. */
 const char *die_name(Dwarf_Die *die);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute);

@@ -31,7 +31,7 @@ static const struct {
 } string_types[] = {
 	{ "string", "str", "len" },
 	{ "&str", "data_ptr", "length" },
-	{ "basic_string<char,", "_M_dataplus._M_p", "_M_string_length" },
+	{ "basic_string<char,", "_M_dataplus", "_M_string_length" },
 	{ "basic_string_view<char,", "_M_str", "_M_len" },
 	{ "basic_string_view<char,", "__data_", "__size_" },
 };
