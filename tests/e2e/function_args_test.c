@@ -4,6 +4,7 @@
 
 #include "../unit/random.h"
 #include "harness.h"
+#include "sites/elf_file.h"
 #include "sites/shape.h"
 #include "sites/sources.h"
 

@@ -15,7 +15,7 @@
 struct search {
 	struct references *references;
 	bool is_fixed;	    /* not position-independent, so code may hold addresses as they are */
-	uint64_t pages[32]; /* arm64: what adrp last put in each register */
+	uint64_t pages[32]; /* arm64: 1 + what adrp last put in each register, or 0 */
 };
 
 static void reference_add(const struct search *search, uint64_t address)
@@ -61,9 +61,9 @@ static void arm64_search(struct search *search, const uint8_t *code, uint64_t ad
 	else if ((word & 0x9f000000) == 0x10000000) /* adr */
 		reference_add(search, address + distance);
 	else if ((word & 0x9f000000) == 0x90000000) /* adrp */
-		search->pages[word & 31] = (address & ~UINT64_C(4095)) + (distance << 12);
+		search->pages[word & 31] = 1 + (address & ~UINT64_C(4095)) + (distance << 12);
 	else if ((word & 0xffc00000) == 0x91000000 && search->pages[word >> 5 & 31]) /* add */
-		reference_add(search, search->pages[word >> 5 & 31] + (word >> 10 & 4095));
+		reference_add(search, search->pages[word >> 5 & 31] - 1 + (word >> 10 & 4095));
 }
 
 static void block_search(struct search *search, const uint8_t *block, size_t size, uint64_t address,
