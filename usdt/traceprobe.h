@@ -53,6 +53,13 @@
 /* True while a session records the category in this process. */
 #define TP_ENABLED(cat) TRACEPROBE_ENABLED_(cat)
 
+/*
+ * Fills char out[TP_TRACEPARENT_SIZE] with a W3C header for an outgoing call: the trace of the
+ * header `incoming`, or a new one if that is null or malformed, and a new span id.
+ */
+#define TP_TRACEPARENT(out, incoming) traceprobe_traceparent_(out, incoming)
+#define TP_TRACEPARENT_SIZE 56
+
 /* A name that is known only at run time. */
 #define TP_DYNAMIC(text) (~, text)
 

@@ -56,13 +56,7 @@ TRACEPROBE_INLINE_ unsigned char traceprobe_wants_ns_(void)
 
 TRACEPROBE_INLINE_ uint64_t traceprobe_now_(unsigned char in_ns)
 {
-	struct traceprobe_timespec_ now;
-	const int monotonic = 1;
-
-	if (!in_ns)
-		return traceprobe_cycles_();
-	traceprobe_libc_clock_gettime(monotonic, &now);
-	return (uint64_t)now.seconds * 1000000000U + (uint64_t)now.ns;
+	return in_ns ? traceprobe_clock_ns_(TRACEPROBE_MONOTONIC_) : traceprobe_cycles_();
 }
 
 TRACEPROBE_INLINE_ void traceprobe_set_busy_(struct traceprobe_batch *batch, unsigned char busy)

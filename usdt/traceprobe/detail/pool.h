@@ -10,6 +10,7 @@
 #ifndef TRACEPROBE_DETAIL_POOL_H
 #define TRACEPROBE_DETAIL_POOL_H
 
+#include "libc.h"
 #include "note.h"
 
 #define TRACEPROBE_POOL_BATCHES_ 1024
@@ -22,24 +23,10 @@
 #define TRACEPROBE_ONCE_ \
 	extern "C" inline \
 		__attribute__((visibility("hidden"), noinline, nothrow, no_sanitize("thread")))
-#define TRACEPROBE_EXTERN_ extern "C"
 #else
 #define TRACEPROBE_ONCE_ \
 	__attribute__((weak, visibility("hidden"), noinline, nothrow, no_sanitize("thread")))
-#define TRACEPROBE_EXTERN_ extern
 #endif
-
-/* libc under names of ours, so that strict modes see it and the application sees no new header. */
-#define TRACEPROBE_LIBC_(type, name, parameters) \
-	TRACEPROBE_EXTERN_ type traceprobe_libc_##name parameters __asm__(#name) \
-		__attribute__((visibility("default"), nothrow))
-struct traceprobe_timespec_ {
-	long seconds, ns;
-};
-TRACEPROBE_LIBC_(int, clock_gettime, (int, struct traceprobe_timespec_ *));
-TRACEPROBE_LIBC_(size_t, strnlen, (const char *, size_t));
-TRACEPROBE_LIBC_(unsigned long, pthread_self, (void));
-TRACEPROBE_LIBC_(int, pthread_getcpuclockid, (unsigned long, int *));
 
 struct traceprobe_slot_ {
 	uintptr_t owner; /* a pthread_t, or 0 */
@@ -129,15 +116,6 @@ TRACEPROBE_INLINE_ uintptr_t traceprobe_thread_self_(void)
 #else
 	return traceprobe_libc_pthread_self();
 #endif
-}
-
-/* Linux builds a thread's CPU clock id from its tid, so libc tells us that with no system call. */
-TRACEPROBE_INLINE_ int traceprobe_thread_id_(uintptr_t self)
-{
-	int clock = 0;
-
-	traceprobe_libc_pthread_getcpuclockid(self, &clock);
-	return ~(clock >> 3);
 }
 
 /* Where libc is known to keep the tid. A wrong guess only sends events down the long path. */

@@ -12,7 +12,6 @@
 #ifdef __GLIBC__
 TRACEPROBE_LIBC_(int, pthread_key_create, (unsigned *, void (*)(void *)));
 TRACEPROBE_LIBC_(int, pthread_setspecific, (unsigned, const void *));
-TRACEPROBE_LIBC_(unsigned long, getauxval, (unsigned long));
 TRACEPROBE_LIBC_(int, madvise, (void *, size_t, int));
 TRACEPROBE_LIBC_(int *, __errno_location, (void));
 TRACEPROBE_EXTERN_ const char traceprobe_elf_header_[] __asm__("__ehdr_start")

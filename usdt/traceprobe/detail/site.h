@@ -83,8 +83,15 @@
 #include "../abi.h"
 #include "value.h"
 
-#if defined(TRACEPROBE_DISABLE) || !defined(__linux__) || !defined(__GNUC__) || \
-	!defined(__LP64__) || !(defined(__x86_64__) || defined(__AARCH64EL__))
+#if defined(__linux__) && defined(__GNUC__) && defined(__LP64__) && \
+	(defined(__x86_64__) || defined(__AARCH64EL__))
+#define TRACEPROBE_SUPPORTED_
+#include "traceparent.h"
+#else
+#define traceprobe_traceparent_(out, incoming) ((void)(incoming), (void)((out)[0] = '\0'))
+#endif
+
+#if defined(TRACEPROBE_DISABLE) || !defined(TRACEPROBE_SUPPORTED_)
 #include "disabled.h"
 #elif defined(TRACEPROBE_BUFFERED)
 #include "buffered.h"
