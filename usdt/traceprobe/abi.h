@@ -54,10 +54,13 @@
 #define TRACEPROBE_VALUE_DOUBLE 19
 #define TRACEPROBE_VALUE_POINTER 23
 #define TRACEPROBE_VALUE_STRING 27
-#define TRACEPROBE_VALUE_JSON 28	 /* only in events of run-time categories */
+#define TRACEPROBE_VALUE_JSON 28 /* only in events of run-time categories */
+/* As a sized string: null, or 9 bytes, of which 8 are a value and the last is its type. */
+#define TRACEPROBE_VALUE_OPTIONAL 30
 #define TRACEPROBE_VALUE_SIZED_STRING 31 /* the address of a pointer and a 64-bit size */
 #define TRACEPROBE_VALUE_SIZE(type) (1U << ((type)&3U))
 #define TRACEPROBE_VALUE_IS_STRING(type) ((type) >= TRACEPROBE_VALUE_STRING)
+#define TRACEPROBE_VALUE_IS_SIZED(type) ((type) >= TRACEPROBE_VALUE_OPTIONAL)
 #define TRACEPROBE_MAX_VALUES 12 /* a name, a track, two times and eight arguments */
 
 /* A copied string begins with 32 bits: its size, and one of these above it. */

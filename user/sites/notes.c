@@ -278,41 +278,6 @@ static bool declared_read(struct reader *reader, const struct note_head *head)
 	return true;
 }
 
-static bool group_has(const char *group, struct traceprobe_text member)
-{
-	for (;; group++) {
-		size_t size = strcspn(group, ",");
-
-		if (text_equal((struct traceprobe_text){ group, size }, member))
-			return true;
-		group += size;
-		if (!*group)
-			return false;
-	}
-}
-
-static bool is_tagged_off(const struct object *object, struct traceprobe_text category)
-{
-	ARRAY_EACH(declared, object->declared)
-		if (text_equal(text_of(declared->name), category))
-			return group_has(declared->tags, TEXT("slow")) ||
-			       group_has(declared->tags, TEXT("debug"));
-	return false;
-}
-
-enum filter_access notes_category_access(const struct object *object, const char *group)
-{
-	for (;; group++) {
-		size_t size = strcspn(group, ",");
-
-		if (!is_tagged_off(object, (struct traceprobe_text){ group, size }))
-			return FILTER_OPEN;
-		group += size;
-		if (!*group)
-			return FILTER_BY_NAME;
-	}
-}
-
 static bool registry_read(struct reader *reader, const struct note_head *head)
 {
 	struct gate gate = { nop_offset(reader->file, head->address), GATE_REGISTRY };

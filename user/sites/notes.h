@@ -7,9 +7,6 @@
 int notes_read(struct object *object, const struct elf_file *file, const struct warnings *warnings,
 	       struct traceprobe_error *error);
 
-/* A run-time category is off until it is named if its file tags each member "slow" or "debug". */
-enum filter_access notes_category_access(const struct object *object, const char *group);
-
 /* The file offset of the nop at `address`, or 0 if no nop is there, in executable code. */
 uint64_t nop_offset(const struct elf_file *file, uint64_t address);
 
