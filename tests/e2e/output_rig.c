@@ -3,7 +3,9 @@
 #include "decode/notice.h"
 #include "support/text.h"
 
-static const struct traceprobe_thread thread = { RIG_PID, 42, 1, { "worker", 6 }, { "server", 6 } };
+static const struct traceprobe_thread thread = {
+	RIG_PID, 42, 1, { "worker", 6 }, .process_name = { "server", 6 }
+};
 
 static struct traceprobe_event make_event(enum traceprobe_event_kind kind, const char *name,
 					  uint64_t time_ns)

@@ -33,7 +33,9 @@ void written_open(struct written *trace, const char *name, int fd)
 
 void written_add(struct written *trace, struct traceprobe_event event)
 {
-	static const struct traceprobe_thread thread = { 41, 42, 1, { "worker", 6 }, { "app", 3 } };
+	static const struct traceprobe_thread thread = {
+		41, 42, 1, { "worker", 6 }, .process_name = { "app", 3 }
+	};
 
 	event.time_ns += WRITTEN_ORIGIN_NS;
 	event.hits = 1;
