@@ -30,7 +30,8 @@ static const struct traceprobe_arg args[] = {
 static char *write_each_kind(const char *name, const char *reader)
 {
 	const struct traceprobe_text frames[] = { TEXT("leaf"), TEXT("main") };
-	const struct traceprobe_thread other = { 41, 43, 2, TEXT("io"), TEXT("app") };
+	const struct traceprobe_thread other = { 41, 43, 2, TEXT("io"),
+						 .process_name = TEXT("app") };
 	struct written trace;
 	char *output;
 
@@ -145,7 +146,8 @@ static void write_random_events(struct written *trace, const char *name, int cou
 	for (int i = 0; i < count; i++) {
 		size_t site = random_below(&random, COUNT_OF(sites));
 		struct traceprobe_text title = { bytes + site * 50, site * site * 4 };
-		struct traceprobe_thread thread = { 1, i % 100, (uint64_t)i + 1, title, title };
+		struct traceprobe_thread thread = { 1, i % 100, (uint64_t)i + 1, title,
+						    .process_name = title };
 		struct traceprobe_arg arg = { title,
 					      TRACEPROBE_TYPE_STRING + i % 4,
 					      { .text = { bytes + random_below(&random, 2048),
