@@ -146,7 +146,7 @@ static __always_inline __u32 string_measure(__u64 address, __u64 given_size, __u
 static __always_inline __u64 string_prepare(__u64 *word, __u8 type, __s64 size)
 {
 	__u64 sized[2] = { *word, size };
-	bool is_sized = type == TRACEPROBE_VALUE_SIZED_STRING;
+	bool is_sized = TRACEPROBE_VALUE_IS_SIZED(type);
 
 	if (is_sized && bpf_copy_from_user(sized, sizeof(sized), (void *)*word))
 		*word = TRACEPROBE_STRING_UNREADABLE;
