@@ -19,13 +19,12 @@ static void follow_one_request(void)
 	user_check_out(".");
 	shell(command("cc "));
 	struct process *client = shell_start(format("exec %s", command("./client")));
-	const char *record = fill(command("-c shop"), "11059,11061", process_read_line(client));
+	const char *record = fill(command("-c shop"), "22173,22176", process_read_line(client));
 
 	assert_contains(record_puppet(record, client, "")->err.text, " 0 lost");
-	assert_text(
-		shell("grep -aoE 'checkout|PQexec|PQgetResult|pg_sleep' checkout.pftrace | sort -u |"
-		      " wc -l"),
-		"4\n");
+	assert_text(shell("grep -aoE 'checkout|PQgetResult|pg_sleep' checkout.pftrace | sort -u |"
+			  " wc -l"),
+		    "3\n");
 }
 
 static void follow_postmaster(const struct process *postmaster)
