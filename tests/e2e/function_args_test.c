@@ -55,7 +55,7 @@ static void assert_fields_are_read(const struct trace *trace)
 	assert_json(event_arg(call(trace, "serve", 2), "path"), "'<unreadable>'");
 	assert_args(call(trace, "peer_of", 0), "{'request->flag': 1, 'port': 8080}");
 	assert_args(call(trace, "by_value", 0),
-		    "{'second': -2, 'third': 3, 'last': 4, 'after': 5}");
+		    "{'second': -2, 'third': 3, 'last': 4, 'after': 5, 'arg1': 1}");
 	assert_args(call(trace, "send_bytes", 0), "{'data': 'abc'}");
 	assert_args(call(trace, "many", 0),
 		    "{'a': -1, 'real': '<unreadable>', 'b': 3, 'c': true, 'd': -1, 'f': -6, "
@@ -76,9 +76,9 @@ TEST(function_args, parameters_and_their_fields_are_read_in_every_build)
 		assert_fields_are_read(RECORD(
 			"--function", "serve", "--args", fields, "--function", "peer_of", "--args",
 			"request->flag,port=ret->port", "--function", "by_value", "--args",
-			"second=pair.second,third=pair.third,last=large.last,after", "--function",
-			"send_bytes", "--args", "data:chars", "--function", "many", "--args",
-			"*,ret", "--", programs[i]));
+			"second=pair.second,third=pair.third,last=large.last,after,arg1:int32",
+			"--function", "send_bytes", "--args", "data:chars", "--function", "many",
+			"--args", "*,ret", "--", programs[i]));
 }
 
 TEST(function_args, cxx_strings_references_and_base_classes_are_read)
@@ -121,6 +121,7 @@ TEST(function_args, what_is_not_there_is_refused_with_what_is)
 		{ "serve", "x=tries:string", "too small to be an address" },
 		{ "serve", "x=tries:chars", "too small to be an address" },
 		{ "serve", "x=request:chars", "no integer follows" },
+		{ "by_value", "x=pair.third:chars", "no integer follows" },
 		{ "send_bytes", "x=ret", "it returns nothing" },
 		{ "serve", "x=arg0:text", "\"text\" is no type" },
 		{ "serve", "x=request->", "write KEY=VALUE" },

@@ -93,7 +93,7 @@ static int field_select(const struct function_values *values, struct selection *
 				   dwarf_diename(type) ?: "the struct", (int)MIN(name.size, 100),
 				   name.data, listed);
 	}
-	selection->next = *location;
+	selection->next = search.next.type.addr ? *location : (struct location){ 0 };
 	location_enter(&selection->next, &search.next);
 	location_enter(location, &search.found);
 	return 0;
@@ -113,21 +113,32 @@ static int path_select(const struct function_values *values, struct selection *s
 	return result;
 }
 
+/* The N of "argN", or -1. */
+static int word_number(struct traceprobe_text name)
+{
+	char numbered[16];
+
+	for (int i = 0; i < MOST_WORDS; i++) {
+		snprintf(numbered, sizeof(numbered), "arg%d", i);
+		if (text_equal(name, text_of(numbered)))
+			return i;
+	}
+	return -1;
+}
+
 static int variable_select(const struct parameters *parameters, struct selection *selection,
 			   struct traceprobe_text name, struct traceprobe_error *fault)
 {
-	char listed[LISTED_SIZE] = "", numbered[16];
+	char listed[LISTED_SIZE] = "";
+	int word = word_number(name);
 
 	if (text_equal(name, TEXT("ret"))) {
 		selection->location = parameters->result;
 		return parameters->has_result ? 0 : error_usage(fault, "it returns nothing");
 	}
-	for (size_t i = 0; i < MOST_WORDS; i++) {
-		snprintf(numbered, sizeof(numbered), "arg%zu", i);
-		if (!text_equal(name, text_of(numbered)))
-			continue;
-		*selection = (struct selection){ parameters_word(parameters, i),
-						 parameters_word(parameters, i + 1) };
+	if (word >= 0) {
+		*selection = (struct selection){ parameters_word(parameters, (size_t)word),
+						 parameters_word(parameters, (size_t)word + 1) };
 		return 0;
 	}
 	for (size_t i = 0; i < parameters->count; i++) {
@@ -283,7 +294,15 @@ static int named_add(struct function_values *values, const struct parameters *pa
 	int result = variable_select(parameters, &selection, variable, fault);
 
 	result = result ?: path_select(values, &selection, path + (*path == '.'), fault);
-	result = result ?: selection_read(values, arg, &selection, &reading, fault);
+	if (result < 0)
+		return result;
+	result = selection_read(values, arg, &selection, &reading, fault);
+	/* A word of a struct is still a word, as it is with no debug information. */
+	if (result < 0 && !*path && word_number(variable) >= 0 && selection.location.type.addr &&
+	    type_has_fields(&selection.location.type)) {
+		selection.location.type.addr = NULL;
+		result = selection_read(values, arg, &selection, &reading, fault);
+	}
 	result = result
 			 ?: reading_add(values, arg, arg->key, text_equal(variable, TEXT("ret")),
 					&reading, fault);

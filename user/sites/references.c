@@ -116,7 +116,7 @@ unsigned references_count(struct references *references, uint64_t address)
 		if (references->counts && !file_search(references))
 			free(TAKE(references->counts, NULL));
 	}
-	return references->counts && code == references->code
+	return code && code == references->code && references->counts
 		       ? references->counts[address - code->p_vaddr]
 		       : UINT8_MAX;
 }
