@@ -11,7 +11,7 @@
 
 #include <traceprobe/abi.h>
 
-#define RECORD_VERSION 1
+#define RECORD_VERSION 2
 #define RECORD_MAX_SIZE (16U << 20)
 #define RECORD_PADDED(size) (((size) + 7U) & ~7U)
 #define RECORD_MAX_VALUES 12
@@ -26,6 +26,9 @@ enum record_type {
 	RECORD_END = 4,	   /* the last record */
 	RECORD_EVENT = 5,  /* a packed event follows the head */
 	RECORD_TOTALS = 6, /* counts for a stream of EVENTs, which cannot be derived from them */
+	RECORD_THREAD = 7, /* a packed thread follows, for the EVENTs with the slot in its flags */
+	RECORD_LABELS =
+		8, /* a stamp for a process, then NUL-terminated: its cgroup and container id */
 
 	/* These begin with a stamp, and take effect in order of time. */
 	RECORD_FIRST_STAMPED = 32,
@@ -89,11 +92,13 @@ struct record_session {
 /* A kind of site, beside the TRACEPROBE_KIND_* ones: each of its events says what it is. */
 #define RECORD_KIND_DYNAMIC 13
 
-/* Flags of a site, above the TRACEPROBE_SITE_* ones. */
+/* Flags of a site, beside the TRACEPROBE_SITE_* ones. */
 #define RECORD_SITE_EXCLUSIVE 4 /* a begin that cannot recur: it cuts an open span of its pair */
 #define RECORD_SITE_FRAME 8	/* the first value is the stack pointer, and no argument */
 #define RECORD_SITE_INLINE 16	/* a run-time category: the one value is a whole event */
 #define RECORD_SITE_RESULT 32	/* the last value is a system call's: negative for an errno */
+/* With FRAME: the frame's high 32 bits name a goroutine, which may move between threads. */
+#define RECORD_SITE_GOROUTINE 256
 
 /* Then NUL-terminated texts: the category, name, file and object, and each value's key. */
 struct record_site {
@@ -127,6 +132,9 @@ struct record_clock {
 
 /* An EVENT's category, name and keys are left empty, and are its site's. */
 #define RECORD_EVENT_REGULAR 1
+/* An EVENT leaves out its thread, which is the latest THREAD with the same slot. */
+#define RECORD_EVENT_SLOTTED 2
+#define RECORD_SLOT_SHIFT 8 /* the slot is the high byte of the flags */
 
 struct record_totals {
 	struct record head;
@@ -139,7 +147,7 @@ struct record_totals {
 };
 
 /* In a hit's flags, bit i says that value i could not be read. */
-#define RECORD_HIT_SAMPLED 0x8000 /* sampling has already chosen to keep it */
+#define RECORD_HIT_SAMPLED 0x8000 /* in version 1: sampling has already chosen to keep it */
 
 /*
  * `id` is the site. There are as many values as it has, and then the bytes of its strings, whose

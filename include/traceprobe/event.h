@@ -41,7 +41,7 @@ struct traceprobe_arg {
 	} value;
 };
 
-/* One probe location. The strings are NUL-terminated and never NULL. */
+/* One probe location. The strings are NUL-terminated, and only the last two may be NULL. */
 struct traceprobe_site {
 	uint32_t id; /* unique in its trace, and counted up from 1; 0 in a listing */
 	uint32_t line;
@@ -54,6 +54,8 @@ struct traceprobe_site {
 	size_t arg_count;
 	const char *const *arg_keys;
 	const char *const *arg_types; /* "int32", "double", "string"… */
+	/* Of a declared category, in a listing; or NULL. Tags are joined by commas. */
+	const char *description, *tags;
 };
 
 struct traceprobe_thread {
@@ -62,6 +64,8 @@ struct traceprobe_thread {
 	uint64_t revision; /* not 0; differs between threads, and changes whenever a name does */
 	struct traceprobe_text name;
 	struct traceprobe_text process_name;
+	struct traceprobe_text cgroup;	     /* its process's path, or empty if it is unknown */
+	struct traceprobe_text container_id; /* or empty */
 };
 
 enum traceprobe_event_kind {
@@ -108,7 +112,7 @@ enum traceprobe_notice {
 	TRACEPROBE_NOTICE_TRIGGER,	 /* "trigger": `trigger`, `skipped` */
 	TRACEPROBE_NOTICE_DAMAGED_BATCH, /* "damaged batch": events of the thread are missing */
 	TRACEPROBE_NOTICE_SITE_OFF,	 /* "site switched off": `category`, `name`, `percent` */
-	TRACEPROBE_NOTICE_REQUEST_CUT,	 /* "request cut": it was let go before it had ended */
+	TRACEPROBE_NOTICE_REQUEST_CUT,	 /* "request cut": `requests`, how many so far */
 };
 
 enum traceprobe_thread_state {

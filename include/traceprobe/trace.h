@@ -37,7 +37,7 @@ struct traceprobe_trace_status {
 	size_t size;
 	uint64_t origin_ns;	  /* no event is earlier */
 	uint64_t min_duration_ns; /* shorter spans were not recorded */
-	uint64_t sample;	  /* one outermost span in this many was recorded; 0 is all */
+	uint64_t sample;	  /* one request in this many was recorded; 0 is all */
 	uint64_t events;	  /* probe hits, after the filter and the window */
 	uint64_t lost;		  /* and those dropped, in the whole recording */
 	uint64_t unmatched_ends;  /* left out, because the begin was not seen */

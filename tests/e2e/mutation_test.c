@@ -57,7 +57,7 @@ TEST(mutation, a_damaged_file_gives_only_sites_in_its_code)
 	const char *programs[] = { FIXTURE("stock.c", DIRECT), FIXTURE("functions.c", DIRECT),
 				   FIXTURE("functions_throw.cc", DIRECT) };
 	struct site_sources *sources =
-		sources_parse(ARGV("*"), NULL, &(struct traceprobe_error){ 0 });
+		sources_parse(ARGV("*"), NULL, NULL, &(struct traceprobe_error){ 0 });
 	struct random random = { 11 };
 	size_t sites = 0;
 
@@ -84,7 +84,7 @@ TEST(mutation, a_damaged_description_is_used_or_refused_by_name)
 		struct site_sources *sources;
 
 		damaged_copy(&random, "whole.json", "damaged.json", 2);
-		sources = sources_parse(NULL, ARGV("damaged.json"), &error);
+		sources = sources_parse(NULL, NULL, ARGV("damaged.json"), &error);
 		if (!sources) {
 			assert_contains(error.message, "damaged.json");
 			continue;

@@ -1,8 +1,8 @@
 /* The input is a capture file, which goes through the JSON writer as it does in `convert`. */
-#include "decode/capture.h"
-
 #include <fcntl.h>
 
+#include "decode/capture.h"
+#include "read/capture_reader.h"
 #include "target.h"
 #include "write/format.h"
 

@@ -10,6 +10,7 @@
 #define SITES 14
 
 static const char filler[LONGEST_TEXT + 8] = "abcdefghijklmnop";
+static const char *const names[] = { "a", "bb", "" };
 static struct traceprobe_site sites[SITES];
 
 struct made_event {
@@ -34,12 +35,16 @@ static void make_event(uint64_t number, struct made_event *made)
 	enum traceprobe_event_kind kind = kinds[site % COUNT_OF(kinds)];
 	bool is_span = kind == TRACEPROBE_EVENT_SPAN;
 
-	sites[site].id = site + 1;
-	made->thread = (struct traceprobe_thread){
-		1, tid, (uint64_t)tid << 32 | renames, { filler, renames % 16 }, TEXT("server")
-	};
+	sites[site] =
+		(struct traceprobe_site){ site + 1, .category = "category", .name = names[site % 3],
+					  .arg_count = site % 4, .arg_keys = names };
+	made->thread = (struct traceprobe_thread){ 1,
+						   tid,
+						   (uint64_t)tid << 32 | renames,
+						   { filler, renames % 16 },
+						   .process_name = TEXT("server") };
 	for (uint32_t i = 0; i < COUNT_OF(made->args); i++) {
-		made->args[i] = (struct traceprobe_arg){ { filler + i, 1 + site },
+		made->args[i] = (struct traceprobe_arg){ text_of(names[i]),
 							 TRACEPROBE_TYPE_INT,
 							 { .u = random_next(&random) } };
 		if (random_below(&random, 4))
@@ -56,14 +61,18 @@ static void make_event(uint64_t number, struct made_event *made)
 		.time_ns = number,
 		.duration_ns = is_span ? random_below(&random, UINT32_MAX) : 0,
 		.id = is_span ? 0 : random_next(&random),
-		.category = { filler, site + 1 },
-		.name = { filler + 2, site },
+		.category = TEXT("category"),
+		.name = text_of(names[site % 3]),
 		.thread = &made->thread,
 		.end_thread = &made->thread,
 		.site = &sites[site],
 		.args = made->args,
 		.arg_count = site % 4,
 		.hits = is_span ? 2 : 1,
+		.span_id = is_span ? random_next(&random) : 0,
+		.parent_id = random_below(&random, 2),
+		.trace_id = { (uint8_t)random_below(&random, 2) },
+		.depth = (uint32_t)random_below(&random, 3),
 	};
 }
 
@@ -84,9 +93,10 @@ static void check_event(struct sink *sink, const struct traceprobe_event *event)
 	make_event(checker->next++, &made);
 	/* REGULAR is only a hint, which an event may lose. */
 	replayed.flags |= made.event.flags & TRACEPROBE_EVENT_REGULAR;
-	size_t size = packed_write(&made.event, expected);
+	size_t size = packed_write(&made.event, false, expected);
 
-	if (packed_write(&replayed, actual) != size || memcmp(expected, actual, size) != 0)
+	if (packed_write(&replayed, false, actual) != size || memcmp(expected, actual, size) != 0 ||
+	    event->thread->revision != made.thread.revision)
 		cr_assert_fail("event %lu came back changed", made.event.time_ns);
 }
 

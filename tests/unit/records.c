@@ -26,6 +26,7 @@ struct records *records_new(uint64_t min_duration_ns, uint64_t sample)
 	if (!records)
 		abort();
 	session.max_string = 64;
+	session.window = 1;
 	records_add(records, &session.head);
 	records_clock(records, 0, 0);
 	records_stamp(records, RECORD_CATEGORY, 0, 0, 0, 1, 0);
@@ -33,10 +34,10 @@ struct records *records_new(uint64_t min_duration_ns, uint64_t sample)
 	return records;
 }
 
-uint32_t records_site(struct records *records, unsigned category, const char *name, uint8_t kind,
-		      uint8_t flags, const char *types)
+static uint32_t site_add(struct records *records, unsigned category, const char *name, uint8_t kind,
+			 uint8_t flags, const char *types, const char *first_key)
 {
-	static const char *const keys[] = { "x", "y", "z" };
+	const char *const keys[] = { first_key, "y", "z" };
 	bool is_scope = kind == TRACEPROBE_KIND_SCOPE || kind == TRACEPROBE_KIND_SCOPE_END;
 	struct site_value values[COUNT_OF(keys)];
 	struct site site = { category ? "b" : "a", name,	 "",
@@ -59,6 +60,12 @@ uint32_t records_site(struct records *records, unsigned category, const char *na
 	return records->sites;
 }
 
+uint32_t records_site(struct records *records, unsigned category, const char *name, uint8_t kind,
+		      uint8_t flags, const char *types)
+{
+	return site_add(records, category, name, kind, flags, types, "x");
+}
+
 static struct record_stamp stamp_of(enum record_type type, size_t size, uint32_t tid, uint64_t time,
 				    uint32_t id)
 {
@@ -72,6 +79,17 @@ void records_hit(struct records *records, uint32_t tid, uint64_t time, uint32_t 
 		stamp_of(RECORD_HIT, sizeof(hit), tid, RECORDS_ORIGIN + time, site), { value }
 	};
 
+	records_add(records, &hit.stamp.head);
+}
+
+void records_text(struct records *records, uint32_t tid, uint64_t time, const char *name,
+		  uint8_t kind, const char *key, const char *text)
+{
+	struct record_hit hit = { stamp_of(RECORD_HIT, sizeof(hit), tid, RECORDS_ORIGIN + time,
+					   site_add(records, 0, name, kind, 0, "\x1b", key)),
+				  { strlen(text) } };
+
+	memcpy(hit.values + 1, text, hit.values[0]);
 	records_add(records, &hit.stamp.head);
 }
 

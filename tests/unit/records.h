@@ -27,6 +27,9 @@ uint32_t records_site(struct records *records, unsigned category, const char *na
 /* A hit of thread `tid`, of which the site reads as many values as it has: `value`, and zeroes. */
 void records_hit(struct records *records, uint32_t tid, uint64_t time, uint32_t site,
 		 uint64_t value);
+/* A hit of a new site in category 0, whose one argument is a string. */
+void records_text(struct records *records, uint32_t tid, uint64_t time, const char *name,
+		  uint8_t kind, const char *key, const char *text);
 void records_stamp(struct records *records, enum record_type type, uint32_t tid, uint64_t time,
 		   uint32_t id, uint16_t flags, uint32_t lost);
 void records_batch(struct records *records, uint32_t tid, uint64_t base_cycles, uint32_t events,

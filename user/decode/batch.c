@@ -46,8 +46,11 @@ static inline const uint8_t *values_read(struct dispatch *dispatch, const struct
 		hit->site = site;
 		hit->kind = TRACEPROBE_KIND_SCOPE_END;
 		hit->pair = site->pair;
-		hit->arg_count = hit->is_timed = 0;
-		return at;
+		hit->traits = site->traits;
+		hit->arg_count = 0;
+		hit->id = batch_scope_id(reading->at);
+		return site->end_size > reading->end - reading->at ? NULL
+								   : reading->at + site->end_size;
 	}
 	if (is_counting ? !site->fixed_size : !site->numbers)
 		return hit_read_buffered(hit, site, at, reading->end, dispatch->max_string);
@@ -74,8 +77,7 @@ events_take(struct dispatch *dispatch, struct thread *thread, const struct run *
 		if (is_counting) {
 			timeline->summary.events += timeline_records(timeline, reading->site, time);
 		} else if (timeline_records(timeline, reading->site, time)) {
-			if (!dispatch->hit.is_timed)
-				dispatch->hit.time = time;
+			dispatch->hit.time = time;
 			timeline_hit(timeline, thread, &dispatch->hit);
 		}
 		if (!--reading->events || reading->at == reading->end)
@@ -114,6 +116,8 @@ static bool bundle_take(struct dispatch *dispatch, struct thread *thread, struct
 		.rate = run->rate,
 		.last_time = thread->last_time,
 		.max_string = dispatch->max_string,
+		.seed = thread->seed,
+		.outer = *thread_innermost(thread),
 	};
 	struct bundle_extent found = bundle_fit(&bundle, dispatch->timeline.categories, limit);
 
@@ -124,6 +128,7 @@ static bool bundle_take(struct dispatch *dispatch, struct thread *thread, struct
 	}
 	sink->bundle(sink, &bundle);
 	thread_tick(thread, found.last_time);
+	thread->covered_ns += found.covered_ns;
 	dispatch->timeline.summary.events += found.events;
 	reading->events -= found.events;
 	reading->at += bundle.size;
@@ -162,7 +167,7 @@ void batch_take(struct dispatch *dispatch, const uint8_t *bytes, struct run *run
 	bool is_done = true;
 
 	if (thread && run->stamp.lost)
-		dispatch_gap(dispatch, thread, run->stamp.lost,
+		timeline_gap(timeline, thread, run->stamp.lost,
 			     MIN(run->time - !!run->time, ceiling));
 	run->stamp.lost = 0;
 	if (thread && !timeline->sink)

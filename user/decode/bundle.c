@@ -8,8 +8,9 @@
 
 /* Of a scope that has not ended yet. */
 struct begin {
-	uint32_t end_key;
-	uint64_t time, bundled_below;
+	const struct known_site *site;
+	uint32_t end_key, scope_id;
+	uint64_t time;
 };
 
 static inline const struct known_site *site_find(const struct bundle *bundle, uint32_t key)
@@ -50,9 +51,12 @@ struct bundle_extent bundle_fit(struct bundle *bundle, const struct category_tim
 			break;
 		if (next > begins && key == next[-1].end_key) {
 			next--;
-			if (time - next->time >= next->bundled_below)
+			if (time - next->time >= next->site->bundled_below ||
+			    next->site->end_size > end - at ||
+			    (next->site->lead && next->scope_id != batch_scope_id(at)))
 				break;
-			at += TRACEPROBE_EVENT_HEADER_SIZE;
+			at += next->site->end_size;
+			found.covered_ns += next == begins ? time - next->time : 0;
 		} else {
 			const struct known_site *site = site_find(bundle, key);
 			size_t size;
@@ -64,9 +68,9 @@ struct bundle_extent bundle_fit(struct bundle *bundle, const struct category_tim
 			size = site->fixed_size ?: size_measure(site, at, (size_t)(end - at));
 			if (size > (size_t)(end - at))
 				break;
+			*next = (struct begin){ site, key | TRACEPROBE_EVENT_SCOPE_END,
+						batch_scope_id(at), time };
 			at += size;
-			*next = (struct begin){ key | TRACEPROBE_EVENT_SCOPE_END, time,
-						site->bundled_below };
 			next += site->kind == TRACEPROBE_KIND_SCOPE;
 		}
 		found.seen++;
@@ -83,6 +87,8 @@ struct bundle_extent bundle_fit(struct bundle *bundle, const struct category_tim
 struct opening {
 	const struct bundle *bundle;
 	struct sink *sink;
+	uint64_t time; /* of the latest event */
+	struct traceprobe_event event;
 	struct hit hit;
 };
 
@@ -96,43 +102,56 @@ static const uint8_t *event_read(struct opening *opening, const uint8_t *at)
 				 bundle->max_string);
 }
 
-static void hit_deliver(struct opening *opening, uint64_t time, uint64_t duration)
+static struct traceprobe_event *hit_show(struct opening *opening, enum traceprobe_event_kind kind,
+					 uint64_t time)
 {
 	struct held view = hit_view(&opening->hit);
-	struct traceprobe_event event = { .time_ns = time };
 
-	event_fill(&event, duration ? TRACEPROBE_EVENT_SPAN : TRACEPROBE_EVENT_INSTANT,
-		   opening->bundle->thread, &view);
-	event.duration_ns = duration;
-	event.hits += duration != 0;
-	opening->sink->event(opening->sink, &event);
+	opening->event.time_ns = time;
+	return event_fill(&opening->event, kind, opening->bundle->thread, &view);
+}
+
+/* Delivers the events at `at` up to the end of the scope that they are in, and returns that end. */
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than MAX_DEPTH
+static const uint8_t *events_open(struct opening *opening, const uint8_t *at,
+				  const struct span_ids *outer, uint64_t *covered_ns)
+{
+	const struct bundle *bundle = opening->bundle;
+
+	while (at < bundle->events + bundle->size) {
+		const uint8_t *begin = at;
+		uint64_t time = opening->time =
+			MAX(batch_event_time(at, bundle->base_ns, bundle->rate), opening->time + 1);
+		struct traceprobe_event *event;
+		uint64_t inside_ns = 0;
+		struct span_ids ids;
+
+		if (batch_event_key(at) & TRACEPROBE_EVENT_SCOPE_END)
+			break;
+		at = event_read(opening, begin);
+		if (opening->hit.kind == TRACEPROBE_KIND_INSTANT) {
+			event = hit_show(opening, TRACEPROBE_EVENT_INSTANT, time);
+			span_ids_show_inside(outer, event);
+		} else {
+			span_ids_begin(&ids, bundle->seed, time, outer);
+			at = events_open(opening, at, &ids, &inside_ns);
+			event_read(opening, begin);
+			at += opening->hit.site->end_size;
+			event = hit_show(opening, TRACEPROBE_EVENT_SPAN, time);
+			span_ids_show(&ids, event);
+			event->hits = 2;
+			event->duration_ns = opening->time - time;
+			event->self_ns = event->duration_ns - inside_ns;
+			*covered_ns += event->duration_ns;
+		}
+		opening->sink->event(opening->sink, event);
+	}
+	return at;
 }
 
 void bundle_open(const struct bundle *bundle, struct sink *sink)
 {
-	struct opening opening = { .bundle = bundle, .sink = sink };
-	struct {
-		const uint8_t *at;
-		uint64_t time;
-	} begins[MAX_DEPTH], *next = begins;
-	uint64_t time = bundle->last_time;
+	struct opening opening = { .bundle = bundle, .sink = sink, .time = bundle->last_time };
 
-	for (const uint8_t *at = bundle->events; at && at < bundle->events + bundle->size;) {
-		const uint8_t *event = at;
-
-		time = MAX(batch_event_time(event, bundle->base_ns, bundle->rate), time + 1);
-		if (batch_event_key(event) & TRACEPROBE_EVENT_SCOPE_END && next > begins) {
-			event_read(&opening, (--next)->at);
-			hit_deliver(&opening, next->time, time - next->time);
-			at += TRACEPROBE_EVENT_HEADER_SIZE;
-			continue;
-		}
-		at = event_read(&opening, event);
-		if (opening.hit.kind == TRACEPROBE_KIND_INSTANT) {
-			hit_deliver(&opening, time, 0);
-		} else if (next < begins + MAX_DEPTH) {
-			next->at = event;
-			(next++)->time = time;
-		}
-	}
+	events_open(&opening, bundle->events, &bundle->outer, &(uint64_t){ 0 });
 }

@@ -1,6 +1,6 @@
 /*
- * A stretch of a batch that holds only instants and whole scopes. It means the same whatever else
- * is open on its thread, and leaves that as it was. So a sink that forgets most of what it is
+ * A stretch of a batch that holds only instants and whole scopes. It leaves what is open on its
+ * thread as it was. So a sink that forgets most of what it is
  * given, as the flight recorder does, can keep the bytes and have them decoded only if it needs
  * them.
  */
@@ -20,12 +20,15 @@ struct bundle {
 	uint64_t base_ns, rate; /* as in a run */
 	uint64_t last_time;	/* the thread's, before the first event */
 	uint64_t max_string;
+	uint64_t seed;	       /* the thread's */
+	struct span_ids outer; /* of the span that the events are in */
 };
 
 struct bundle_extent {
 	uint32_t events;
 	uint32_t seen; /* the events that could have been in it, had their scopes ended */
 	uint64_t last_time;
+	uint64_t covered_ns; /* by its scopes */
 };
 
 /* Cuts the size down to the events that can be in a bundle, are recorded, and come by `limit`. */

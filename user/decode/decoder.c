@@ -1,15 +1,15 @@
 /* Cuts the stream into records, and acts on those that take effect where they stand. */
 #include "decode/decoder.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <sys/param.h>
 
-#include "decode/capture.h"
 #include "decode/context.h"
 #include "decode/dispatch.h"
 #include "decode/packed.h"
+#include "decode/relink.h"
+#include "decode/sampling.h"
 #include "support/error.h"
+#include "support/text.h"
 
 /* Values are loaded as whole words, which may reach this far past the last byte. */
 #define READ_MARGIN 8
@@ -17,10 +17,19 @@
 #define COUNTING_WINDOW (4U << 20)
 #define LARGEST_WINDOW (UINT64_C(3) << 30)
 
+struct thread_slot {
+	struct traceprobe_thread thread;
+	void *bytes; /* that it points into */
+};
+
 struct decoder {
 	struct dispatch dispatch;
 	struct window window;
 	struct unpacked unpacked;
+	struct thread_slot slots[UINT8_MAX + 1];
+	/* With sampling, events go through `relink` and then these on their way to the sink. */
+	struct sampling *sampling;
+	struct sink *relink;
 	size_t parsed;	 /* in the window's bytes */
 	size_t unsorted; /* the size of the stamped records since the last release */
 	uint64_t position;
@@ -56,6 +65,11 @@ uint64_t decoder_progress(const struct decoder *decoder)
 	return decoder->window.clock.time;
 }
 
+uint64_t decoder_position(const struct decoder *decoder)
+{
+	return decoder->position;
+}
+
 bool decoder_saw_end(const struct decoder *decoder)
 {
 	return decoder->saw_end;
@@ -78,13 +92,19 @@ void *decoder_space(struct decoder *decoder, size_t size)
 	return window->bytes.items + window->bytes.count;
 }
 
+static void sink_set(struct decoder *decoder, struct sink *sink)
+{
+	if (decoder->sampling)
+		decoder->sampling->next = sink;
+	decoder->dispatch.timeline.sink = sink && decoder->relink ? decoder->relink : sink;
+}
+
 static void release(struct decoder *decoder, const struct record_clock *clock)
 {
 	struct dispatch *dispatch = &decoder->dispatch;
 	const struct trace_summary *summary = &dispatch->timeline.summary;
 
-	dispatch->timeline.keeps_all =
-		dispatch->timeline.sink && !summary->min_duration_ns && summary->sample <= 1;
+	dispatch->timeline.keeps_all = dispatch->timeline.sink && !summary->min_duration_ns;
 	/* The thread that lost them may say so only after another has ended what they began. */
 	if (clock && clock->lost > decoder->lost_in_rings)
 		timeline_doubt(&dispatch->timeline, clock->time);
@@ -95,7 +115,8 @@ static void release(struct decoder *decoder, const struct record_clock *clock)
 	if (clock)
 		decoder->lost_in_rings = MAX(decoder->lost_in_rings, clock->lost);
 	dispatch->timeline.summary.lost =
-		MAX(decoder->lost_in_rings, dispatch->lost_reported) + dispatch->timeline.lost_here;
+		MAX(decoder->lost_in_rings, dispatch->timeline.lost_reported) +
+		dispatch->timeline.lost_here;
 }
 
 /* A stuck writer has held up one ring for a whole window, so records may now come out of order. */
@@ -109,13 +130,13 @@ static void overflow(struct decoder *decoder)
 	release(decoder, NULL);
 }
 
-static bool session_take(struct decoder *decoder, const struct record_session *session)
+static int session_take(struct decoder *decoder, const struct record_session *session)
 {
 	struct trace_summary *summary = &decoder->dispatch.timeline.summary;
 
 	if (session->head.size < sizeof(*session) || decoder->window_size ||
 	    session->origin_ns > INT64_MAX / 2)
-		return false;
+		return -EBADMSG;
 	summary->origin_ns = decoder->dispatch.timeline.last_counter_time = session->origin_ns;
 	summary->origin_wall_ns = session->origin_wall_ns;
 	summary->min_duration_ns = session->min_duration_ns;
@@ -124,7 +145,25 @@ static bool session_take(struct decoder *decoder, const struct record_session *s
 	memcpy(summary->boot_id, session->boot_id, sizeof(summary->boot_id) - 1);
 	decoder->dispatch.max_string = session->max_string;
 	decoder->window_size = MIN(MAX(session->window, SMALLEST_WINDOW), LARGEST_WINDOW);
-	return true;
+	/* A stream with no window is of EVENTs, which have been sampled already. */
+	if (session->sample <= 1 || !session->window)
+		return 0;
+	decoder->sampling = sampling_new(session->sample);
+	if (!decoder->sampling ||
+	    !(decoder->relink = relink_open(&decoder->sampling->sink, summary)))
+		return -ENOMEM;
+	sink_set(decoder, decoder->dispatch.timeline.sink);
+	return 0;
+}
+
+static bool site_links_late(const struct known_site *site)
+{
+	if (site->kind == TRACEPROBE_KIND_FLOW_STEP || site->kind == TRACEPROBE_KIND_FLOW_END)
+		return true;
+	for (size_t i = 0; site->kind == TRACEPROBE_KIND_END && i < site->value_count; i++)
+		if (text_begins(site->keys[i], TEXT("traceparent")))
+			return true;
+	return false;
 }
 
 static int site_take(struct decoder *decoder, const struct record_site *record)
@@ -135,12 +174,15 @@ static int site_take(struct decoder *decoder, const struct record_site *record)
 	uint64_t watched_from;
 	bool is_named;
 
-	if (result < 0 || !sink || !sink->bundle)
+	if (result < 0)
 		return result;
 	site = site_table_get(&decoder->dispatch.sites, record->id);
+	decoder->dispatch.timeline.summary.has_late_links |= site_links_late(site);
+	if (!sink || !sink->bundle)
+		return 0;
 	is_named = !(site->flags & (TRACEPROBE_SITE_DYNAMIC_NAME | RECORD_SITE_INLINE));
 	watched_from = sink->site_meet(sink, is_named ? &site->name : NULL);
-	if (record->pool && site->is_plain &&
+	if (record->pool && site->is_plain && !(site->traits & (HIT_LINKS | HIT_ASYNC)) &&
 	    (site->kind == TRACEPROBE_KIND_SCOPE || site->kind == TRACEPROBE_KIND_INSTANT)) {
 		site->bundled_below = watched_from;
 		decoder->window.finds_alone = true;
@@ -163,30 +205,40 @@ static bool totals_take(struct decoder *decoder, const struct record_totals *tot
 	return true;
 }
 
+static int thread_take(struct decoder *decoder, const struct record *record)
+{
+	struct thread_slot *slot = &decoder->slots[record->flags >> RECORD_SLOT_SHIFT];
+	size_t size = record->size - sizeof(*record);
+
+	free(slot->bytes);
+	slot->bytes = malloc(size + 1);
+	if (!slot->bytes)
+		return -ENOMEM;
+	return packed_thread_read(memcpy(slot->bytes, record + 1, size), size, &slot->thread)
+		       ? 0
+		       : -EBADMSG;
+}
+
 static bool event_take(struct decoder *decoder, const struct record *record)
 {
+	const struct thread_slot *slot = &decoder->slots[record->flags >> RECORD_SLOT_SHIFT];
+	bool is_slotted = record->flags & RECORD_EVENT_SLOTTED;
 	struct timeline *timeline = &decoder->dispatch.timeline;
 	struct unpacked *unpacked = &decoder->unpacked;
-	struct traceprobe_event *event = &unpacked->event;
 	const struct known_site *site;
-	uint32_t id;
 
-	if (!packed_read(record + 1, record->size - sizeof(*record), unpacked, &id) ||
-	    event->time_ns < timeline->summary.origin_ns)
+	if ((is_slotted && !slot->bytes) ||
+	    !packed_read(record + 1, record->size - sizeof(*record),
+			 is_slotted ? &slot->thread : NULL, unpacked) ||
+	    unpacked->event.time_ns < timeline->summary.origin_ns)
 		return false;
-	site = site_table_get(&decoder->dispatch.sites, id);
-	event->site = site ? &site->shown : NULL;
-	if (record->flags & RECORD_EVENT_REGULAR) {
-		if (!site || site->repeats || event->arg_count + site->lead != site->value_count)
-			return false;
-		event->flags |= TRACEPROBE_EVENT_REGULAR;
-		event->category = site->category;
-		event->name = site->name;
-		for (uint32_t i = 0; i < event->arg_count; i++)
-			unpacked->args[i].key = site->keys[site->lead + i];
-	}
-	timeline->summary.events += event->hits;
-	event_deliver(timeline, event);
+	site = site_table_get(&decoder->dispatch.sites, unpacked->site_id);
+	if (!packed_set_site(unpacked, site ? &site->shown : NULL,
+			     record->flags & RECORD_EVENT_REGULAR))
+		return false;
+	timeline->summary.has_late_links |= unpacked->event.kind == TRACEPROBE_EVENT_FLOW_BEGIN;
+	timeline->summary.events += unpacked->event.hits;
+	event_deliver(timeline, &unpacked->event);
 	return true;
 }
 
@@ -221,7 +273,7 @@ static int stamped_take(struct decoder *decoder, const struct record *record)
 static int record_take(struct decoder *decoder, const struct record *record)
 {
 	if (record->type == RECORD_SESSION)
-		return session_take(decoder, (const struct record_session *)record) ? 0 : -EBADMSG;
+		return session_take(decoder, (const struct record_session *)record);
 	if (!decoder->window_size || decoder->saw_end)
 		return -EBADMSG;
 	if (record->type >= RECORD_FIRST_STAMPED)
@@ -234,6 +286,10 @@ static int record_take(struct decoder *decoder, const struct record *record)
 			return -EBADMSG;
 		release(decoder, (const struct record_clock *)record);
 		return 0;
+	case RECORD_LABELS:
+		return process_label(&decoder->dispatch.timeline, record) ? 0 : -EBADMSG;
+	case RECORD_THREAD:
+		return thread_take(decoder, record);
 	case RECORD_EVENT:
 		return event_take(decoder, record) ? 0 : -EBADMSG;
 	case RECORD_TOTALS:
@@ -276,7 +332,7 @@ int decoder_decode(struct decoder *decoder, size_t size, struct sink *sink,
 {
 	struct window *window = &decoder->window;
 
-	decoder->dispatch.timeline.sink = sink;
+	sink_set(decoder, sink);
 	window->bytes.count += size;
 	memset(window->bytes.items + window->bytes.count, 0, READ_MARGIN);
 	while (window->bytes.count - decoder->parsed >= sizeof(struct record)) {
@@ -293,15 +349,13 @@ int decoder_decode(struct decoder *decoder, size_t size, struct sink *sink,
 		if (result == -ENOMEM)
 			return error_no_memory(error);
 		if (result < 0 || decoder->dispatch.is_corrupt)
-			return error_system(error, EBADMSG,
-					    "a record at or before byte %" PRIu64 " is malformed",
-					    decoder->position + sizeof(struct capture_header));
+			return error_system(error, EBADMSG, "a record is malformed");
 		decoder->parsed += padded;
 		decoder->position += padded;
 		hits_take(decoder);
 	}
 	compact(decoder);
-	return 0;
+	return sink && decoder->relink ? decoder->relink->flush(decoder->relink, error) : 0;
 }
 
 /* The events of a batch that is cut short are whole up to the cut. */
@@ -328,18 +382,29 @@ static void timeline_close(struct timeline *timeline, uint64_t time)
 
 void decoder_finish(struct decoder *decoder, struct sink *sink)
 {
-	decoder->dispatch.timeline.sink = sink;
+	sink_set(decoder, sink);
 	if (decoder->window.bytes.items)
 		cut_batch_add(decoder);
 	release(decoder, NULL);
 	timeline_close(&decoder->dispatch.timeline, decoder_progress(decoder));
+	if (sink && decoder->relink)
+		relink_drain(decoder->relink);
+}
+
+void decoder_expect(struct decoder *decoder, uint64_t due)
+{
+	struct trace_summary *summary = &decoder->dispatch.timeline.summary;
+
+	summary->lost = MAX(summary->lost, due - MIN(due, summary->events));
 }
 
 void decoder_peek(struct decoder *decoder, struct sink *sink)
 {
 	struct timeline *timeline = &decoder->dispatch.timeline;
 
-	timeline->sink = sink;
+	sink_set(decoder, sink);
+	if (decoder->sampling)
+		timeline->sink = &decoder->sampling->sink;
 	for (const struct thread *thread = timeline->threads; thread; thread = thread->hh.next) {
 		spans_peek(timeline, thread, decoder_progress(decoder));
 		state_peek(timeline, thread, decoder_progress(decoder));
@@ -354,10 +419,17 @@ void decoder_free(struct decoder *decoder)
 	if (!decoder)
 		return;
 	timeline = &decoder->dispatch.timeline;
-	timeline->sink = NULL;
+	sink_set(decoder, NULL);
 	timeline_close(timeline, 0);
 	asyncs_free(timeline);
-	free(timeline->flows);
+	flows_free(&timeline->flows);
+	intern_clear(&timeline->labels);
+	intern_clear(&timeline->labels_by_pid);
+	if (decoder->relink)
+		decoder->relink->close(decoder->relink, NULL);
+	free(decoder->sampling);
+	for (size_t i = 0; i < COUNT_OF(decoder->slots); i++)
+		free(decoder->slots[i].bytes);
 	free(timeline->categories);
 	site_table_free(&decoder->dispatch.sites);
 	window_free(&decoder->window);

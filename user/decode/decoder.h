@@ -26,6 +26,9 @@ void *decoder_space(struct decoder *decoder, size_t size);
 int decoder_decode(struct decoder *decoder, size_t size, struct sink *sink,
 		   struct traceprobe_error *error);
 
+/* How many bytes of whole records it has taken. */
+uint64_t decoder_position(const struct decoder *decoder);
+
 /* Events before this time have been delivered. */
 uint64_t decoder_progress(const struct decoder *decoder);
 
@@ -34,6 +37,9 @@ bool decoder_saw_end(const struct decoder *decoder);
 
 /* No more bytes will come: delivers what is left, and closes the open spans. */
 void decoder_finish(struct decoder *decoder, struct sink *sink);
+
+/* After that: the session had so many events and losses, so those that did not come are lost. */
+void decoder_expect(struct decoder *decoder, uint64_t due);
 
 /* Gives the sink the spans that are open, as unfinished, and leaves them open. */
 void decoder_peek(struct decoder *decoder, struct sink *sink);

@@ -4,14 +4,6 @@
 
 #include "support/text.h"
 
-void dispatch_gap(struct dispatch *dispatch, struct thread *thread, uint32_t lost, uint64_t time)
-{
-	dispatch->lost_reported += lost;
-	/* Nothing says when in the gap the state ended. */
-	thread->state.site = NULL;
-	timeline_loss(&dispatch->timeline, thread, lost, time);
-}
-
 static bool hit_take(struct dispatch *dispatch, struct thread *thread,
 		     const struct record_stamp *record, uint64_t time)
 {
@@ -20,7 +12,7 @@ static bool hit_take(struct dispatch *dispatch, struct thread *thread,
 	const uint8_t *after =
 		site ? hit_read_direct(hit, site, record, dispatch->max_string) : NULL;
 
-	if (!after || hit->is_timed)
+	if (!after)
 		return false;
 	hit->time = time;
 	if (record->head.type == RECORD_LATE_HIT) {
@@ -117,7 +109,7 @@ static bool record_take(struct dispatch *dispatch, const struct record_stamp *re
 	if (record->head.type == RECORD_SAMPLE)
 		return context_take(dispatch, NULL, record, time);
 	if (record->head.type == RECORD_THREAD_END && !record->tid) {
-		asyncs_cut(timeline, -1, record->pid, time);
+		process_end(timeline, record->pid, time);
 		return true;
 	}
 	thread = thread_get(timeline, record->pid, record->tid);
@@ -127,7 +119,7 @@ static bool record_take(struct dispatch *dispatch, const struct record_stamp *re
 		return true;
 	}
 	if (record->lost)
-		dispatch_gap(dispatch, thread, record->lost, time - !!time);
+		timeline_gap(timeline, thread, record->lost, time - !!time);
 	switch (record->head.type) {
 	case RECORD_HIT:
 	case RECORD_LATE_HIT:
@@ -140,7 +132,7 @@ static bool record_take(struct dispatch *dispatch, const struct record_stamp *re
 		thread_rename(timeline, thread, (const struct record_names *)record);
 		return true;
 	case RECORD_THREAD_END:
-		thread_end(timeline, thread, time);
+		thread_exit(timeline, thread, time);
 		return true;
 	case RECORD_NOTICE:
 		return notice_take(dispatch, thread, record, time);

@@ -9,17 +9,13 @@ struct dispatch {
 	struct site_table sites;
 	struct hit hit;
 	uint64_t max_string;
-	uint64_t lost_reported; /* the sum of the gaps that records have told of */
-	uint64_t last_switch;	/* the time of the latest CATEGORY record that has come */
+	uint64_t last_switch; /* the time of the latest CATEGORY record that has come */
 	bool is_corrupt;
 };
 
 /* A window_take_fn, whose context is a struct dispatch. */
 void dispatch_take(void *context, const uint8_t *bytes, struct run *run, uint64_t limit,
 		   uint64_t ceiling);
-
-/* The thread's record says that so many of its events were dropped before it. */
-void dispatch_gap(struct dispatch *dispatch, struct thread *thread, uint32_t lost, uint64_t time);
 
 /* batch.c. As dispatch_take, for a run that is a batch. */
 void batch_take(struct dispatch *dispatch, const uint8_t *bytes, struct run *run, uint64_t limit,

@@ -4,48 +4,108 @@
  *
  * A flow need never end, so they are kept in a set-associative cache, where the oldest gives way.
  */
-#include "decode/timeline.h"
-#include "sites/site.h"
+#include "decode/flows.h"
+
+#include <stdlib.h>
 
 #define FLOW_WAYS 32
-#define FLOW_SETS (TIMELINE_MAX_FLOWS / FLOW_WAYS)
+#define FLOW_SETS (FLOWS_MAX / FLOW_WAYS)
 
-struct open_flow {
-	uint64_t given;
-	uint64_t unique; /* 0 for a free place */
-	uint32_t name;	 /* a hash of it and the category */
-	int32_t pid;
+struct flow_slot {
+	struct flow_key key;
+	uint64_t id; /* 0 if it is free */
 };
 
-uint64_t flow_follow(struct timeline *timeline, const struct thread *thread, const struct hit *hit)
-{
-	struct open_flow wanted = { hit->id, 0, site_pair(hit->site->category, hit->name, 0),
-				    thread->shown.pid };
-	struct open_flow *set, *own = NULL, *other = NULL, *oldest;
+struct flow_latest {
+	struct span_ids holder;
+	uint64_t time;
+};
 
-	if (!timeline->flows && !(timeline->flows = calloc(TIMELINE_MAX_FLOWS, sizeof(*set))))
-		return 0;
-	set = oldest =
-		timeline->flows +
-		((wanted.given + wanted.name) * 0x9e3779b97f4a7c15U >> 40) % FLOW_SETS * FLOW_WAYS;
-	for (struct open_flow *flow = set; flow < set + FLOW_WAYS; flow++) {
-		oldest = flow->unique < oldest->unique ? flow : oldest;
-		if (flow->unique <= timeline->doubtful_flow || flow->given != wanted.given ||
-		    flow->name != wanted.name)
+struct flow_search {
+	struct flow_slot *own, *other, *oldest;
+};
+
+static struct flow_search flows_search(const struct flows *flows, struct flow_key key,
+				       bool any_name)
+{
+	struct flow_slot *set = flows->slots + id_mix(key.given) % FLOW_SETS * FLOW_WAYS;
+	struct flow_search found = { .oldest = set };
+
+	for (struct flow_slot *slot = set; slot < set + FLOW_WAYS; slot++) {
+		found.oldest = slot->id < found.oldest->id ? slot : found.oldest;
+		if (slot->id <= flows->doubtful_id || slot->key.given != key.given ||
+		    (slot->key.name != key.name && !any_name))
 			continue;
-		if (flow->pid == wanted.pid)
-			own = flow;
-		else if (!other || flow->unique < other->unique)
-			other = flow;
+		if (slot->key.pid == key.pid)
+			found.own = slot;
+		else if (!found.other || slot->id < found.other->id)
+			found.other = slot;
 	}
-	if (hit->kind == TRACEPROBE_KIND_FLOW_BEGIN) {
-		wanted.unique = ++timeline->flow_ids;
-		*(own ? own : oldest) = wanted;
-		return wanted.unique;
+	return found;
+}
+
+static bool flows_prepare(struct flows *flows)
+{
+	flows->slots = flows->slots ?: calloc(FLOWS_MAX, sizeof(*flows->slots));
+	flows->latest = flows->latest ?: calloc(FLOWS_MAX, sizeof(*flows->latest));
+	return flows->slots && flows->latest;
+}
+
+static void holder_join(const struct flow_point *point, const struct flow_latest *before)
+{
+	struct span_ids *ids = point->holder;
+
+	if (!ids->span_id) {
+		*ids = before->holder;
+		ids->depth = SPAN_IDS_NONE.depth;
+		return;
 	}
-	own = own ? own : other;
-	wanted.unique = own ? own->unique : 0;
-	if (own && hit->kind == TRACEPROBE_KIND_FLOW_END)
-		own->unique = 0;
-	return wanted.unique;
+	if (ids->parent_id || ids->flags & TRACEPROBE_EVENT_REMOTE_PARENT ||
+	    !before->holder.span_id)
+		return;
+	/* A flow that comes back to its request's root must not make that its own descendant. */
+	if (before->time >= point->holder_time &&
+	    !memcmp(ids->trace_id, before->holder.trace_id, sizeof(ids->trace_id)))
+		return;
+	ids->parent_id = before->holder.span_id;
+	memcpy(ids->trace_id, before->holder.trace_id, sizeof(ids->trace_id));
+	ids->flags |= TRACEPROBE_EVENT_LINKED;
+}
+
+uint64_t flows_follow(struct flows *flows, struct flow_point *point)
+{
+	struct flow_search found = { 0 };
+	struct flow_latest *latest;
+	struct flow_slot *slot;
+	uint64_t id;
+
+	if (flows_prepare(flows))
+		found = flows_search(flows, point->key, point->options & FLOW_ANY_NAME);
+	slot = found.own ?: found.other;
+	if (point->kind == TRACEPROBE_EVENT_FLOW_BEGIN && slot && point->options & FLOW_BEGIN_STEPS)
+		point->kind = TRACEPROBE_EVENT_FLOW_STEP;
+	if (point->kind == TRACEPROBE_EVENT_FLOW_STEP && !slot && point->options & FLOW_STEP_BEGINS)
+		point->kind = TRACEPROBE_EVENT_FLOW_BEGIN;
+	if (point->kind == TRACEPROBE_EVENT_FLOW_BEGIN)
+		slot = found.own ?: found.oldest;
+	if (!slot) {
+		point->kind = TRACEPROBE_EVENT_INSTANT;
+		return 0;
+	}
+	latest = &flows->latest[slot - flows->slots];
+	if (point->kind == TRACEPROBE_EVENT_FLOW_BEGIN)
+		*slot = (struct flow_slot){ point->key, ++flows->last_id };
+	else
+		holder_join(point, latest);
+	*latest = (struct flow_latest){ *point->holder, point->time };
+	id = slot->id;
+	if (point->kind == TRACEPROBE_EVENT_FLOW_END)
+		slot->id = 0;
+	return id;
+}
+
+void flows_free(struct flows *flows)
+{
+	free(flows->slots);
+	free(flows->latest);
 }

@@ -27,12 +27,15 @@ bool held_store_values(struct held *held, const struct hit *hit, size_t *bytes_h
 	size_t size = hit->arg_count * sizeof(hit->args[0]) + (owns_names ? hit->name.size + 1 : 0);
 	char *to;
 
+	held->at = hit->at;
+	held->track = hit->traits & HIT_TRACK ? hit->track : TEXT("");
+	size += held->track.size + 1;
 	for (const struct traceprobe_arg *arg = hit->args; arg < hit->args + hit->arg_count; arg++)
 		size += (owns_names ? arg->key.size : 0) +
 			(arg_has_text(arg) ? arg->value.text.size : 0);
 	if (!held_reserve(held, size, bytes_held))
 		return false;
-	to = (char *)(held->args + hit->arg_count);
+	to = text_keep((char *)(held->args + hit->arg_count), &held->track);
 	if (owns_names)
 		to = text_keep(to, &held->name);
 	for (uint32_t i = 0; i < hit->arg_count; i++) {

@@ -10,6 +10,10 @@ struct held {
 	uint32_t arg_count;
 	uint32_t capacity;
 	bool is_regular;
+	uint16_t traits;
+	/* Only with the traits that say so. */
+	uint64_t at;
+	struct traceprobe_text track;
 };
 
 bool held_store_values(struct held *held, const struct hit *hit, size_t *bytes_held);
@@ -21,7 +25,9 @@ static inline bool held_store(struct held *held, const struct hit *hit, size_t *
 	held->name = hit->name;
 	held->arg_count = hit->arg_count;
 	held->is_regular = hit->is_regular;
-	return (hit->is_regular && !hit->arg_count) || held_store_values(held, hit, bytes_held);
+	held->traits = hit->traits;
+	return (hit->is_regular && !hit->arg_count && !(hit->traits & (HIT_AT | HIT_TRACK))) ||
+	       held_store_values(held, hit, bytes_held);
 }
 
 void held_free(struct held *held, size_t *bytes_held);

@@ -4,22 +4,26 @@
 #include <string.h>
 
 #include "decode/site_table.h"
+#include "decode/span_ids.h"
 
 #define HIT_MAX_ARGS TRACEPROBE_INLINE_MAX_ARGS
 
 struct hit {
 	const struct known_site *site;
 	struct traceprobe_text name;
-	uint64_t id;	   /* of an async span or flow; or the frame */
-	uint64_t time;	   /* set by the caller, unless the hit `is_timed` */
-	uint64_t duration; /* likewise */
+	uint64_t id;   /* of an async span, flow, scope or track; or the frame */
+	uint64_t time; /* when it fired; set by the caller */
 	uint32_t pair;
 	uint32_t arg_count;
+	uint16_t traits;
 	uint8_t kind;
-	bool is_regular; /* its name and keys are its site's */
-	bool is_timed;
-	bool is_sampled;	     /* sampling has already chosen to keep it */
+	bool is_regular;	     /* its name and keys are its site's */
 	struct traceprobe_arg *args; /* its own, or its site's `numbers` */
+	/* Only with the traits that say so. */
+	uint64_t at, until; /* times that the program gave */
+	struct traceprobe_text track;
+	struct span_ids context; /* the ids that Node.js gave */
+
 	struct traceprobe_arg own_args[HIT_MAX_ARGS];
 	char cut_name[4096];
 };
@@ -34,8 +38,20 @@ static inline void hit_begin(struct hit *hit, const struct known_site *site,
 	hit->args = args;
 	hit->arg_count = site->value_count;
 	hit->is_regular = true;
-	hit->is_timed = hit->is_sampled = false;
+	hit->traits = site->traits;
 }
+
+/* All that a plain site's values need. */
+static inline void hit_take_scope_id(struct hit *hit)
+{
+	if (hit->site->lead) {
+		hit->id = hit->args++->value.u;
+		hit->arg_count--;
+	}
+}
+
+/* A hash of its name and category. */
+uint32_t hit_name_hash(const struct hit *hit);
 
 /* For a site that has `numbers`. They are at their own sizes if `is_packed`, and else in words. */
 static inline void hit_read_numbers(struct hit *hit, const struct known_site *site,
@@ -51,6 +67,7 @@ static inline void hit_read_numbers(struct hit *hit, const struct known_site *si
 		memcpy(&word, at + (is_packed ? form->offset : i * sizeof(word)), sizeof(word));
 		arg->value.u = ((word & form->mask) ^ form->sign) - form->sign;
 	}
+	hit_take_scope_id(hit);
 }
 
 /* Each returns where the values end, or NULL if they are malformed. Texts point into the bytes. */

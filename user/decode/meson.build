@@ -1,4 +1,5 @@
-user_sources += files('async.c', 'batch.c', 'bundle.c', 'capture.c', 'context.c',
-  'decoder.c', 'dispatch.c', 'flows.c', 'held.c', 'hit.c', 'notice.c', 'packed.c',
-  'site_table.c', 'spans.c',
-  'threads.c', 'timeline.c', 'window.c')
+user_sources += files('async.c', 'batch.c', 'bundle.c', 'capture.c', 'context.c', 'decoder.c',
+  'dispatch.c', 'event_queue.c', 'flows.c', 'held.c', 'hit.c', 'notice.c', 'packed.c', 'relink.c',
+  'sampling.c', 'site_table.c', 'span_ids.c', 'spans.c', 'threads.c', 'timeline.c',
+  'traceparent.c', 'window.c')
+user_deps += [dependency('jansson'), dependency('libxxhash')]

@@ -16,7 +16,7 @@ struct trace_summary {
 	char host[72];
 	char boot_id[40]; /* traces with the same one share a monotonic clock; may be empty */
 	uint64_t min_duration_ns;
-	uint64_t sample; /* one outermost span in this many was kept; 0 is all */
+	uint64_t sample; /* one request in this many was kept; 0 is all */
 
 	uint64_t events; /* probe hits received */
 	uint64_t lost;
@@ -24,6 +24,8 @@ struct trace_summary {
 	uint64_t non_finite;	 /* counter values left out */
 	uint64_t uncertain_gaps; /* places where an unknown number of events may be missing */
 	uint64_t unknown_events; /* in an imported trace, of kinds that we do not model */
+
+	bool has_late_links; /* a span may get its ids after events in it have been delivered */
 };
 
 struct bundle;

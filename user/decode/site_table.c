@@ -2,7 +2,9 @@
 
 #include <errno.h>
 
+#include "decode/span_ids.h"
 #include "sites/shape.h"
+#include "sites/site.h"
 #include "support/text.h"
 
 #define LEADING_TEXTS 4
@@ -25,15 +27,19 @@ static void args_show(struct known_site *site, const char **names)
 	site->shown.arg_keys = names;
 	site->shown.arg_types = names + site->value_count;
 	for (size_t i = site->lead; i < site->value_count; i++) {
+		site->hidden |= shape_key_is_reserved(site->keys[i].data, site->keys[i].size) << i;
+		site->traits |= span_ids_key_matters(site->category, site->keys[i]) ? HIT_LINKS : 0;
 		for (size_t later = i + 1; later < site->value_count; later++)
-			site->repeats |= text_equal(site->keys[i], site->keys[later]) << i;
-		if (site->repeats >> i & 1)
+			site->hidden |= text_equal(site->keys[i], site->keys[later]) << i;
+		if (site->hidden >> i & 1)
 			continue;
 		names[site->shown.arg_count] = site->keys[i].data;
 		names[site->value_count + site->shown.arg_count++] =
 			shape_type_name(site->types[i]);
 	}
-	site->is_plain = !site->lead && !site->repeats && !(site->flags & RECORD_SITE_RESULT);
+	site->is_plain = site->lead == !!(site->flags & TRACEPROBE_SITE_SCOPE_ID) &&
+			 !site->hidden && !(site->flags & RECORD_SITE_RESULT) &&
+			 site->kind != TRACEPROBE_KIND_SPAN;
 }
 
 /* Works out the shortcuts for a site that has no strings. */
@@ -62,6 +68,14 @@ static void numbers_prepare(struct known_site *site, struct traceprobe_arg *numb
 	site->numbers = needs_no_conversion ? numbers : NULL;
 }
 
+static uint16_t traits_of(uint16_t flags)
+{
+	return (flags & RECORD_SITE_FRAME ? HIT_FRAME : 0) |
+	       (flags & (TRACEPROBE_SITE_SCOPE_ID | RECORD_SITE_GOROUTINE) ? HIT_ROAMS : 0) |
+	       (flags & RECORD_SITE_EXCLUSIVE ? HIT_EXCLUSIVE : 0) |
+	       (flags & TRACEPROBE_SITE_ASYNC ? HIT_ASYNC : 0);
+}
+
 static void site_fill(struct known_site *site, const struct record_site *record,
 		      struct traceprobe_text *texts)
 {
@@ -80,12 +94,16 @@ static void site_fill(struct known_site *site, const struct record_site *record,
 		.name = texts[1],
 		.category_id = record->category,
 		.pair = record->pair,
+		.name_hash = site_pair(texts[0], texts[1], 0),
 		.flags = record->head.flags,
+		.traits = traits_of(record->head.flags),
+		.end_size = TRACEPROBE_EVENT_HEADER_SIZE +
+			    (record->head.flags & TRACEPROBE_SITE_SCOPE_ID ? sizeof(uint32_t) : 0),
 		.kind = record->kind,
 		.value_count = record->value_count,
 		.lead = (uint8_t)shape_lead(record->kind, record->head.flags),
 		.keys = texts + LEADING_TEXTS,
-		.place = { record->pool, record->key, record->pid },
+		.key = { record->pool, record->key, record->pid },
 	};
 	memcpy(site->types, record->types, sizeof(site->types));
 }
@@ -141,21 +159,21 @@ int site_table_add(struct site_table *table, const struct record_site *record)
 	if (!record->pool)
 		return 0;
 	/* A reused pid brings other run-time categories under the same keys. */
-	HASH_REPLACE(hh, table->by_key, place, sizeof(site->place), site, replaced);
+	HASH_REPLACE(hh, table->by_key, key, sizeof(site->key), site, replaced);
 	table->cache[site_cache_index(record->key)] = NULL;
 	return HASH_ADDED(site) ? 0 : -ENOMEM;
 }
 
-const struct known_site *site_table_search(struct site_table *table, struct site_key place)
+const struct known_site *site_table_search(struct site_table *table, struct site_key wanted)
 {
-	struct site_key anywhere = place;
+	struct site_key anywhere = wanted;
 	struct known_site *site;
 
 	anywhere.pid = 0;
 	HASH_FIND(hh, table->by_key, &anywhere, sizeof(anywhere), site);
 	if (!site)
-		HASH_FIND(hh, table->by_key, &place, sizeof(place), site);
-	table->cache[site_cache_index(place.key)] = site;
+		HASH_FIND(hh, table->by_key, &wanted, sizeof(wanted), site);
+	table->cache[site_cache_index(wanted.key)] = site;
 	return site;
 }
 

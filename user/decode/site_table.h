@@ -13,16 +13,35 @@ struct number_form {
 	size_t offset; /* in an event in a batch, after its header */
 };
 
+/* What sets a hit apart. Its site gives it the first ones, and its values may add more. */
+enum hit_trait {
+	HIT_FRAME = 1 << 0,	/* `id` is a stack pointer, and its end has the same */
+	HIT_ROAMS = 1 << 1,	/* its end has the same `id`, in any order and on any thread */
+	HIT_EXCLUSIVE = 1 << 2, /* see RECORD_SITE_EXCLUSIVE */
+	HIT_LINKS = 1 << 3,	/* its arguments may bear on a span's ids or flags */
+	HIT_CONTEXT = 1 << 4,	/* it has `context` */
+	HIT_SAMPLED = 1 << 5,	/* see RECORD_HIT_SAMPLED */
+	HIT_ASYNC = 1 << 6,	/* a scope that is never on its thread's stack */
+	HIT_AT = 1 << 7,	/* it has `at` */
+	HIT_WHOLE = 1 << 8,	/* with AT: a span that is over, and lasted until `until` */
+	HIT_TRACK = 1 << 9,	/* it has `track` */
+	HIT_TRACK_ID = 1 << 10, /* a begin or end that pairs by the track's `id` */
+	HIT_ANY_FLOW = 1 << 11, /* see TRACEPROBE_INLINE_ANY_FLOW */
+};
+
 struct known_site {
 	struct traceprobe_site shown;
 	struct traceprobe_text category, name;
 	uint32_t category_id, pair;
+	uint32_t name_hash; /* with the category */
 	uint16_t flags;
+	uint16_t traits;
 	uint8_t kind, value_count;
-	uint8_t lead;		/* values before the arguments */
-	bool is_plain;		/* every value is an argument, with a key of its own */
-	uint16_t fixed_size;	/* of an event in a batch, with its header; 0 if it has strings */
-	uint16_t repeats;	/* bit i: a later value has value i's key, and wins */
+	uint8_t lead;  /* values before the arguments */
+	bool is_plain; /* every value but a scope's id is an argument, with a key of its own */
+	uint16_t fixed_size; /* of an event in a batch, with its header; 0 if it has strings */
+	uint8_t end_size;    /* of a scope's end in a batch, likewise */
+	uint16_t hidden; /* bit i: value i's key is reserved, or a later value has it and wins */
 	uint64_t bundled_below; /* a shorter event of it may go in a bundle; 0 if none may */
 	uint8_t types[RECORD_MAX_VALUES];
 	struct traceprobe_text *keys;
@@ -34,7 +53,7 @@ struct known_site {
 	struct number_form *forms;
 	struct site_key {
 		uint32_t pool, key, pid;
-	} place;
+	} key;
 	UT_hash_handle hh;
 };
 
@@ -75,7 +94,7 @@ static inline struct known_site *site_table_get(const struct site_table *table, 
 	return id < table->by_id.capacity ? table->by_id.items[id] : NULL;
 }
 
-const struct known_site *site_table_search(struct site_table *table, struct site_key place);
+const struct known_site *site_table_search(struct site_table *table, struct site_key wanted);
 
 static inline size_t site_cache_index(uint32_t key)
 {
@@ -84,12 +103,12 @@ static inline size_t site_cache_index(uint32_t key)
 
 /* The buffered site that wrote an event with this key. */
 static inline const struct known_site *site_table_find(struct site_table *table,
-						       struct site_key place)
+						       struct site_key wanted)
 {
-	const struct known_site *site = table->cache[site_cache_index(place.key)];
+	const struct known_site *site = table->cache[site_cache_index(wanted.key)];
 
-	if (site && site->place.key == place.key && site->place.pool == place.pool &&
-	    (!site->place.pid || site->place.pid == place.pid))
+	if (site && site->key.key == wanted.key && site->key.pool == wanted.pool &&
+	    (!site->key.pid || site->key.pid == wanted.pid))
 		return site;
-	return site_table_search(table, place);
+	return site_table_search(table, wanted);
 }

@@ -1,7 +1,11 @@
 /* The timeline's threads and processes, and their names. */
 #include "decode/timeline.h"
 
+#include <sys/param.h>
+
 #include "support/text.h"
+
+#define MAX_EXITED 1024
 
 /* Makes the thread's names current, and tells the sink if it has already seen other ones. */
 static void names_show(struct timeline *timeline, struct thread *thread)
@@ -18,6 +22,9 @@ static void names_show(struct timeline *timeline, struct thread *thread)
 	thread->shown.name = text_of(thread->name);
 	thread->shown.process_name = text_of(
 		memcpy(thread->process_name, thread->process->name, sizeof(thread->process_name)));
+	thread->shown.cgroup = text_of(thread->process->labels);
+	thread->shown.container_id =
+		text_of(thread->process->labels + thread->shown.cgroup.size + 1);
 	if (thread->has_appeared)
 		event_deliver(timeline, &event);
 }
@@ -29,14 +36,26 @@ static void names_refresh(struct timeline *timeline, struct thread *thread)
 		names_show(timeline, thread);
 }
 
+/* Labels outlive the struct process, which goes with its last thread, as at an exec. Or NULL. */
+static const char **labels_of(struct timeline *timeline, int32_t pid)
+{
+	if (intern_is_full(&timeline->labels_by_pid))
+		intern_clear(&timeline->labels_by_pid);
+	timeline->labels_by_pid.extra = sizeof(const char *);
+	return intern_get(&timeline->labels_by_pid, INTERN_KEY(pid)).record;
+}
+
 static struct process *process_get(struct timeline *timeline, int32_t pid)
 {
+	const char **labels;
 	struct process *process;
 
 	HASH_FIND_INT(timeline->processes, &pid, process);
 	if (process || !(process = calloc(1, sizeof(*process))))
 		return process;
 	process->pid = pid;
+	labels = labels_of(timeline, pid);
+	process->labels = labels && *labels ? *labels : "\0";
 	HASH_ADD_INT(timeline->processes, pid, process);
 	if (HASH_ADDED(process))
 		return process;
@@ -48,7 +67,9 @@ static void thread_free(struct timeline *timeline, struct thread *thread)
 {
 	struct process *process = thread->process;
 
-	if (!--process->thread_count) {
+	timeline->exited_count -= thread->exit_time != 0;
+	DL_DELETE(process->threads, thread);
+	if (!process->threads) {
 		HASH_DEL(timeline->processes, process);
 		free(process);
 	}
@@ -64,7 +85,8 @@ static struct thread *thread_new(struct timeline *timeline, int32_t pid, int32_t
 		free(thread);
 		return NULL;
 	}
-	thread->process->thread_count++;
+	DL_APPEND(thread->process->threads, thread);
+	thread->seed = span_ids_seed(&timeline->summary, pid, tid);
 	thread->shown.pid = pid;
 	thread->shown.tid = tid;
 	thread->last_time = timeline->summary.origin_ns;
@@ -81,7 +103,7 @@ struct thread *thread_search(struct timeline *timeline, uint32_t pid, uint32_t t
 	struct thread *thread;
 
 	HASH_FIND_INT(timeline->threads, &tid, thread);
-	if (thread && (uint32_t)thread->shown.pid != pid) {
+	if (thread && ((uint32_t)thread->shown.pid != pid || thread->exit_time)) {
 		thread_end(timeline, thread, 0);
 		thread = NULL;
 	}
@@ -114,12 +136,65 @@ void thread_rename(struct timeline *timeline, struct thread *thread,
 		names_show(timeline, thread);
 }
 
+bool process_label(struct timeline *timeline, const struct record *record)
+{
+	const struct record_stamp *stamp = (const struct record_stamp *)record;
+	struct traceprobe_text both = { (const char *)(stamp + 1), record->size - sizeof(*stamp) };
+	const char *copy, **labels;
+	struct process *process;
+
+	if (record->size < sizeof(*stamp) || strnlen(both.data, both.size) + 2 > both.size ||
+	    both.data[both.size - 1])
+		return false;
+	/* Async spans point to them, so they stay until the end. */
+	copy = intern_is_full(&timeline->labels) ? NULL
+						 : intern_get(&timeline->labels, both).record;
+	labels = labels_of(timeline, (int32_t)stamp->pid);
+	if (labels)
+		*labels = copy;
+	HASH_FIND_INT(timeline->processes, &stamp->pid, process);
+	if (process && copy && copy != process->labels) {
+		process->labels = copy;
+		process->revision = ++timeline->revisions;
+		timeline->latest_thread = NULL;
+	}
+	return true;
+}
+
 void thread_end(struct timeline *timeline, struct thread *thread, uint64_t time)
 {
 	names_refresh(timeline, thread);
-	spans_cut_all(timeline, thread, time);
+	spans_cut_all(timeline, thread, thread->exit_time ?: time);
 	state_peek(timeline, thread, time);
 	HASH_DEL(timeline->threads, thread);
 	thread_free(timeline, thread);
 	timeline->latest_thread = NULL;
+}
+
+void thread_exit(struct timeline *timeline, struct thread *thread, uint64_t time)
+{
+	if (!spans_may_roam(thread) || timeline->exited_count == MAX_EXITED) {
+		thread_end(timeline, thread, time);
+		return;
+	}
+	state_peek(timeline, thread, time);
+	thread->state.site = NULL;
+	thread->exit_time = MAX(time, 1);
+	timeline->exited_count++;
+	timeline->latest_thread = NULL;
+}
+
+void process_end(struct timeline *timeline, uint32_t pid, uint64_t time)
+{
+	struct process *process;
+	struct thread *thread, *next;
+
+	HASH_FIND_INT(timeline->processes, &pid, process);
+	for (thread = process ? process->threads : NULL; thread && timeline->exited_count;
+	     thread = next) {
+		next = thread->next;
+		if (thread->exit_time)
+			thread_end(timeline, thread, time);
+	}
+	asyncs_cut(timeline, -1, pid, time);
 }

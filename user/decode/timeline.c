@@ -5,15 +5,24 @@
 #include <sys/param.h>
 
 #include "decode/notice.h"
+#include "decode/sampling.h"
 #include "support/text.h"
 
 /* A key in both the begin and the end has the end's value, unless the ends are shown apart. */
-void event_merge_args(struct timeline *timeline, const struct hit *end)
+void event_take_end(struct timeline *timeline, const struct hit *end)
 {
 	struct traceprobe_event *event = &timeline->event;
-	bool apart = event->kind == TRACEPROBE_EVENT_ASYNC_SPAN;
+	bool apart = end->kind == TRACEPROBE_KIND_ASYNC_END;
 	uint32_t count = 0;
 
+	if (end->traits & HIT_LINKS) {
+		struct span_ids ids = span_ids_of(event);
+
+		span_ids_read_args(&ids, event->category, end->args, end->arg_count);
+		timeline->summary.has_late_links |= ids.parent_id != event->parent_id;
+		event->flags &= ~(uint32_t)SPAN_IDS_FLAGS;
+		span_ids_show(&ids, event);
+	}
 	for (uint32_t i = 0; i < event->arg_count; i++) {
 		bool replaced = false;
 
@@ -29,114 +38,233 @@ void event_merge_args(struct timeline *timeline, const struct hit *end)
 	event->flags &= ~(uint32_t)TRACEPROBE_EVENT_REGULAR;
 }
 
-static void counter_deliver(struct timeline *timeline, struct thread *thread, struct hit *hit)
+void event_deliver_on(struct timeline *timeline, struct traceprobe_text track)
 {
-	const struct traceprobe_arg *value = &hit->args[0];
-	bool is_float =
-		value->type == TRACEPROBE_TYPE_FLOAT || value->type == TRACEPROBE_TYPE_DOUBLE;
+	timeline->event.track = track;
+	event_deliver(timeline, &timeline->event);
+	timeline->event.track = TEXT("");
+}
 
-	if (value->type > TRACEPROBE_TYPE_DOUBLE || (is_float && !isfinite(value->value.d))) {
-		timeline->summary.non_finite++;
+/* What the program dates before the trace began is left out, like a lone end. */
+static bool time_fits(struct timeline *timeline, uint64_t time)
+{
+	bool fits = time >= timeline->summary.origin_ns && time <= INT64_MAX / 2;
+
+	timeline->summary.unmatched_ends += !fits;
+	return fits;
+}
+
+void event_deliver_async(struct timeline *timeline, const struct held *begin,
+			 const struct span_ids *ids, uint64_t begin_time, uint64_t end_time,
+			 const struct hit *end)
+{
+	begin_time = begin->traits & HIT_AT ? begin->at : begin_time;
+	end_time = end && end->traits & HIT_AT ? end->at : end_time;
+	if (!time_fits(timeline, begin_time) || !time_fits(timeline, MAX(begin_time, end_time)) ||
+	    !event_finish_span(timeline, ids, begin_time, end_time, end))
+		return;
+	timeline->event.self_ns = timeline->event.duration_ns;
+	event_deliver_on(timeline, begin->traits & HIT_TRACK ? begin->track : TEXT(""));
+}
+
+void timeline_sample_root(const struct timeline *timeline, uint64_t *seen, struct span_ids *ids)
+{
+	uint64_t sample = timeline->summary.sample;
+
+	if (sample <= 1)
+		return;
+	sampling_steer(ids->trace_id, sample, (*seen)++ % sample == 0);
+	ids->flags |= TRACEPROBE_EVENT_LINKED;
+}
+
+static uint8_t (*alias_of(struct timeline *timeline, const uint8_t *trace_id))[16]
+{
+	uint64_t words[2];
+
+	memcpy(words, trace_id, sizeof(words));
+	return timeline->aliases[id_mix(words[0] ^ words[1]) % TIMELINE_ALIASES];
+}
+
+/* Node.js does not know of the C spans around its own, whose trace then replaces the one it made.
+ */
+static void context_apply(struct timeline *timeline, const struct span_ids *context,
+			  struct span_ids *ids)
+{
+	uint8_t(*alias)[16] = alias_of(timeline, context->trace_id);
+
+	if (!trace_id_is_set(context->trace_id))
+		return;
+	if (ids->parent_id && !context->parent_id && !context->flags) {
+		memcpy(alias[0], context->trace_id, sizeof(alias[0]));
+		memcpy(alias[1], ids->trace_id, sizeof(alias[1]));
 		return;
 	}
-	/* A late one was still being written when the last was, so this time is as true. */
-	hit->time = timeline->last_counter_time = MAX(hit->time, timeline->last_counter_time);
-	thread->has_appeared = true;
-	point_deliver(timeline, TRACEPROBE_EVENT_COUNTER, thread, hit, 0);
+	ids->parent_id = context->parent_id;
+	ids->flags |= context->flags;
+	memcpy(ids->trace_id,
+	       memcmp(alias[0], context->trace_id, sizeof(alias[0])) ? context->trace_id : alias[1],
+	       sizeof(ids->trace_id));
 }
 
-static void flow_deliver(struct timeline *timeline, struct thread *thread, struct hit *hit)
+void timeline_link(struct timeline *timeline, struct thread *thread, const struct hit *hit,
+		   struct span_ids *ids)
 {
-	uint64_t id = flow_follow(timeline, thread, hit);
+	if (hit->traits & HIT_CONTEXT) {
+		ids->span_id = hit->context.span_id ?: ids->span_id;
+		ids->flags |= TRACEPROBE_EVENT_LINKED;
+		context_apply(timeline, &hit->context, ids);
+	}
+	if (hit->traits & HIT_LINKS)
+		span_ids_read_args(ids, hit->site->category, hit->args, hit->arg_count);
+	if (!ids->parent_id && !(ids->flags & TRACEPROBE_EVENT_LINKED)) {
+		bool is_call = text_equal(hit->site->category, TEXT("kernel.syscall"));
 
-	point_deliver(timeline,
-		      id ? TRACEPROBE_EVENT_FLOW_BEGIN + hit->kind - TRACEPROBE_KIND_FLOW_BEGIN
-			 : TRACEPROBE_EVENT_INSTANT,
-		      thread, hit, id);
+		timeline_sample_root(timeline,
+				     hit->traits & HIT_SAMPLED ? &(uint64_t){ 0 }
+							       : &thread->roots_seen[is_call],
+				     ids);
+	}
 }
 
-/* An event that tells of the past. What began before the trace did is left out, like a lone end. */
-static void timed_deliver(struct timeline *timeline, struct thread *thread, struct hit *hit)
+/* The innermost of the thread's open spans that had begun by then, or NULL. */
+static const struct span_ids *span_around(const struct thread *thread, uint64_t time)
+{
+	size_t low = 0, high = thread->spans.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (thread->spans.items[middle].time <= time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &thread->spans.items[low - 1].ids : NULL;
+}
+
+/* A span that is over when it is told of. Several may have begun at one time. */
+static void whole_deliver(struct timeline *timeline, struct thread *thread, struct hit *hit)
 {
 	struct held view = hit_view(hit);
+	struct traceprobe_event *event = &timeline->event;
+	struct span_ids ids;
 
-	if (hit->time < timeline->summary.origin_ns || hit->time > INT64_MAX / 2 ||
-	    hit->duration > INT64_MAX / 2) {
-		timeline->summary.unmatched_ends++;
-		return;
-	}
+	view.traits = hit->traits;
+	view.at = hit->at;
+	view.track = hit->track;
+	timeline_ids_begin(timeline, thread, hit, id_mix(hit->time + ++timeline->whole_count),
+			   hit->traits & HIT_CONTEXT ? NULL : span_around(thread, hit->at), &ids);
+	ids.flags |= TRACEPROBE_EVENT_LINKED;
 	thread->has_appeared = true;
-	if (hit->kind != TRACEPROBE_KIND_ASYNC_BEGIN) {
-		point_deliver(timeline, TRACEPROBE_EVENT_INSTANT, thread, hit, 0);
-	} else if (hit->duration >= timeline->summary.min_duration_ns) {
-		struct traceprobe_event *event = event_fill(
-			&timeline->event, TRACEPROBE_EVENT_ASYNC_SPAN, &thread->shown, &view);
-
-		event->id = hit->id;
-		event->time_ns = hit->time;
-		event->duration_ns = MAX(hit->duration, 1);
-		event->end_thread = &thread->shown;
-		event_deliver(timeline, event);
-	}
+	event_fill(event, TRACEPROBE_EVENT_ASYNC_SPAN, &thread->shown, &view);
+	event->id = hit->kind == TRACEPROBE_KIND_SPAN ? ids.span_id : hit->id;
+	event->end_thread = &thread->shown;
+	/* It is its own end, and one hit. */
+	event->hits = 0;
+	hit->arg_count = 0;
+	hit->at = hit->until;
+	event_deliver_async(timeline, &view, &ids, 0, 0, hit);
 }
 
-static void unpaired_hit(struct timeline *timeline, struct thread *thread, struct hit *hit)
+static bool counter_fits(struct timeline *timeline, const struct traceprobe_arg *value)
 {
-	size_t depth = thread->spans.count;
+	bool is_float =
+		value->type == TRACEPROBE_TYPE_FLOAT || value->type == TRACEPROBE_TYPE_DOUBLE;
+	bool fits =
+		value->type <= TRACEPROBE_TYPE_DOUBLE && (!is_float || isfinite(value->value.d));
 
-	if (timeline->summary.sample > 1 && depth && thread->spans.items[depth - 1].is_dropped &&
-	    !hit->is_sampled)
+	timeline->summary.non_finite += !fits;
+	return fits;
+}
+
+/* `holder` is a copy of the ids of the span that holds the point, and stays true. */
+static void flow_follow(struct timeline *timeline, struct thread *thread, const struct hit *hit,
+			struct span_ids *holder)
+{
+	struct open_span *span =
+		thread->spans.count ? &thread->spans.items[thread->spans.count - 1] : NULL;
+	struct flow_point point = {
+		.key = { hit->id, hit_name_hash(hit), thread->shown.pid },
+		.options = hit->traits & HIT_ANY_FLOW ? FLOW_ANY_NAME | FLOW_STEP_BEGINS : 0,
+		.kind = timeline->event.kind,
+		.time = hit->time,
+		.holder = holder,
+		.holder_time = span ? span->time : 0,
+	};
+	bool is_innermost = span && !span->ghosts && span->ids.span_id == holder->span_id;
+
+	timeline->summary.has_late_links = true;
+	timeline->event.id = flows_follow(&timeline->flows, &point);
+	timeline->event.kind = point.kind;
+	if (is_innermost)
+		span->ids = *holder;
+}
+
+/* An event that has no duration. */
+static void point_deliver(struct timeline *timeline, struct thread *thread, struct hit *hit,
+			  enum traceprobe_event_kind kind)
+{
+	struct span_ids holder = *thread_innermost(thread);
+	struct held view = hit_view(hit);
+	struct traceprobe_event *event = event_fill(&timeline->event, kind, &thread->shown, &view);
+
+	if ((hit->traits & HIT_AT && !time_fits(timeline, hit->at)) ||
+	    (kind == TRACEPROBE_EVENT_COUNTER && !counter_fits(timeline, hit->args)))
 		return;
-	if (hit->kind == TRACEPROBE_KIND_COUNTER) {
-		counter_deliver(timeline, thread, hit);
-		return;
+	if (hit->traits & HIT_CONTEXT && hit->context.parent_id &&
+	    hit->context.parent_id != holder.span_id) {
+		context_apply(timeline, &hit->context, &holder);
+		holder.span_id = holder.parent_id;
 	}
-	hit->time = thread_tick(thread, hit->time);
-	if (hit->kind == TRACEPROBE_KIND_INSTANT)
-		point_deliver(timeline, TRACEPROBE_EVENT_INSTANT, thread, hit, 0);
+	thread->has_appeared = true;
+	/* A late counter was still being written when the last was, so that time is as true. */
+	if (hit->traits & HIT_AT)
+		event->time_ns = hit->at;
+	else if (kind == TRACEPROBE_EVENT_COUNTER)
+		event->time_ns = timeline->last_counter_time =
+			MAX(hit->time, timeline->last_counter_time);
 	else
-		flow_deliver(timeline, thread, hit);
+		event->time_ns = thread_tick(thread, hit->time);
+	if (kind == TRACEPROBE_EVENT_ASYNC_INSTANT)
+		event->id = hit->id;
+	if (kind >= TRACEPROBE_EVENT_FLOW_BEGIN)
+		flow_follow(timeline, thread, hit, &holder);
+	span_ids_show_inside(&holder, event);
+	event_deliver_on(timeline, hit->traits & HIT_TRACK ? hit->track : TEXT(""));
 }
 
 void timeline_any_hit(struct timeline *timeline, struct thread *thread, struct hit *hit)
 {
+	static const enum traceprobe_event_kind points[UINT8_MAX + 1] = {
+		[TRACEPROBE_KIND_INSTANT] = TRACEPROBE_EVENT_INSTANT,
+		[TRACEPROBE_KIND_COUNTER] = TRACEPROBE_EVENT_COUNTER,
+		[TRACEPROBE_KIND_ASYNC_INSTANT] = TRACEPROBE_EVENT_ASYNC_INSTANT,
+		[TRACEPROBE_KIND_FLOW_BEGIN] = TRACEPROBE_EVENT_FLOW_BEGIN,
+		[TRACEPROBE_KIND_FLOW_STEP] = TRACEPROBE_EVENT_FLOW_STEP,
+		[TRACEPROBE_KIND_FLOW_END] = TRACEPROBE_EVENT_FLOW_END,
+	};
+	bool is_on_stack = !(hit->traits & (HIT_ASYNC | HIT_TRACK_ID));
+	bool begins = hit->kind == TRACEPROBE_KIND_SCOPE || hit->kind == TRACEPROBE_KIND_BEGIN;
+	bool ends = hit->kind == TRACEPROBE_KIND_SCOPE_END || hit->kind == TRACEPROBE_KIND_END;
+
 	if (!timeline->sink)
 		return;
-	if (hit->is_timed) {
-		timed_deliver(timeline, thread, hit);
-		return;
-	}
 	if (timeline->summary.min_duration_ns)
 		spans_settle(timeline, thread);
-	switch (hit->kind) {
-	case TRACEPROBE_KIND_SCOPE:
-	case TRACEPROBE_KIND_BEGIN:
+	if (points[hit->kind])
+		point_deliver(timeline, thread, hit, points[hit->kind]);
+	else if (hit->traits & HIT_WHOLE && hit->traits & HIT_AT)
+		whole_deliver(timeline, thread, hit);
+	else if (begins && is_on_stack)
 		span_begin(timeline, thread, hit);
-		break;
-	case TRACEPROBE_KIND_SCOPE_END:
-	case TRACEPROBE_KIND_END:
+	else if (ends && is_on_stack)
 		span_end(timeline, thread, hit);
-		break;
-	case TRACEPROBE_KIND_ASYNC_BEGIN:
+	else if (begins || hit->kind == TRACEPROBE_KIND_ASYNC_BEGIN)
 		async_begin(timeline, thread, hit);
-		break;
-	case TRACEPROBE_KIND_ASYNC_END:
-		async_end(timeline, thread, hit);
-		break;
-	case TRACEPROBE_KIND_ASYNC_INSTANT:
-		hit->time = thread_tick(thread, hit->time);
-		point_deliver(timeline, TRACEPROBE_EVENT_ASYNC_INSTANT, thread, hit, hit->id);
-		break;
-	case TRACEPROBE_KIND_INSTANT:
-	case TRACEPROBE_KIND_COUNTER:
-	case TRACEPROBE_KIND_FLOW_BEGIN:
-	case TRACEPROBE_KIND_FLOW_STEP:
-	case TRACEPROBE_KIND_FLOW_END:
-		unpaired_hit(timeline, thread, hit);
-		break;
-	default:
+	else if (ends || hit->kind == TRACEPROBE_KIND_ASYNC_END)
+		timeline->summary.unmatched_ends += !async_end(timeline, thread, hit);
+	else
 		timeline->summary.unknown_events++;
-	}
 }
 
 void timeline_late_begin(struct timeline *timeline, struct thread *thread, struct hit *hit)
@@ -144,7 +272,11 @@ void timeline_late_begin(struct timeline *timeline, struct thread *thread, struc
 	const struct category_time *category = &timeline->categories[hit->site->category_id];
 
 	timeline->summary.events++;
-	span_insert(timeline, thread, hit, category->until == UINT64_MAX ? 0 : category->until);
+	if (hit->traits & HIT_ASYNC)
+		async_begin(timeline, thread, hit);
+	else
+		span_insert(timeline, thread, hit,
+			    category->until == UINT64_MAX ? 0 : category->until);
 }
 
 void timeline_switch(struct timeline *timeline, uint32_t category, bool on, uint64_t time)
@@ -192,7 +324,7 @@ void timeline_notice(struct timeline *timeline, struct thread *thread, uint64_t 
 void timeline_doubt(struct timeline *timeline, uint64_t time)
 {
 	timeline->doubtful_time = MAX(timeline->doubtful_time, time);
-	timeline->doubtful_flow = timeline->flow_ids;
+	timeline->flows.doubtful_id = timeline->flows.last_id;
 }
 
 void timeline_loss(struct timeline *timeline, struct thread *thread, uint64_t events, uint64_t time)
@@ -200,4 +332,12 @@ void timeline_loss(struct timeline *timeline, struct thread *thread, uint64_t ev
 	struct traceprobe_arg arg = { TEXT("events"), TRACEPROBE_TYPE_UINT, .value.u = events };
 
 	timeline_notice(timeline, thread, time, TRACEPROBE_NOTICE_LOST, &arg, 1);
+}
+
+void timeline_gap(struct timeline *timeline, struct thread *thread, uint32_t lost, uint64_t time)
+{
+	timeline->lost_reported += lost;
+	/* Nothing says when in the gap the state ended. */
+	thread->state.site = NULL;
+	timeline_loss(timeline, thread, lost, time);
 }

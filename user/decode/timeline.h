@@ -6,43 +6,54 @@
 #pragma once
 
 #include "decode/context.h"
+#include "decode/flows.h"
 #include "decode/held.h"
 #include "decode/sink.h"
+#include "support/intern.h"
 
 #define TIMELINE_MAX_THREADS (1U << 18)
 #define TIMELINE_MAX_DEPTH 16384
 #define TIMELINE_MAX_ASYNC 65536
-#define TIMELINE_MAX_FLOWS (1U << 18)
 #define TIMELINE_MAX_HELD (64U << 20)
+#define TIMELINE_PID_BUCKETS 4096
+#define TIMELINE_ALIASES 4096
 
 struct open_span {
 	struct held held;
+	struct span_ids ids; /* a ghost has those of the span around it */
 	uint64_t time;
-	uint64_t cut_time; /* not 0: its category went off then, so its end will not be seen */
-	uint64_t frame;
+	uint64_t cut_time;   /* not 0: its category went off then, so its end will not be seen */
+	uint64_t covered_ns; /* its thread's, when it began */
+	uint64_t id;	     /* its hit's, with HIT_FRAME or HIT_ROAMS */
 	uint32_t pair;
 	uint32_t ghosts;  /* not 0: it stands for so many cut spans, whose ends may come */
 	bool has_own_end; /* TP_BEGIN: its end is not tied to a block */
-	bool is_dropped;  /* by sampling */
 };
 
 struct process {
 	int32_t pid;
 	char name[16];
-	uint64_t revision; /* of its name */
-	size_t thread_count;
+	const char *labels; /* in the timeline's */
+	uint64_t revision;  /* of its name and labels */
+	struct thread *threads;
 	UT_hash_handle hh;
 };
 
 struct thread {
 	struct traceprobe_thread shown;
 	struct process *process;
-	uint64_t last_time;	    /* of its latest edge or instant */
-	uint64_t outermost_seen[2]; /* for sampling: the program's spans, and system calls */
+	uint64_t last_time;  /* of its latest edge or instant */
+	uint64_t seed;	     /* of its spans' ids */
+	uint64_t covered_ns; /* grows by the self time of each span that it delivers */
+	/* For sampling: the program's requests, and system calls outside any. */
+	uint64_t roots_seen[2];
+	/* Not 0: it exited then, and stays as its open scopes may yet end on another thread. */
+	uint64_t exit_time;
 	ARRAY(struct open_span) spans;
 	struct open_state state;
 	bool has_appeared;
 	char name[16], process_name[16];
+	struct thread *prev, *next; /* in its process */
 	UT_hash_handle hh;
 };
 
@@ -55,7 +66,7 @@ struct category_time {
 struct timeline {
 	struct trace_summary summary;
 	struct sink *sink; /* or NULL */
-	bool keeps_all;	   /* there is a sink, and no sampling or least duration */
+	bool keeps_all;	   /* there is a sink, and no least duration */
 	traceprobe_event_fn *on_notice;
 	void *notice_context;
 	struct traceprobe_event event;
@@ -65,13 +76,20 @@ struct timeline {
 	struct process *processes;
 	struct open_async *asyncs, *spare_asyncs;
 	struct open_async *asyncs_by_age;
-	struct open_flow *flows;
-	size_t async_count, bytes_held;
-	uint64_t revisions, flow_ids, last_counter_time;
+	struct open_async *asyncs_by_pid[TIMELINE_PID_BUCKETS];
+	struct flows flows;
+	/* Each pair of a cgroup and container id, and which of them each process has. */
+	struct intern labels, labels_by_pid;
+	/* Node.js's trace ids that gave way to that of a span around them, and those ones. */
+	uint8_t aliases[TIMELINE_ALIASES][2][16];
+	size_t async_count, bytes_held, exited_count;
+	uint64_t revisions, last_counter_time, whole_count;
+	uint64_t search_steps; /* spent on looking for the begins of ends */
 	uint32_t state_category;
 	/* What began up to then may have had its end, and a new begin with the same id, lost. */
-	uint64_t doubtful_time, doubtful_flow;
-	uint64_t lost_here; /* events that came, and could not be decoded or kept */
+	uint64_t doubtful_time;
+	uint64_t lost_here;	/* events that came, and could not be decoded or kept */
+	uint64_t lost_reported; /* the sum of the gaps that records have told of */
 };
 
 /* timeline.c */
@@ -80,11 +98,35 @@ void timeline_late_begin(struct timeline *timeline, struct thread *thread, struc
 void timeline_switch(struct timeline *timeline, uint32_t category, bool on, uint64_t time);
 void timeline_loss(struct timeline *timeline, struct thread *thread, uint64_t events,
 		   uint64_t time);
+/* The thread's record says that so many of its events were dropped before it. */
+void timeline_gap(struct timeline *timeline, struct thread *thread, uint32_t lost, uint64_t time);
 /* Events of any thread may have been lost, up to that time. */
 void timeline_doubt(struct timeline *timeline, uint64_t time);
 void timeline_notice(struct timeline *timeline, struct thread *thread, uint64_t time,
 		     enum traceprobe_notice notice, const struct traceprobe_arg *args,
 		     uint32_t arg_count);
+
+/* With sampling, gives a root a trace id that is chosen once in so many times that `seen` grows. */
+void timeline_sample_root(const struct timeline *timeline, uint64_t *seen, struct span_ids *ids);
+void timeline_link(struct timeline *timeline, struct thread *thread, const struct hit *hit,
+		   struct span_ids *ids);
+
+static inline const struct span_ids *thread_innermost(const struct thread *thread)
+{
+	static const struct span_ids none = { .depth = UINT32_MAX };
+
+	return thread->spans.count ? &thread->spans.items[thread->spans.count - 1].ids : &none;
+}
+
+/* The ids of the span that this hit begins, inside `outer`. */
+static inline void timeline_ids_begin(struct timeline *timeline, struct thread *thread,
+				      const struct hit *hit, uint64_t time,
+				      const struct span_ids *outer, struct span_ids *ids)
+{
+	span_ids_begin(ids, thread->seed, time, outer);
+	if (hit->traits & (HIT_LINKS | HIT_CONTEXT) || timeline->summary.sample > 1)
+		timeline_link(timeline, thread, hit, ids);
+}
 
 /* Batches hold other sessions' categories too, and BPF sends a little around a switch. */
 static inline bool timeline_records(const struct timeline *timeline, const struct known_site *site,
@@ -126,7 +168,8 @@ static inline struct traceprobe_event *event_fill(struct traceprobe_event *event
 
 static inline struct held hit_view(struct hit *hit)
 {
-	return (struct held){ hit->site, hit->name, hit->args, hit->arg_count, 0, hit->is_regular };
+	return (struct held){ hit->site, hit->name, hit->args, hit->arg_count,
+			      .is_regular = hit->is_regular };
 }
 
 static inline void event_deliver(struct timeline *timeline, const struct traceprobe_event *event)
@@ -135,30 +178,48 @@ static inline void event_deliver(struct timeline *timeline, const struct tracepr
 		timeline->sink->event(timeline->sink, event);
 }
 
-void event_merge_args(struct timeline *timeline, const struct hit *end);
+/* Adds what the prepared span's end brings: arguments, and with them maybe a parent or an error. */
+void event_take_end(struct timeline *timeline, const struct hit *end);
 
-/* Delivers the prepared span, unless it is too short. `end` is NULL if it is unfinished. */
-static inline void event_deliver_span(struct timeline *timeline, uint64_t begin_time,
-				      uint64_t end_time, const struct hit *end)
+/* Delivers the prepared event on that track. */
+void event_deliver_on(struct timeline *timeline, struct traceprobe_text track);
+
+/*
+ * Gives the prepared span its times, and says whether it is long enough to be delivered. `end` is
+ * NULL if it is unfinished.
+ */
+static inline bool event_finish_span(struct timeline *timeline, const struct span_ids *ids,
+				     uint64_t begin_time, uint64_t end_time, const struct hit *end)
 {
 	struct traceprobe_event *event = &timeline->event;
 
 	event->time_ns = begin_time;
 	event->duration_ns = end_time > begin_time ? end_time - begin_time : 1;
 	if (event->duration_ns < timeline->summary.min_duration_ns)
-		return;
+		return false;
+	span_ids_show(ids, event);
 	event->hits += end != NULL;
 	event->flags |= end ? 0 : TRACEPROBE_EVENT_UNFINISHED;
 	if (end && end->arg_count)
-		event_merge_args(timeline, end);
-	event_deliver(timeline, event);
+		event_take_end(timeline, end);
+	return true;
 }
+
+/* As that, for an async span, which it delivers. The program's own times count, if it gave any. */
+void event_deliver_async(struct timeline *timeline, const struct held *begin,
+			 const struct span_ids *ids, uint64_t begin_time, uint64_t end_time,
+			 const struct hit *end);
 
 /* threads.c. NULL if there are too many threads. */
 struct thread *thread_search(struct timeline *timeline, uint32_t pid, uint32_t tid);
 void thread_rename(struct timeline *timeline, struct thread *thread,
 		   const struct record_names *names);
+/* False if the record is malformed. */
+bool process_label(struct timeline *timeline, const struct record *record);
+void thread_exit(struct timeline *timeline, struct thread *thread, uint64_t time);
+/* Cuts all that is open on it, and forgets it. */
 void thread_end(struct timeline *timeline, struct thread *thread, uint64_t time);
+void process_end(struct timeline *timeline, uint32_t pid, uint64_t time);
 
 static inline struct thread *thread_get(struct timeline *timeline, uint32_t pid, uint32_t tid)
 {
@@ -177,25 +238,28 @@ void span_end(struct timeline *timeline, struct thread *thread, const struct hit
 void spans_cut_all(struct timeline *timeline, struct thread *thread, uint64_t time);
 void spans_cut_category(struct timeline *timeline, struct thread *thread, uint32_t category,
 			uint64_t time);
+bool spans_may_roam(const struct thread *thread);
 void spans_settle(struct timeline *timeline, struct thread *thread);
 void spans_peek(struct timeline *timeline, const struct thread *thread, uint64_t time);
 void spans_free(struct timeline *timeline, struct thread *thread);
 
-static inline void point_deliver(struct timeline *timeline, enum traceprobe_event_kind kind,
-				 struct thread *thread, struct hit *hit, uint64_t id)
+static inline void instant_deliver(struct timeline *timeline, struct thread *thread,
+				   struct hit *hit)
 {
 	struct held view = hit_view(hit);
-	struct traceprobe_event *event = event_fill(&timeline->event, kind, &thread->shown, &view);
+	struct traceprobe_event *event =
+		event_fill(&timeline->event, TRACEPROBE_EVENT_INSTANT, &thread->shown, &view);
 
-	event->time_ns = hit->time;
-	event->id = id;
+	event->time_ns = thread_tick(thread, hit->time);
+	span_ids_show_inside(thread_innermost(thread), event);
 	event_deliver(timeline, event);
 }
 
 /* Most hits are of these three kinds, in a session that keeps every span. */
 static inline void timeline_hit(struct timeline *timeline, struct thread *thread, struct hit *hit)
 {
-	bool is_usual = timeline->keeps_all && !hit->is_timed;
+	bool is_usual = timeline->keeps_all &&
+			!(hit->traits & (HIT_CONTEXT | HIT_ASYNC | HIT_AT | HIT_TRACK));
 
 	timeline->summary.events++;
 	if (is_usual && hit->kind == TRACEPROBE_KIND_SCOPE) {
@@ -203,8 +267,7 @@ static inline void timeline_hit(struct timeline *timeline, struct thread *thread
 	} else if (is_usual && hit->kind == TRACEPROBE_KIND_SCOPE_END) {
 		span_end(timeline, thread, hit);
 	} else if (is_usual && hit->kind == TRACEPROBE_KIND_INSTANT) {
-		hit->time = thread_tick(thread, hit->time);
-		point_deliver(timeline, TRACEPROBE_EVENT_INSTANT, thread, hit, 0);
+		instant_deliver(timeline, thread, hit);
 	} else {
 		timeline_any_hit(timeline, thread, hit);
 	}
@@ -212,10 +275,11 @@ static inline void timeline_hit(struct timeline *timeline, struct thread *thread
 
 /* async.c. For asyncs_cut, -1 is any category or process. */
 void async_begin(struct timeline *timeline, struct thread *thread, const struct hit *hit);
-void async_end(struct timeline *timeline, struct thread *thread, const struct hit *hit);
+/* False if it ends none. */
+bool async_end(struct timeline *timeline, struct thread *thread, const struct hit *hit);
+/* Takes over a scope that no longer nests on its thread, and was open at least until `time`. */
+void async_adopt(struct timeline *timeline, const struct thread *thread, struct open_span *span,
+		 uint64_t time);
 void asyncs_cut(struct timeline *timeline, int64_t category, int64_t pid, uint64_t time);
 void asyncs_peek(struct timeline *timeline, uint64_t time);
 void asyncs_free(struct timeline *timeline);
-
-/* flows.c. The flow's own id, or 0 if its begin was not seen. */
-uint64_t flow_follow(struct timeline *timeline, const struct thread *thread, const struct hit *hit);

@@ -77,3 +77,12 @@ static inline uint32_t batch_event_key(const uint8_t *event)
 	memcpy(&key, event + TRACEPROBE_EVENT_TIME_BITS / 8, sizeof(key));
 	return key;
 }
+
+/* Only for either end of a scope whose site has TRACEPROBE_SITE_SCOPE_ID. */
+static inline uint32_t batch_scope_id(const uint8_t *event)
+{
+	uint32_t id;
+
+	memcpy(&id, event + TRACEPROBE_EVENT_HEADER_SIZE, sizeof(id));
+	return id;
+}

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "read/numbering.h"
-#include "route/seam.h"
+#include "route/flow_repair.h"
 #include "select/filter.h"
 #include "support/clock.h"
 
@@ -16,7 +16,7 @@ struct selection {
 	struct numbering categories;
 	ARRAY(bool) verdicts; /* by category */
 	uint64_t origin_ns, from_ns, to_ns, last_ns;
-	struct seam seam; /* the start of the window */
+	struct flow_repair repair; /* the start of the window */
 	uint64_t hits;
 	bool has_window, window_met, exhausted;
 };
@@ -57,8 +57,8 @@ static void take_event(struct sink *sink, const struct traceprobe_event *event)
 			return;
 	}
 	selection->hits += event->hits;
-	if (selection->from_ns && seam_concerns(event))
-		seam_pass(&selection->seam, event, selection->next);
+	if (selection->from_ns && flow_repair_concerns(event))
+		flow_repair_pass(&selection->repair, event, selection->next);
 	else
 		selection->next->event(selection->next, event);
 }
@@ -102,7 +102,7 @@ void selection_free(struct selection *selection)
 {
 	if (!selection)
 		return;
-	seam_reset(&selection->seam);
+	flow_repair_reset(&selection->repair);
 	filter_free(selection->filter);
 	numbering_free(&selection->categories);
 	free(selection->verdicts.items);

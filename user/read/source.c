@@ -1,6 +1,6 @@
 #include "read/source.h"
 
-#include "decode/capture.h"
+#include "read/capture_reader.h"
 #include "read/chrome.h"
 #include "support/cleanup.h"
 

@@ -18,6 +18,7 @@ static const char *const kinds[] = {
 	[TRACEPROBE_KIND_FLOW_STEP] = "flow_step",
 	[TRACEPROBE_KIND_FLOW_END] = "flow_end",
 	[RECORD_KIND_DYNAMIC] = "dynamic",
+	[TRACEPROBE_KIND_SPAN] = "span",
 };
 
 static const char *const types[] = {
@@ -34,6 +35,7 @@ static const char *const types[] = {
 	[TRACEPROBE_VALUE_DOUBLE] = "double",
 	[TRACEPROBE_VALUE_POINTER] = "pointer",
 	[TRACEPROBE_VALUE_STRING] = "string",
+	[TRACEPROBE_VALUE_OPTIONAL] = "optional",
 	[TRACEPROBE_VALUE_SIZED_STRING] = "string",
 };
 
@@ -68,14 +70,19 @@ uint8_t shape_type_code(const char *name)
 bool shape_is_valid(unsigned kind, unsigned flags, const uint8_t *value_types, size_t count)
 {
 	unsigned lead = shape_lead(kind, flags);
+	bool has_scope_id = flags & TRACEPROBE_SITE_SCOPE_ID;
 
 	if (!shape_kind_name(kind) || count < lead || count > RECORD_MAX_VALUES)
 		return false;
 	for (size_t i = 0; i < count; i++)
 		if (!shape_type_name(value_types[i]))
 			return false;
+	if (has_scope_id &&
+	    (kind > TRACEPROBE_KIND_SCOPE_END || flags & (RECORD_SITE_FRAME | RECORD_SITE_INLINE) ||
+	     TRACEPROBE_VALUE_IS_STRING(value_types[0])))
+		return false;
 	if (flags & (TRACEPROBE_SITE_DYNAMIC_NAME | RECORD_SITE_INLINE) &&
-	    !TRACEPROBE_VALUE_IS_STRING(value_types[0]))
+	    !TRACEPROBE_VALUE_IS_STRING(value_types[has_scope_id]))
 		return false;
 	if (shape_has_id(kind) && TRACEPROBE_VALUE_IS_STRING(value_types[lead - 1]))
 		return false;

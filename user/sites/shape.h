@@ -19,11 +19,21 @@ static inline bool shape_has_id(unsigned kind)
 	return kind >= TRACEPROBE_KIND_ASYNC_BEGIN && kind <= TRACEPROBE_KIND_FLOW_END;
 }
 
-/* How many values come before the arguments: a name, a frame or a whole event, and then an id. */
+/*
+ * How many values come before the arguments: a scope's id; a name, a frame or a whole event; and
+ * the id of an async span or flow.
+ */
 static inline unsigned shape_lead(unsigned kind, unsigned flags)
 {
-	return !!(flags & (TRACEPROBE_SITE_DYNAMIC_NAME | RECORD_SITE_FRAME | RECORD_SITE_INLINE)) +
+	return !!(flags & TRACEPROBE_SITE_SCOPE_ID) +
+	       !!(flags & (TRACEPROBE_SITE_DYNAMIC_NAME | RECORD_SITE_FRAME | RECORD_SITE_INLINE)) +
 	       shape_has_id(kind);
+}
+
+/* Whether the key is one of the TRACEPROBE_KEY_* ones, whose values are no arguments. */
+static inline bool shape_key_is_reserved(const char *key, size_t size)
+{
+	return size && *key == *TRACEPROBE_KEY_TIME;
 }
 
 /* Whether a site of this kind can have these values. The decoder relies on it. */

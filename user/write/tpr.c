@@ -1,12 +1,12 @@
 #include "write/tpr.h"
 
+#include <string.h>
+
 #include "decode/capture.h"
 #include "decode/packed.h"
 #include "sites/shape.h"
 #include "sites/site.h"
 #include "support/cleanup.h"
-#include "support/text.h"
-#include "write/bytes.h"
 #include "write/stream_sink.h"
 
 enum site_state {
@@ -18,23 +18,39 @@ enum site_state {
 struct tpr_sink {
 	struct stream_sink base;
 	ARRAY(uint8_t) site_states;
-	struct traceprobe_arg args[RECORD_MAX_VALUES];
+	uint64_t slot_revisions[UINT8_MAX + 1]; /* of the threads that have been written */
 };
 
-/* `at` is the end of a record of that size. */
-static char *put_padding(char *at, uint32_t size)
+/* Each record has a block to itself, so that the file can be cut back to the end of any. */
+#define BLOCK_BOUND(size) (sizeof(struct capture_block) + RECORD_PADDED(size))
+
+static char *body_of(char *block)
 {
-	return put_little_endian(at, 0, RECORD_PADDED(size) - size);
+	return block + sizeof(struct capture_block) + sizeof(struct record);
+}
+
+/* Completes a block whose record's body is in place. Returns its end. */
+static char *block_finish(char *block, struct record head)
+{
+	char *record = memcpy(block + sizeof(struct capture_block), &head, sizeof(head));
+	size_t size = RECORD_PADDED(head.size);
+	struct capture_block frame;
+
+	memset(record + head.size, 0, size - head.size);
+	frame = capture_block(record, size);
+	memcpy(block, &frame, sizeof(frame));
+	return record + size;
 }
 
 static char *put_record(char *at, const struct record *record)
 {
-	return put_padding(put_bytes(at, record, record->size), record->size);
+	memcpy(at + sizeof(struct capture_block), record, record->size);
+	return block_finish(at, *record);
 }
 
 static void append_record(struct stream *stream, const struct record *record)
 {
-	char *at = stream_reserve(stream, RECORD_PADDED(record->size));
+	char *at = stream_reserve(stream, BLOCK_BOUND(record->size));
 
 	if (at)
 		stream_commit(stream, put_record(at, record), 0);
@@ -98,29 +114,15 @@ static bool site_is_defined(struct tpr_sink *tpr, const struct traceprobe_site *
 	return tpr->site_states.items[site->id] == SITE_DEFINED;
 }
 
-/* Leaves out of the event what its site's record says. Returns the flags of its own record. */
-static uint16_t lean_on_site(struct tpr_sink *tpr, struct traceprobe_event *event)
-{
-	if (!site_is_defined(tpr, event->site))
-		event->site = NULL;
-	if (!event->site || !(event->flags & TRACEPROBE_EVENT_REGULAR) ||
-	    event->arg_count != event->site->arg_count)
-		return 0;
-	event->category = event->name = TEXT("");
-	for (uint32_t i = 0; i < event->arg_count; i++)
-		tpr->args[i] = (struct traceprobe_arg){ TEXT(""), event->args[i].type,
-							event->args[i].value };
-	event->args = tpr->args;
-	return RECORD_EVENT_REGULAR;
-}
-
-static void take_event(struct sink *sink, const struct traceprobe_event *given)
+static void take_event(struct sink *sink, const struct traceprobe_event *event)
 {
 	struct tpr_sink *tpr = (struct tpr_sink *)sink;
 	struct stream *stream = &tpr->base.stream;
-	struct traceprobe_event event = *given;
-	struct record head = { .type = RECORD_EVENT, .flags = lean_on_site(tpr, &event) };
-	size_t bound = sizeof(head) + packed_bound(&event);
+	bool omits_names = site_is_defined(tpr, event->site) && packed_can_omit_names(event);
+	uint8_t slot = (uint8_t)event->thread->tid;
+	struct record head = { sizeof(head), RECORD_THREAD, (uint16_t)(slot << RECORD_SLOT_SHIFT) };
+	size_t bound = BLOCK_BOUND(sizeof(head) + packed_bound(event)) +
+		       BLOCK_BOUND(sizeof(head) + packed_thread_bound(event->thread));
 	char *at;
 
 	/* The events before it are still worth having. */
@@ -129,12 +131,17 @@ static void take_event(struct sink *sink, const struct traceprobe_event *given)
 			&stream->failure, E2BIG,
 			"an event is larger than the %u MiB that %s can hold: write JSON",
 			RECORD_MAX_SIZE >> 20, stream->destination->name);
-	at = stream_reserve(stream, RECORD_PADDED(bound));
+	at = stream_reserve(stream, bound);
 	if (!at)
 		return;
-	head.size = (uint32_t)(sizeof(head) + packed_write(&event, at + sizeof(head)));
-	memcpy(at, &head, sizeof(head));
-	stream_commit(stream, put_padding(at + head.size, head.size), event.hits);
+	if (TAKE(tpr->slot_revisions[slot], event->thread->revision) != event->thread->revision) {
+		head.size += (uint32_t)packed_thread_write(event->thread, body_of(at));
+		at = block_finish(at, head);
+	}
+	head.type = RECORD_EVENT;
+	head.flags |= RECORD_EVENT_SLOTTED | (omits_names ? RECORD_EVENT_REGULAR : 0);
+	head.size = (uint32_t)(sizeof(head) + packed_write(event, omits_names, body_of(at)));
+	stream_commit(stream, block_finish(at, head), event->hits);
 }
 
 static int close_sink(struct sink *sink, struct traceprobe_error *error)
@@ -149,12 +156,11 @@ struct sink *tpr_sink_open(struct destination *destination, const struct trace_s
 	struct tpr_sink *tpr =
 		stream_sink_open(sizeof(*tpr), destination, summary, put_trailer, error);
 	struct record_session session = capture_session(summary);
-	char header[sizeof(struct capture_header) + RECORD_PADDED(sizeof(session))];
-	char *at = put_bytes(header, &CAPTURE_HEADER, sizeof(struct capture_header));
+	struct capture_start start = capture_start(&session);
 
 	if (!tpr)
 		return NULL;
 	tpr->base.sink.event = take_event;
 	tpr->base.sink.close = close_sink;
-	return stream_sink_begin(&tpr->base, header, put_record(at, &session.head));
+	return stream_sink_begin(&tpr->base, (const char *)&start, (const char *)(&start + 1));
 }

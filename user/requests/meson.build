@@ -1,0 +1,1 @@
+user_sources += files('redact.c', 'requests.c', 'slow.c')
