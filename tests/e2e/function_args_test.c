@@ -193,3 +193,41 @@ TEST(function_args, a_function_that_lacks_one_is_traced_without_it)
 	cr_assert_eq(text_count(recorder->err.text, "of function send_bytes: it has no parameter"),
 		     1);
 }
+
+/* A span is one event, or an async begin and end if it has changed threads or overlaps another. */
+static int64_t duration_of(const struct trace *trace, const json_t *begin, int64_t *result)
+{
+	json_t *ends = trace_select(trace, "e", "main.nap"), *end = NULL;
+	size_t i;
+
+	if (!strcmp(event_text(begin, "ph"), "X")) {
+		*result = event_arg_int(begin, "ret");
+		return event_end(begin) - event_start(begin);
+	}
+	json_array_foreach(ends, i, end)
+		if (json_equal(json_object_get(end, "id"), json_object_get(begin, "id")) ||
+		    json_equal(json_object_get(end, "id2"), json_object_get(begin, "id2")))
+			break;
+	cr_assert_lt(i, json_array_size(ends));
+	*result = event_arg_int(event_arg(end, "ret") ? end : begin, "ret");
+	return event_start(end) - event_start(begin);
+}
+
+TEST(function_args, go_calls_that_sleep_keep_their_durations_and_results)
+{
+	struct trace *trace = RECORD("--function", "main.nap", "--args", "*,item=o.item,ret", "--",
+				     FIXTURE("function_sleeps.go", DIRECT));
+	json_t *calls = trace_select(trace, "X", "main.nap"), *begin;
+	size_t i;
+
+	json_array_extend(calls, trace_select(trace, "b", "main.nap"));
+	assert_count(calls, 40);
+	json_array_foreach(calls, i, begin) {
+		int64_t turn = event_arg_int(begin, "turn"), result;
+
+		cr_assert_geq(duration_of(trace, begin, &result), (20 + turn) * 1000000);
+		cr_assert_eq(result, 103 + turn);
+		assert_json(event_arg(begin, "who"), "'ann'");
+		assert_json(event_arg(begin, "item"), "''");
+	}
+}

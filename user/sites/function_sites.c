@@ -95,7 +95,7 @@ static int span_add(struct maker *maker, struct site site, const struct function
 	struct site returning, jumping;
 	int result;
 
-	site.flags = RECORD_SITE_FRAME;
+	site.flags = RECORD_SITE_FRAME | (exits->is_go ? RECORD_SITE_GOROUTINE : 0);
 	site.kind = TRACEPROBE_KIND_SCOPE_END;
 	returning = jumping = site;
 	site.kind = TRACEPROBE_KIND_SCOPE;
