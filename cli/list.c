@@ -48,7 +48,8 @@ static const struct option long_options[] = {
 	{ 0 },
 };
 
-static const char *const headings[] = { "CATEGORY", "NAME", "KIND", "LANE", "ARGUMENTS", "SOURCE" };
+static const char *const headings[] = { "CATEGORY",  "NAME",   "KIND",	     "LANE",
+					"ARGUMENTS", "SOURCE", "DESCRIPTION" };
 #define COLUMNS (sizeof(headings) / sizeof(headings[0]))
 /* One long cell does not widen every row. */
 #define WIDEST_COLUMN 48
@@ -62,10 +63,23 @@ struct listing {
 	struct traceprobe_list_options options;
 	char *filter;
 	struct words descriptions, functions, function_args;
-	bool as_json;
+	bool as_json, has_descriptions;
 	struct row *rows;
 	size_t count;
 };
+
+static void description_add(json_t *object, const struct traceprobe_site *site)
+{
+	char *copy = must_format("%s", site->tags);
+	json_t *tags = json_array();
+
+	for (char *rest = copy, *tag; (tag = strsep(&rest, ","));)
+		if (*tag)
+			json_array_append_new(tags, quote_for_json(tag));
+	json_object_set_new(object, "description", quote_for_json(site->description));
+	json_object_set_new(object, "tags", tags);
+	free(copy);
+}
 
 static void print_json_site(void *context, const struct traceprobe_site *site)
 {
@@ -81,6 +95,8 @@ static void print_json_site(void *context, const struct traceprobe_site *site)
 			  quote_for_json(site->name), "kind", site->kind, "args", args, "lane",
 			  site->lane, "file", quote_for_json(site->file), "line",
 			  (json_int_t)site->line, "object", quote_for_json(site->object)));
+	if (site->description)
+		description_add(object, site);
 	fputs(listing->count++ ? ",\n" : "[\n", stdout);
 	json_dumpf(object, stdout, JSON_COMPACT);
 	json_decref(object);
@@ -103,25 +119,35 @@ static char *cell(const char *text)
 	return must_format("%s", *text ? text : "-");
 }
 
+static char *describe_category(const struct traceprobe_site *site)
+{
+	if (!site->description || !*site->tags)
+		return cell(site->description ?: "");
+	return must_format("%s%s[%s]", site->description, *site->description ? " " : "",
+			   site->tags);
+}
+
 static void add_row(void *context, const struct traceprobe_site *site)
 {
 	struct listing *listing = context;
 
+	listing->has_descriptions |= site->description != NULL;
 	listing->rows = must_grow(listing->rows, listing->count, sizeof(struct row));
 	listing->rows[listing->count++] = (struct row){
 		.cells = { cell(site->category), cell(site->name), cell(site->kind),
 			   cell(site->lane), site->arg_count ? describe_args(site) : cell(""),
-			   *site->file ? must_format("%s:%u", site->file, site->line) : cell("") },
+			   *site->file ? must_format("%s:%u", site->file, site->line) : cell(""),
+			   describe_category(site) },
 		.object = cell(site->object),
 	};
 }
 
-static void print_row(const char *const *cells, const size_t *widths)
+static void print_row(const char *const *cells, const size_t *widths, size_t columns)
 {
-	for (size_t i = 0; i < COLUMNS; i++) {
+	for (size_t i = 0; i < columns; i++) {
 		size_t width = quote_for_terminal(stdout, cells[i], strlen(cells[i]));
 
-		if (i + 1 < COLUMNS)
+		if (i + 1 < columns)
 			printf("%*s", (int)(MAX(widths[i], width) - width + 2), "");
 	}
 	putchar('\n');
@@ -130,7 +156,7 @@ static void print_row(const char *const *cells, const size_t *widths)
 static void print_table(const struct listing *listing)
 {
 	const struct row *rows = listing->rows;
-	size_t widths[COLUMNS];
+	size_t widths[COLUMNS], columns = COLUMNS - !listing->has_descriptions;
 
 	for (size_t i = 0; i < COLUMNS; i++) {
 		widths[i] = strlen(headings[i]);
@@ -141,7 +167,7 @@ static void print_table(const struct listing *listing)
 			widths[i] = MAX(widths[i], MIN(width, WIDEST_COLUMN));
 		}
 	}
-	print_row(headings, widths);
+	print_row(headings, widths, columns);
 	for (const struct row *row = rows; row < rows + listing->count; row++) {
 		if (listing->options.pid &&
 		    (row == rows || strcmp(row->object, row[-1].object) != 0)) {
@@ -149,7 +175,7 @@ static void print_table(const struct listing *listing)
 			quote_for_terminal(stdout, row->object, strlen(row->object));
 			putchar('\n');
 		}
-		print_row((const char *const *)row->cells, widths);
+		print_row((const char *const *)row->cells, widths, columns);
 	}
 }
 

@@ -38,8 +38,11 @@ static bool is_shown(const struct listing *listing, const struct site *site)
 	       filter_selects(listing->filter, text_of(site->category), site->access);
 }
 
-static int site_show(struct listing *listing, const struct site *site, const char *path)
+static int site_show(struct listing *listing, const struct site *site, const struct object *object)
 {
+	const struct declared_category *declared =
+		site->kind == RECORD_KIND_DYNAMIC ? object_declared(object, text_of(site->category))
+						  : NULL;
 	AUTO_FREE struct record_site *record = NULL;
 	AUTO_FREE struct known_site *known = NULL;
 
@@ -47,10 +50,14 @@ static int site_show(struct listing *listing, const struct site *site, const cha
 		return 0;
 	if (site->warning)
 		warnings_add(&listing->warnings, "%s", site->warning);
-	record = site_record(site, path);
+	record = site_record(site, object->path);
 	known = record ? known_site_new(record) : NULL;
 	if (!known)
 		return error_no_memory(listing->error);
+	if (declared) {
+		known->shown.description = declared->description;
+		known->shown.tags = declared->tags;
+	}
 	if (listing->options.on_site)
 		listing->options.on_site(listing->options.context, &known->shown);
 	listing->count++;
@@ -85,7 +92,13 @@ static int sites_show(struct listing *listing, const struct object *object)
 		struct site shown =
 			with_results(site, object->sites.items + object->sites.count, values);
 
-		result = result ?: site_show(listing, &shown, object->path);
+		result = result ?: site_show(listing, &shown, object);
+	}
+	ARRAY_EACH(declared, object->declared) {
+		struct site site = site_of_registry(object, 0, declared->name);
+
+		if (result == 0 && object_declared(object, text_of(declared->name)) == declared)
+			result = site_show(listing, &site, object);
 	}
 	return result;
 }
@@ -100,8 +113,9 @@ static int registry_show(struct listing *listing, const struct object *object,
 	for (size_t i = 0; result == 0 && registry && i < registry->count; i++) {
 		struct site site = site_of_registry(object, i, registry->names[i]);
 
-		if (category_is_valid(text_of(site.category)))
-			result = site_show(listing, &site, object->path);
+		if (category_is_valid(text_of(site.category)) &&
+		    !object_declared(object, text_of(site.category)))
+			result = site_show(listing, &site, object);
 	}
 	return result;
 }
