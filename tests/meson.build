@@ -2,6 +2,9 @@ criterion = dependency('criterion', required: false, disabler: true)
 
 subdir('unit')
 subdir('e2e')
+if import('fs').exists('fleet/meson.build')
+  subdir('fleet')
+endif
 subdir('compile')
 subdir('install')
 subdir('docs')
