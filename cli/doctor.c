@@ -1,4 +1,5 @@
 /* traceprobe doctor: checks the machine, and then traces itself to prove it. */
+#include <errno.h>
 #include <getopt.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -17,8 +18,8 @@
 static const char help[] =
 	"Usage: traceprobe doctor\n"
 	"\n"
-	"Checks the kernel and your privileges, traces itself once in each lane, and prints what an\n"
-	"event costs here. Each failure comes with its remedy. The status is 1 if tracing cannot work.\n"
+	"Checks the kernel and your privileges, traces itself with each engine that works here, and prints\n"
+	"what an event costs. Each failure comes with its remedy. The status is 1 if tracing cannot work.\n"
 	"\n"
 	"Options:\n"
 	"  -h, --help  show this help\n"
@@ -31,8 +32,8 @@ static const struct lane {
 	void (*fire)(long count);
 	long count;
 } lanes[] = {
-	{ "direct lane", doctor_fire_direct, 20000 },
-	{ "buffered lane", doctor_fire_buffered, 200000 },
+	{ "direct", doctor_fire_direct, 20000 },
+	{ "buffered", doctor_fire_buffered, 200000 },
 };
 
 #define LANE_COUNT (sizeof(lanes) / sizeof(lanes[0]))
@@ -59,7 +60,8 @@ static void event_count(void *context, const struct traceprobe_event *event)
 			       event->args[0].value.i == received[i];
 }
 
-static void lanes_try(struct traceprobe_session *session, const long *received, bool *has_failed)
+static void lanes_try(struct traceprobe_session *session, const char *engine, const long *received,
+		      bool *has_failed)
 {
 	struct pollfd ready = { traceprobe_session_fd(session), POLLIN, 0 };
 	double costs[LANE_COUNT];
@@ -82,28 +84,38 @@ static void lanes_try(struct traceprobe_session *session, const long *received, 
 				: must_format(
 					  "only %ld of %ld events came back: please report this, with uname -a",
 					  received[i], lanes[i].count);
+		char *subject = must_format("%s, %s", engine, lanes[i].name);
 
-		check_print(has_failed, lanes[i].name,
+		check_print(has_failed, subject,
 			    is_whole ? TRACEPROBE_VERDICT_GOOD : TRACEPROBE_VERDICT_BAD, finding);
+		free(subject);
 		free(finding);
 	}
 }
 
-static void self_trace(bool *has_failed)
+/* False if the engine is not permitted, which is no failure while the other works. */
+static bool self_trace(enum traceprobe_engine engine, const char *name, bool *has_failed)
 {
 	struct traceprobe_session_options options = { .size = sizeof(options),
-						      .filter = DOCTOR_CATEGORY };
+						      .filter = DOCTOR_CATEGORY,
+						      .engine = engine };
 	struct traceprobe_error error;
 	struct traceprobe_session *session = traceprobe_session_open(&options, &error);
 	long received[LANE_COUNT] = { 0 };
 
+	if (!session && (error.errnum == EPERM || error.errnum == EACCES ||
+			 error.errnum == ENOSYS || error.errnum == ENOTSUP)) {
+		check_print(has_failed, name, TRACEPROBE_VERDICT_LIMITED, error.message);
+		return false;
+	}
 	if (session &&
 	    traceprobe_session_listen(session, NULL, event_count, received, &error) == 0 &&
 	    traceprobe_session_start(session, &error) == 0)
-		lanes_try(session, received, has_failed);
+		lanes_try(session, name, received, has_failed);
 	else
-		check_print(has_failed, "self-trace", TRACEPROBE_VERDICT_BAD, error.message);
+		check_print(has_failed, name, TRACEPROBE_VERDICT_BAD, error.message);
 	traceprobe_session_close(session);
+	return true;
 }
 
 int doctor_main(int argc, char **argv)
@@ -121,7 +133,11 @@ int doctor_main(int argc, char **argv)
 		return message_usage("doctor", "doctor takes no argument, and got \"%s\"",
 				     argv[optind]);
 	traceprobe_check_system(check_print, &has_failed);
-	if (!has_failed)
-		self_trace(&has_failed);
+	if (!has_failed) {
+		bool has_bpf = self_trace(TRACEPROBE_ENGINE_BPF, "bpf", &has_failed);
+
+		if (!self_trace(TRACEPROBE_ENGINE_AGENT, "agent", &has_failed) && !has_bpf)
+			has_failed = true;
+	}
 	return message_finish_stdout() || has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

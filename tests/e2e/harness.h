@@ -21,6 +21,8 @@
  *   TEST_CROSS=TRIPLE       with that, fill it for another platform: aarch64-linux-gnu
  *   TEST_FIXTURES=prebuilt  never compile; a test skips if it lacks a tool
  *   TEST_SLOWDOWN=N         multiply the time limits and shorten long loops, for emulation
+ *   TRACEPROBE_AVOID=bpf    test the agent engine, as is done anyway without privileges. Every
+ *                           process then has the agent, and a test that BPF is refused to skips.
  *   TEST_KEEP=1             keep each test's folder
  *   TEST_CLI, TEST_CACHE    other places for the CLI and the cache
  */
@@ -61,7 +63,12 @@ void test_end(void);
 
 /* Ends the test and says why. For what a kernel cannot do, so it is no failure even in CI. */
 void test_skip(const char *reason);
-/* These skip aloud, or fail when CI=true. Running `traceprobe record` implies the first. */
+/* Whether `traceprobe record` will choose the agent engine; a skip if so. */
+bool uses_agent(void);
+void require_bpf(void);
+/* Makes the rest of the test use the agent engine. */
+void use_agent(void);
+/* These skip aloud, or fail when CI=true. */
 void require_privileges(void);
 void require_program(const char *name);
 /* Also skips if fixtures are prebuilt, as compiling is then too slow. */
@@ -79,6 +86,7 @@ void test_retry(uint64_t *deadline, const char *awaited);
 
 const char *format(const char *pattern, ...) __attribute__((format(printf, 1, 2)));
 const char *cli_path(void);
+const char *agent_path(void);
 const char *source_path(const char *relative);	 /* in the source tree */
 const char *scratch_path(const char *relative);	 /* in the test's folder, as an absolute path */
 char *file_read(const char *path, size_t *size); /* NUL-terminated; `size` may be NULL */
@@ -136,6 +144,8 @@ struct process {
 	const char *command;
 	int status; /* once it has ended: the exit status, or 128 + the signal */
 	bool ended;
+	bool chose_agent;  /* it has said so, in a line that is taken out of `err` */
+	bool may_lack_bpf; /* the test goes on if it says that it does */
 	struct stream out, err;
 	int in, pidfd;
 	struct process *next;

@@ -4,12 +4,13 @@
 #include "harness.h"
 #include "support/array.h"
 
-TEST(privileges, without_them_the_remedy_is_named_and_nothing_runs_or_is_overwritten)
+TEST(privileges, without_them_bpf_names_the_remedy_and_nothing_runs_or_is_overwritten)
 {
 	file_write_text("t.json", "precious");
 	cr_assert_eq(chmod("t.json", 0666), 0);
-	assert_refused(CLI_AS_NOBODY("", "record", "-o", "t.json", "--", "touch", "ran"), 1,
-		       "sudo");
+	assert_refused(CLI_AS_NOBODY("", "record", "--engine", "bpf", "-o", "t.json", "--", "touch",
+				     "ran"),
+		       1, "sudo");
 	assert_text(file_read("t.json", NULL), "precious");
 	cr_assert_not(file_exists("ran"));
 }
@@ -72,11 +73,15 @@ TEST(privileges, the_command_inherits_no_descriptor_signal_setting_or_limit)
 		    RUN("sh", "-c", limited, "sh", "sh", "-c", show)->out.text);
 }
 
-TEST(privileges, doctor_passes_with_them_and_names_the_remedy_without)
+TEST(privileges, doctor_tries_each_engine_that_works_and_names_what_the_other_lacks)
 {
-	require_privileges();
-	assert_contains(process_expect(CLI("doctor"), 0)->out.text, " ns");
-	assert_contains(process_expect(CLI_AS_NOBODY("", "doctor"), 1)->out.text, "sudo");
+	const char *said = process_expect(CLI_AS_NOBODY("", "doctor"), 0)->out.text;
+
+	assert_contains(said, "sudo");
+	cr_assert_eq(text_count(said, "an event costs"), 2, "%s", said);
+	require_bpf();
+	said = process_expect(CLI("doctor"), 0)->out.text;
+	cr_assert_eq(text_count(said, "an event costs"), 4, "%s", said);
 }
 
 #define INSIDE(script) "unshare", "--mount", "sh", "-c", script, "sh", cli_path()
@@ -95,13 +100,14 @@ TEST(privileges, record_and_doctor_name_what_a_container_or_a_kernel_lacks)
 		  "lockdown=integrity" },
 	};
 
-	require_privileges();
+	require_bpf();
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		struct process *doctor = RUN(INSIDE(cases[i][0]), "doctor");
 
-		assert_contains(process_expect(doctor, 1)->out.text, cases[i][1]);
-		assert_refused(RUN(INSIDE(cases[i][0]), "record", "--", "touch", "ran"), 1,
-			       cases[i][1]);
+		assert_contains(doctor->out.text, cases[i][1]);
+		assert_refused(
+			RUN(INSIDE(cases[i][0]), "record", "--engine", "bpf", "--", "touch", "ran"),
+			1, cases[i][1]);
 	}
 	cr_assert_not(file_exists("ran"));
 }

@@ -28,6 +28,17 @@ static uint64_t cycles_read(void)
 #endif
 }
 
+bool collector_trusts_cycles(void)
+{
+	AUTO_FCLOSE FILE *file =
+		fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "re");
+	const char *avoid = getenv("TRACEPROBE_AVOID");
+	char source[32] = "";
+
+	return !(avoid && strstr(avoid, "cycles")) && file && fgets(source, sizeof(source), file) &&
+	       (!strcmp(source, "tsc\n") || !strcmp(source, "arch_sys_counter\n"));
+}
+
 /* Of a few readings, the one that was least disturbed. */
 static struct record_clock clocks_read(void)
 {
@@ -82,7 +93,18 @@ static bool sweep(struct collector *collector, uint64_t time_ns, bool is_last)
 static void doze(struct collector *collector, bool is_asleep)
 {
 	for (struct engine *engine = collector->engines; engine; engine = engine->next)
-		engine->type->doze(engine, is_asleep);
+		if (engine->type->doze)
+			engine->type->doze(engine, is_asleep);
+}
+
+static int sleep_limit(const struct collector *collector, uint64_t ns)
+{
+	int ms = (int)(ns / NS_PER_MS + 1);
+
+	for (struct engine *engine = collector->engines; engine; engine = engine->next)
+		if (engine->poll_ms && engine->poll_ms < ms)
+			ms = engine->poll_ms;
+	return ms;
 }
 
 uint64_t collector_lost(const struct collector *collector)
@@ -105,18 +127,21 @@ static void round_announce(struct collector *collector, uint64_t time)
 static void round_make(struct collector *collector, bool is_last)
 {
 	bool is_asked = atomic_exchange(&collector->is_hurried, false);
-	struct record_clock clock = clocks_read();
-	uint64_t deadline = clock.time + (is_last ? LAST_ROUND_NS : WRITER_WAIT_NS);
+	/* A round that failed keeps its reading, or a slow sweep would never catch up with one. */
+	bool is_retry = collector->clock.time && !is_last;
+	struct record_clock clock = is_retry ? collector->clock : clocks_read();
+	uint64_t deadline = clock_now() + (is_last ? LAST_ROUND_NS : WRITER_WAIT_NS);
 	bool is_swept, is_drained;
 
 	do {
 		is_swept = sweep(collector, clock.time, is_last);
 		is_drained = drain(collector, deadline);
 	} while (!is_swept && clock_now() < deadline);
-	if (!(is_swept && is_drained) && !is_last) {
-		collector->is_hurried |= is_asked;
+	collector->clock = is_swept && is_drained ? (struct record_clock){ 0 } : clock;
+	if (is_asked && (is_retry || collector->clock.time))
+		collector->is_hurried = true;
+	if (collector->clock.time && !is_last)
 		return;
-	}
 	/* An idle session writes few CLOCKs, but one more than its last records needed. */
 	collector->idle_rounds = collector->moved ? 0 : collector->idle_rounds + 1;
 	collector->moved = 0;
@@ -149,7 +174,7 @@ static void *collector_run(void *context)
 		doze(collector, true);
 		if (!collector->is_hurried && (now = clock_now()) < next_round)
 			epoll_wait(collector->epoll_fd, woken, COUNT_OF(woken),
-				   (int)((next_round - now) / NS_PER_MS + 1));
+				   sleep_limit(collector, next_round - now));
 		doze(collector, false);
 	}
 	/* A hit that read its time just before the stop is given a moment to reach its ring. */

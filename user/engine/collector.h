@@ -14,6 +14,7 @@ struct collector {
 	struct spool *spool;
 	int epoll_fd, wake_fd;
 	pthread_t thread;
+	struct record_clock clock; /* of a round that has yet to succeed; or its time is 0 */
 	bool is_running;
 	atomic_bool is_stopping, is_hurried;
 	uint64_t moved; /* bytes since the last round */
@@ -28,6 +29,9 @@ struct collector {
 int collector_init(struct collector *collector, struct spool *spool,
 		   struct traceprobe_error *error);
 int collector_start(struct collector *collector, struct traceprobe_error *error);
+
+/* Whether the kernel keeps time by the cycle counter, so that events may be stamped with that. */
+bool collector_trusts_cycles(void);
 
 /* Returns once all that has happened so far is in the spool. */
 void collector_catch_up(struct collector *collector);

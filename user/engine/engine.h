@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <agent/environment.h>
 #include <traceprobe/session.h>
 
 #include "collect/catalog.h"
@@ -45,6 +46,7 @@ struct engine_status {
 struct engine {
 	const struct engine_type *type;
 	uint64_t buffer_size; /* the most bytes of records that it holds between two drains */
+	int poll_ms;	      /* not 0: it cannot ask for a drain, and needs one so often */
 	struct engine *next;
 };
 
@@ -56,6 +58,9 @@ struct engine_type {
 	const char *(*obstacle)(void);
 	struct engine *(*open)(struct engine_host *host, unsigned share,
 			       struct traceprobe_error *error);
+
+	/* What a command needs in its environment. Returns the number of items. May be NULL. */
+	size_t (*environment)(struct engine *engine, struct environment_item *items);
 
 	/* These are called with the catalog's lock. */
 
@@ -82,16 +87,16 @@ struct engine_type {
 	bool (*sweep)(struct engine *engine, uint64_t time_ns, bool is_last);
 	/* Moves all that is ready to the spool. False if some was being written at the deadline. */
 	bool (*drain)(struct engine *engine, uint64_t deadline_ns, uint64_t *bytes_moved);
-	/* The collector is about to sleep, or has woken. */
+	/* The collector is about to sleep, or has woken. May be NULL. */
 	void (*doze)(struct engine *engine, bool is_asleep);
 
 	/* These are called without the lock. */
 
 	/* The hits that it has dropped so far. Any thread may ask. */
 	uint64_t (*lost)(struct engine *engine);
-	/* Returns once what `settle` began is done. */
+	/* Returns once what `settle` began is done. May be NULL. */
 	void (*await_settled)(struct engine *engine);
 	void (*close)(struct engine *engine);
 };
 
-extern const struct engine_type bpf_engine;
+extern const struct engine_type bpf_engine, agent_engine;

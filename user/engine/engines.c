@@ -7,11 +7,6 @@
 /* A command's libraries are loaded by then, so that a pattern can be said to match nothing. */
 #define LOADING_NS (2 * NS_PER_S)
 
-void traceprobe_check_system(traceprobe_check_fn *on_check, void *context)
-{
-	bpf_engine.check(on_check, context);
-}
-
 static int compare_pids(const void *a, const void *b)
 {
 	return *(const pid_t *)a - *(const pid_t *)b;
@@ -99,40 +94,63 @@ static int pids_take(struct engines *engines, const pid_t *pids, size_t count,
 	return 0;
 }
 
-static int targets_take(struct engines *engines, const struct account *account,
-			struct traceprobe_error *error)
+static int command_prepare(struct engines *engines, const struct account *account,
+			   struct traceprobe_error *error)
 {
 	const struct traceprobe_session_options *options = &engines->host.options;
+	struct launch_options launch = { options->command, account,
+					 .stdout_to_stderr = options->command_stdout_to_stderr };
+	struct engine *engine;
 
-	if (options->command)
-		return launch_prepare(&engines->launch, options->command, account,
-				      options->command_stdout_to_stderr, error);
-	if (options->pid_count || options->comms || options->cgroups || options->units)
-		return pids_take(engines, options->pids, options->pid_count, error);
-	return pids_take(engines, &(pid_t){ getpid() }, 1, error);
+	LL_FOREACH(engines->collector.engines, engine)
+		if (engine->type->environment)
+			launch.item_count +=
+				engine->type->environment(engine, launch.items + launch.item_count);
+	return options->command ? launch_prepare(&engines->launch, &launch, error) : 0;
 }
 
 static int engine_add(struct engines *engines, const struct engine_type *type, unsigned share,
 		      struct traceprobe_error *error)
 {
-	const char *obstacle = type->obstacle();
-	struct engine *engine;
+	struct engine *engine = type->open(&engines->host, share, error);
 
-	if (obstacle)
-		return error_system(error, EPERM, "%s", obstacle);
-	engine = type->open(&engines->host, share, error);
 	if (!engine)
 		return -error->errnum;
 	LL_APPEND(engines->collector.engines, engine);
 	return 0;
 }
 
+/* The command's process is made before BPF is loaded, so that it has none of the maps. */
+static int chosen_open(struct engines *engines, const struct account *account,
+		       struct traceprobe_error *error)
+{
+	const struct traceprobe_session_options *options = &engines->host.options;
+	struct engine_choice *choice = &engines->choice;
+	struct traceprobe_error *refusal = &engines->bpf_refusal;
+
+	if (engines_choose(choice, options, refusal->errnum ? refusal->message : NULL, error) < 0 ||
+	    (choice->has_agent && !engines->collector.engines &&
+	     engine_add(engines, &agent_engine, ENGINE_OWN_SITES, error) < 0) ||
+	    command_prepare(engines, account, error) < 0)
+		return -error->errnum;
+	if (!choice->has_bpf ||
+	    engine_add(engines, &bpf_engine,
+		       ENGINE_FOREIGN_SITES | (choice->has_agent ? 0 : ENGINE_OWN_SITES),
+		       error) == 0)
+		return 0;
+	launch_cancel(&engines->launch);
+	*refusal = *error;
+	return -error->errnum;
+}
+
 int engines_open(struct engines *engines, const struct account *account,
 		 struct traceprobe_error *error)
 {
-	/* The command's process is made first, so that it has none of our descriptors or mappings.
-	 */
-	int result = targets_take(engines, account, error);
+	const struct traceprobe_session_options *options = &engines->host.options;
+	const bool has_target = options->command || options->pid_count || options->comms ||
+				options->cgroups || options->units;
+	int result = has_target ? pids_take(engines, options->pids, options->pid_count, error)
+				: pids_take(engines, &(pid_t){ getpid() }, 1, error);
 
 	if (result == 0)
 		result = collector_init(&engines->collector, engines->host.catalog.spool, error);
@@ -140,13 +158,20 @@ int engines_open(struct engines *engines, const struct account *account,
 		return result;
 	engines->host.wake_set = engines->collector.epoll_fd;
 	engines->host.review = review;
-	return engine_add(engines, &bpf_engine, ENGINE_OWN_SITES | ENGINE_FOREIGN_SITES, error);
+	result = chosen_open(engines, account, error);
+	/* Seccomp or a security module may forbid BPF to one who has the capabilities. */
+	if (engines->bpf_refusal.errnum &&
+	    (result == -EPERM || result == -EACCES || result == -ENOSYS))
+		result = chosen_open(engines, account, error);
+	return result;
 }
 
 int engines_apply(struct engines *engines, struct traceprobe_error *error)
 {
 	struct engine *engine;
 
+	if (choice_check_selection(&engines->choice, &engines->host.catalog, error) < 0)
+		return -error->errnum;
 	catalog_choose(&engines->host.catalog);
 	LL_FOREACH(engines->collector.engines, engine)
 		if (engine->type->enable(engine, error) < 0)
@@ -162,7 +187,8 @@ void engines_await_settled(struct engines *engines)
 	struct engine *engine;
 
 	LL_FOREACH(engines->collector.engines, engine)
-		engine->type->await_settled(engine);
+		if (engine->type->await_settled)
+			engine->type->await_settled(engine);
 }
 
 static int engine_start(struct engines *engines, struct engine *engine,
@@ -187,7 +213,7 @@ static int recording_begin(struct engines *engines, struct traceprobe_error *err
 	LL_FOREACH(engines->collector.engines, engine)
 		if (engine_start(engines, engine, error) < 0)
 			return -error->errnum;
-	if (engines_apply(engines, error) < 0)
+	if (sources_verify(engines->host.sources, error) < 0 || engines_apply(engines, error) < 0)
 		return -error->errnum;
 	engines->check_ns = clock_now() + (engines->pids.count ? 0 : LOADING_NS);
 	filters_check(engines, clock_now());
@@ -199,8 +225,13 @@ int engines_start(struct engines *engines, struct traceprobe_error *error)
 	int result = collector_start(&engines->collector, error);
 
 	result = result < 0 ? result : recording_begin(engines, error);
-	return result == 0 && engines->launch.pid ? launch_release(&engines->launch, error)
-						  : result;
+	if (result == 0 && engines->launch.pid)
+		result = launch_release(&engines->launch, error);
+	if (result == 0 && engines->choice.has_agent &&
+	    engines->host.options.engine == TRACEPROBE_ENGINE_AUTO)
+		warnings_add(&engines->host.warnings,
+			     "using the agent engine, since BPF is not permitted here");
+	return result;
 }
 
 void engines_stop(struct engines *engines)

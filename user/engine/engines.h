@@ -1,12 +1,15 @@
 /* A session's engines, driven as one, with their catalog, their collector and their targets. */
 #pragma once
 
+#include "engine/choice.h"
 #include "engine/collector.h"
 #include "engine/launch.h"
 
 struct engines {
 	struct engine_host host;
 	struct collector collector; /* has the list */
+	struct engine_choice choice;
+	struct traceprobe_error bpf_refusal; /* what opening it failed with */
 	struct launch launch;
 	pid_list pids;	   /* the running processes that were named */
 	uint64_t check_ns; /* when to warn of patterns that match nothing; 0 once that is done */

@@ -62,33 +62,27 @@ static int command_find(char *path, const char *name)
 	}
 }
 
-/* Ours, but with the account's HOME, USER and LOGNAME. One allocation. */
-static char **environment_for(const struct account *account)
+static struct environment_item variable(const char *name, const char *value)
 {
-	const char *names[USER_VARIABLES] = { "HOME=", "USER=", "LOGNAME=" };
-	const char *values[USER_VARIABLES] = { account->home, account->name, account->name };
-	size_t count = 0, size = strlen(account->home) + 2 * strlen(account->name) + 32;
-	char **all, *text;
+	return (struct environment_item){ name, value, strlen(value), 0 };
+}
 
-	while (environ[count])
-		count++;
-	all = calloc(1, (count + USER_VARIABLES + 1) * sizeof(*all) + size);
-	if (!all)
-		return NULL;
-	text = (char *)(all + count + USER_VARIABLES + 1);
-	for (count = 0; count < USER_VARIABLES; count++) {
-		all[count] = text;
-		text = stpcpy(stpcpy(text, names[count]), values[count]) + 1;
-	}
-	for (char **variable = environ; *variable; variable++) {
-		bool is_replaced = false;
+/* Ours, with the engines' items, and another user's HOME, USER and LOGNAME. One allocation. */
+static char **environment_for(const struct launch_options *options)
+{
+	struct environment_item items[ENVIRONMENT_MOST_ITEMS + USER_VARIABLES];
+	const struct account *account = options->account;
+	size_t count = options->item_count;
+	char **room;
 
-		for (size_t i = 0; i < USER_VARIABLES; i++)
-			is_replaced |= !strncmp(*variable, names[i], strlen(names[i]));
-		if (!is_replaced)
-			all[count++] = *variable;
+	memcpy(items, options->items, sizeof(options->items));
+	if (account && account->uid != geteuid()) {
+		items[count++] = variable("HOME=", account->home);
+		items[count++] = variable("USER=", account->name);
+		items[count++] = variable("LOGNAME=", account->name);
 	}
-	return all;
+	room = calloc(environment_size(environ, items, count), sizeof(*room));
+	return room ? environment_extend(room, environ, items, count) : NULL;
 }
 
 static bool become(const struct account *account)
@@ -101,8 +95,7 @@ static bool become(const struct account *account)
 }
 
 static void __attribute__((noreturn))
-child_run(int socket, const char *path, const char *const *command, char **environment,
-	  const struct account *account, bool stdout_to_stderr)
+child_run(int socket, const char *path, char **environment, const struct launch_options *options)
 {
 	int failure;
 	char go;
@@ -111,32 +104,32 @@ child_run(int socket, const char *path, const char *const *command, char **envir
 		continue;
 	if (failure != 1)
 		_exit(EXIT_NOT_RUN);
-	if (become(account) && (!stdout_to_stderr || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0))
-		execvpe(path, (char *const *)command, environment);
+	if (become(options->account) &&
+	    (!options->stdout_to_stderr || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0))
+		execvpe(path, (char *const *)options->command, environment);
 	failure = errno;
 	send(socket, &failure, sizeof(failure), MSG_NOSIGNAL);
 	_exit(EXIT_NOT_RUN);
 }
 
-int launch_prepare(struct launch *launch, const char *const *command, const struct account *account,
-		   bool stdout_to_stderr, struct traceprobe_error *error)
+int launch_prepare(struct launch *launch, const struct launch_options *options,
+		   struct traceprobe_error *error)
 {
-	bool changes_user = account && account->uid != geteuid();
-	AUTO_FREE char **environment = changes_user ? environment_for(account) : NULL;
+	const char *const *command = options->command;
+	AUTO_FREE char **environment = environment_for(options);
 	int sockets[2], failure = command_find(launch->path, command[0]);
 	pid_t pid;
 
 	if (failure)
 		return cannot_run(command[0], failure, error);
-	if (changes_user && !environment)
+	if (!environment)
 		return error_no_memory(error);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
 		return error_system(error, errno, "cannot make a socket: %s", strerror(errno));
 	pid = fork();
 	if (pid == 0) {
 		close(sockets[0]);
-		child_run(sockets[1], launch->path, command, environment ? environment : environ,
-			  account, stdout_to_stderr);
+		child_run(sockets[1], launch->path, environment, options);
 	}
 	cleanup_fd(&sockets[1]);
 	if (pid < 0) {

@@ -1,6 +1,7 @@
 /* A command's process, which waits to run the command until we have attached to it. */
 #pragma once
 
+#include <agent/environment.h>
 #include <limits.h>
 #include <stdbool.h>
 
@@ -12,9 +13,18 @@ struct launch {
 	char path[PATH_MAX];
 };
 
-/* `account` may be NULL. If we die before the release, the child exits and runs nothing. */
-int launch_prepare(struct launch *launch, const char *const *command, const struct account *account,
-		   bool stdout_to_stderr, struct traceprobe_error *error);
+struct launch_options {
+	const char *const *command;
+	const struct account *account; /* or NULL */
+	bool stdout_to_stderr;
+	/* What its environment must have beyond ours. */
+	struct environment_item items[ENVIRONMENT_MOST_ITEMS];
+	size_t item_count;
+};
+
+/* If we die before the release, the child exits and runs nothing. */
+int launch_prepare(struct launch *launch, const struct launch_options *options,
+		   struct traceprobe_error *error);
 
 /* Returns once the command runs, or has failed to. */
 int launch_release(struct launch *launch, struct traceprobe_error *error);

@@ -1,2 +1,3 @@
-user_sources += files('collector.c', 'engines.c', 'files.c', 'launch.c')
+user_sources += files('choice.c', 'collector.c', 'engines.c', 'files.c', 'launch.c')
+subdir('agent')
 subdir('bpf')

@@ -1,8 +1,11 @@
 /* What the CLI promises to say. */
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "internal.h"
+
+#define SETPRIV_WORDS 6
 
 struct process *cli_as_nobody(const char *capabilities, const char *const *arguments)
 {
@@ -14,14 +17,25 @@ struct process *cli_as_nobody(const char *capabilities, const char *const *argum
 				 format("--ambient-caps=-all%s", capabilities),
 				 "./traceprobe" };
 
-	require_privileges();
-	require_program("setpriv");
+	const size_t skipped = geteuid() && !*capabilities ? SETPRIV_WORDS : 0;
+	struct process *process;
+
+	/* An ordinary user is as good as nobody. */
+	if (!skipped) {
+		require_privileges();
+		require_program("setpriv");
+	}
+	if (*capabilities)
+		require_bpf();
 	/* The build folder may be closed to that user. */
 	file_copy(cli_path(), "traceprobe");
 	cr_assert_eq(chmod(".", 0777), 0);
-	for (size_t count = 7; *arguments && count < 31;)
+	for (size_t count = SETPRIV_WORDS + 1; *arguments && count < 31;)
 		argv[count++] = *arguments++;
-	return process_finish(process_start(argv));
+	test_leave_if_preparing();
+	process = process_start_in(".", argv + skipped);
+	process->may_lack_bpf = true;
+	return process_finish(process);
 }
 
 struct process *record_await(struct process *recorder)

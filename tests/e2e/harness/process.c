@@ -4,12 +4,14 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <traceprobe/agent.h>
 #include <unistd.h>
 
 #include "internal.h"
@@ -25,7 +27,8 @@ static void close_once(int *fd)
 	*fd = -1;
 }
 
-static _Noreturn void become(const char *folder, const char *const *argv, const int fds[3])
+static _Noreturn void become(const char *folder, const char *preload, const char *const *argv,
+			     const int fds[3])
 {
 	sigset_t none;
 
@@ -38,6 +41,8 @@ static _Noreturn void become(const char *folder, const char *const *argv, const 
 	for (int fd = 0; fd < 3; fd++)
 		dup2(fds[fd], fd);
 	closefrom(3);
+	if (preload)
+		setenv("LD_PRELOAD", preload, 1);
 	if (!chdir(folder))
 		execvp(argv[0], (char *const *)argv);
 	perror(argv[0]);
@@ -52,7 +57,7 @@ static struct stream stream_open(int fd)
 	return stream;
 }
 
-struct process *process_start_in(const char *folder, const char *const *argv)
+static struct process *start(const char *folder, const char *preload, const char *const *argv)
 {
 	struct process *process = test_own(calloc(1, sizeof(*process)));
 	int in[2] = { -1, -1 }, out[2] = { -1, -1 }, err[2] = { -1, -1 };
@@ -60,7 +65,7 @@ struct process *process_start_in(const char *folder, const char *const *argv)
 	cr_assert(!pipe2(in, O_CLOEXEC) && !pipe2(out, O_CLOEXEC) && !pipe2(err, O_CLOEXEC));
 	process->pid = fork();
 	if (!process->pid)
-		become(folder, argv, (int[]){ in[0], out[1], err[1] });
+		become(folder, preload, argv, (int[]){ in[0], out[1], err[1] });
 	cr_assert_gt(process->pid, 0);
 	setpgid(process->pid, 0);
 	close(in[0]);
@@ -80,12 +85,26 @@ struct process *process_start_in(const char *folder, const char *const *argv)
 	return process;
 }
 
+struct process *process_start_in(const char *folder, const char *const *argv)
+{
+	return start(folder, NULL, argv);
+}
+
+const char *agent_path(void)
+{
+	static char path[PATH_MAX];
+	struct traceprobe_error error;
+
+	if (!*path && traceprobe_agent_path(path, sizeof(path), &error) < 0)
+		cr_assert_fail("%s", error.message);
+	return path;
+}
+
 struct process *process_start(const char *const *argv)
 {
 	test_leave_if_preparing();
-	if (!strcmp(argv[0], cli_path()) && argv[1] && !strcmp(argv[1], "record"))
-		require_privileges();
-	return process_start_in(".", argv);
+	return start(".", uses_agent() && strcmp(argv[0], cli_path()) != 0 ? agent_path() : NULL,
+		     argv);
 }
 
 static void stream_drain(struct stream *stream)
@@ -107,6 +126,22 @@ static void stream_drain(struct stream *stream)
 		close_once(&stream->fd);
 }
 
+/* So that a test reads the same on both engines. */
+static void engine_lines_take(struct process *process)
+{
+	static const char line[] =
+		"traceprobe: using the agent engine, since BPF is not permitted here\n";
+	struct stream *said = &process->err;
+
+	for (char *at; (at = strstr(said->text, line)); process->chose_agent = true) {
+		said->size -= strlen(line);
+		memmove(at, at + strlen(line), said->size + 1 - (size_t)(at - said->text));
+	}
+	if (!process->may_lack_bpf && uses_agent() &&
+	    (strstr(said->text, " needs BPF") || strstr(said->text, " need the BPF engine")))
+		require_bpf();
+}
+
 static void process_update(struct process *process)
 {
 	siginfo_t info = { 0 };
@@ -119,6 +154,7 @@ static void process_update(struct process *process)
 	}
 	stream_drain(&process->out);
 	stream_drain(&process->err);
+	engine_lines_take(process);
 }
 
 /* Waits until any child has said something or ended. */

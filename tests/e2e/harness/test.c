@@ -148,12 +148,36 @@ static void require(bool present, const char *what)
 	test_skip(format("it needs %s", what));
 }
 
-void require_privileges(void)
+static bool is_privileged(void)
 {
 	const char *field = strstr(file_read("/proc/self/status", NULL), "CapEff:");
 	const uint64_t sys_admin = UINT64_C(1) << 21;
 
-	require(field && (strtoull(field + strlen("CapEff:"), NULL, 16) & sys_admin), "root");
+	return field && (strtoull(field + strlen("CapEff:"), NULL, 16) & sys_admin);
+}
+
+void require_privileges(void)
+{
+	require(is_privileged(), "root");
+}
+
+bool uses_agent(void)
+{
+	return strstr(setting("TRACEPROBE_AVOID", ""), "bpf") || !is_privileged();
+}
+
+void require_bpf(void)
+{
+	test_leave_if_preparing();
+	if (uses_agent())
+		test_skip("it needs BPF");
+}
+
+void use_agent(void)
+{
+	cr_assert_eq(
+		setenv("TRACEPROBE_AVOID", format("%s,bpf", setting("TRACEPROBE_AVOID", "")), 1),
+		0);
 }
 
 void require_program(const char *name)
@@ -178,6 +202,8 @@ bool uses_perf_events(void)
 {
 	struct utsname system;
 
+	if (uses_agent())
+		return false;
 	return (!uname(&system) && strverscmp(system.release, "6.10") < 0) ||
 	       strstr(setting("TRACEPROBE_AVOID", ""), "multi");
 }

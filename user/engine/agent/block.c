@@ -1,0 +1,155 @@
+#include "engine/agent/block.h"
+
+#include <string.h>
+
+#include "engine/agent/stub.h"
+#include "support/cleanup.h"
+
+#define PAGE 4096U
+
+static size_t tables_size(const struct agent_block *head)
+{
+	return head->site_count * sizeof(struct agent_site) +
+	       head->semaphore_count * sizeof(uint64_t);
+}
+
+bool block_read(struct block *block, const struct guest *guest, const struct agent_module *module)
+{
+	uint64_t witness;
+
+	*block = (struct block){ .address = module->block };
+	if (!module->serial || module->is_closing || !module->block ||
+	    !guest_read(guest, module->block, &block->head, sizeof(block->head)) ||
+	    tables_size(&block->head) > AGENT_REGION_SIZE ||
+	    !guest_read(guest, block->head.witness_address, &witness, sizeof(witness)) ||
+	    witness != block->head.witness ||
+	    !(block->sites = malloc(tables_size(&block->head) + 1)))
+		return false;
+	block->semaphores = (uint64_t *)(block->sites + block->head.site_count);
+	return guest_read(guest, module->block + sizeof(block->head), block->sites,
+			  tables_size(&block->head));
+}
+
+void block_free(struct block *block)
+{
+	free(block->sites);
+}
+
+static bool site_is_on(const struct agent_site *site)
+{
+	uint32_t any = 0;
+
+	for (size_t slot = 0; slot < AGENT_SLOTS; slot++)
+		any |= site->keys[slot];
+	return any;
+}
+
+int block_switch_sites(struct block *block, const struct guest *guest, const uint32_t *keys,
+		       bool patches_all)
+{
+	size_t first = SIZE_MAX, last = 0;
+	int failure = 0;
+
+	for (size_t i = 0; i < block->head.site_count; i++) {
+		struct agent_site *site = &block->sites[i];
+		const struct stub stub = { block->address + site->stub, site->address,
+					   .role = site->role };
+		const uint32_t key = keys ? keys[i] : 0;
+		int result;
+
+		/* A dead collector may have patched a site and not yet given it a key. */
+		if (keys && site->keys[guest->slot] == key && !patches_all)
+			continue;
+		site->keys[guest->slot] = key;
+		result = instruction_set_of(guest)->patch(guest, &stub,
+							  patches_all || site_is_on(site));
+		if (result < 0 && key) {
+			site->keys[guest->slot] = 0;
+			failure = failure ?: result;
+		}
+		first = first < i ? first : i;
+		last = i;
+	}
+	/* Only bytes of our own keys change, which were 0 or become 0. */
+	if (first <= last &&
+	    !guest_write(guest,
+			 block->address + sizeof(block->head) + first * sizeof(*block->sites),
+			 &block->sites[first], (last + 1 - first) * sizeof(*block->sites)))
+		return -EACCES;
+	return failure;
+}
+
+void block_switch_semaphores(const struct block *block, const struct guest *guest,
+			     const bool *raised)
+{
+	const uint8_t bit = AGENT_SEMAPHORE_BIT(guest->slot);
+	uint64_t page = 0;
+	uint8_t bytes[PAGE];
+
+	for (size_t i = 0; i < block->head.semaphore_count; i++) {
+		const uint64_t address = block->semaphores[i] + 1;
+		uint8_t *high = &bytes[address % PAGE];
+
+		if (!page || address / PAGE != page)
+			page = guest_read(guest, address / PAGE * PAGE, bytes, PAGE)
+				       ? address / PAGE
+				       : 0;
+		if (!page || !(*high & bit) == !(raised && raised[i]))
+			continue;
+		*high ^= bit;
+		guest_write(guest, address, high, 1);
+	}
+}
+
+/* A slot with an owner that is no thread can be neither found nor taken. */
+bool pool_block(const struct guest *guest, uint64_t pool, bool is_blocked)
+{
+	const size_t size = AGENT_POOL_SHARED_AT + (is_blocked ? 0 : AGENT_POOL_BATCHES + 1);
+	AUTO_FREE uint8_t *head = calloc(1, size);
+
+	for (size_t at = AGENT_POOL_SLOTS_AT; head && at < AGENT_POOL_SHARED_AT;
+	     at += 2 * sizeof(uint64_t))
+		head[at] = is_blocked;
+	return head && guest_write(guest, pool, head, size);
+}
+
+static bool pool_is_in_use(const struct block *block)
+{
+	for (size_t i = 0; i < block->head.site_count; i++)
+		if (block->sites[i].role == AGENT_ROLE_HANDOVER && site_is_on(&block->sites[i]))
+			return true;
+	return false;
+}
+
+void blocks_clear(const struct guest *guest, struct agent_module *modules)
+{
+	for (size_t i = 0; i < guest->state.module_count; i++) {
+		struct agent_module *module = &modules[i];
+		struct block block;
+
+		if (block_read(&block, guest, module)) {
+			block_switch_semaphores(&block, guest, NULL);
+			block_switch_sites(&block, guest, NULL, false);
+			if (!pool_is_in_use(&block) && (module->pool_state == AGENT_POOL_OFFERED ||
+							module->pool_state == AGENT_POOL_SINGLE)) {
+				module->pool_state = AGENT_POOL_UNTOUCHED;
+				MODULE_STORE(guest, i, module, pool_state);
+				pool_block(guest, module->pool, false);
+			}
+		}
+		block_free(&block);
+	}
+}
+
+void guest_release(struct guest *guest, uint32_t stamp)
+{
+	AUTO_FREE struct agent_module *modules = guest_enter(guest);
+	struct agent_session *session = &guest->state.sessions[guest->slot];
+
+	if (modules && (!session->stamp || session->stamp == stamp)) {
+		blocks_clear(guest, modules);
+		session->stamp = 0;
+		GUEST_STORE(guest, sessions[guest->slot].stamp);
+	}
+	guest_leave(guest);
+}

@@ -1,0 +1,222 @@
+/* Lays a file's block out, and writes it to the region near the file's code. */
+#include <string.h>
+
+#include "engine/agent/block.h"
+#include "engine/agent/stub.h"
+#include "sites/elf_file.h"
+#include "support/cleanup.h"
+
+#define BLOCK_ALIGNMENT 64U
+#define STUB_ALIGNMENT 16U
+#define ALIGNED(size, to) (((size) + (to)-1) / (to) * (to))
+
+struct builder {
+	const struct guest *guest;
+	const struct placement *placement;
+	uint16_t module;
+	uint64_t address;
+	ARRAY(uint8_t) bytes; /* the whole block */
+	struct agent_block head;
+	size_t sites, semaphores; /* so far */
+	int failure;
+};
+
+bool placement_read(struct placement *placement, const struct guest *guest,
+		    const struct agent_module *module)
+{
+	*placement = (struct placement){ module->bias, module->header_count, NULL };
+	return module->header_count <= ELF_MAX_SEGMENTS &&
+	       (placement->headers = calloc(placement->count + 1, sizeof(Elf64_Phdr))) &&
+	       guest_read(guest, module->headers, placement->headers,
+			  placement->count * sizeof(Elf64_Phdr));
+}
+
+uint64_t placement_find(const struct placement *placement, uint64_t offset, uint32_t flags)
+{
+	for (size_t i = 0; i < placement->count; i++) {
+		const Elf64_Phdr *header = &placement->headers[i];
+
+		if (header->p_type == PT_LOAD && (header->p_flags & flags) == flags &&
+		    offset - header->p_offset < header->p_filesz)
+			return placement->bias + header->p_vaddr + offset - header->p_offset;
+	}
+	return 0;
+}
+
+struct agent_block block_measure(const struct object *object)
+{
+	struct agent_block head = { 0 };
+
+	ARRAY_EACH(site, object->sites) {
+		head.site_count += site_is_patched(site);
+		head.semaphore_count += site->kind == TRACEPROBE_KIND_ANCHOR;
+	}
+	head.site_count += !!object->pool.handover + !!object->registry.semaphores;
+	head.semaphore_count += !!object->pool.handover +
+				(object->registry.semaphores ? TRACEPROBE_REGISTRY_CAPACITY : 0);
+	return head;
+}
+
+static uint64_t address_of(struct builder *builder, uint64_t offset, uint32_t flags)
+{
+	uint64_t address = placement_find(builder->placement, offset, flags);
+
+	if (!address)
+		builder->failure = -ESTALE;
+	return address;
+}
+
+static void site_add(struct builder *builder, uint64_t offset, enum agent_role role,
+		     const struct site_value *values, size_t count)
+{
+	const size_t at = sizeof(builder->head) + builder->sites++ * sizeof(struct agent_site);
+	const size_t stub_at = ALIGNED(builder->bytes.count, STUB_ALIGNMENT);
+	struct agent_site site = { .address = address_of(builder, offset, PF_X),
+				   .stub = (uint32_t)stub_at,
+				   .module = builder->module,
+				   .role = (uint8_t)role,
+				   .value_count = (uint8_t)count };
+	const struct stub stub = { builder->address + stub_at,
+				   site.address,
+				   builder->address + at,
+				   builder->address + offsetof(struct agent_block, entry),
+				   role,
+				   values,
+				   count };
+
+	if (!ARRAY_RESERVE(builder->bytes, stub_at + STUB_MAX_SIZE)) {
+		builder->failure = -ENOMEM;
+		return;
+	}
+	for (size_t i = 0; i < count; i++) {
+		site.types[i] = values[i].operand.type;
+		if (TRACEPROBE_VALUE_IS_STRING(site.types[i]))
+			site.role = AGENT_ROLE_TEXTS;
+	}
+	memcpy(builder->bytes.items + at, &site, sizeof(site));
+	builder->bytes.count =
+		stub_at +
+		instruction_set_of(builder->guest)->write(builder->bytes.items + stub_at, &stub);
+}
+
+static void semaphore_add(struct builder *builder, uint64_t offset)
+{
+	const uint64_t address = address_of(builder, offset, PF_W);
+
+	memcpy(builder->bytes.items + sizeof(builder->head) +
+		       builder->head.site_count * sizeof(struct agent_site) +
+		       builder->semaphores++ * sizeof(address),
+	       &address, sizeof(address));
+}
+
+static void block_fill(struct builder *builder, const struct object *object)
+{
+	const uint8_t *registers = instruction_set_of(builder->guest)->arguments;
+	const struct site_value handed[] = {
+		{ "", { .mode = OPERAND_REGISTER, .base = registers[0] } },
+		{ "", { .mode = OPERAND_REGISTER, .base = registers[1] } },
+	};
+
+	builder->sites = builder->semaphores = 0;
+	builder->bytes.count = sizeof(builder->head) +
+			       builder->head.site_count * sizeof(struct agent_site) +
+			       builder->head.semaphore_count * sizeof(uint64_t);
+	if (!ARRAY_RESERVE(builder->bytes, builder->bytes.count)) {
+		builder->failure = -ENOMEM;
+		return;
+	}
+	memcpy(builder->bytes.items, &builder->head, sizeof(builder->head));
+	ARRAY_EACH(site, object->sites)
+		if (site->kind == TRACEPROBE_KIND_ANCHOR)
+			semaphore_add(builder, site->semaphore);
+		else if (site_is_patched(site))
+			site_add(builder, site->offset, AGENT_ROLE_NUMBERS, site->values,
+				 site->value_count);
+	if (object->pool.handover) {
+		site_add(builder, object->pool.handover, AGENT_ROLE_HANDOVER, handed, 2);
+		semaphore_add(builder, object->pool.clock_semaphore);
+	}
+	ARRAY_EACH(gate, object->gates)
+		if (gate->type == GATE_REGISTRY && builder->sites < builder->head.site_count)
+			site_add(builder, gate->offset, AGENT_ROLE_REGISTRY, NULL, 0);
+	for (size_t i = 0; object->registry.semaphores && i < TRACEPROBE_REGISTRY_CAPACITY; i++)
+		semaphore_add(builder, object->registry.semaphores + i * sizeof(uint16_t));
+}
+
+/* The first gap from `at` on, or 0. */
+static uint64_t gap_find(const struct guest *guest, const struct agent_module *modules,
+			 uint64_t region, uint64_t at, size_t size)
+{
+	for (size_t i = 0;
+	     i < guest->state.module_count && at + size <= region + AGENT_REGION_SIZE;) {
+		const struct agent_module *other = &modules[i++];
+
+		if (other->serial && other->block < at + size &&
+		    other->block_size < AGENT_REGION_SIZE &&
+		    other->block + other->block_size > at) {
+			at = ALIGNED(other->block + other->block_size, BLOCK_ALIGNMENT);
+			i = 0;
+		}
+	}
+	return at + size <= region + AGENT_REGION_SIZE ? at : 0;
+}
+
+static int block_place(struct builder *builder, struct agent_module *modules,
+		       const struct object *object)
+{
+	const struct guest *guest = builder->guest;
+	struct agent_module *module = &modules[builder->module];
+	uint64_t used;
+
+	/* Its size does not depend on where it is. */
+	block_fill(builder, object);
+	if (builder->failure)
+		return builder->failure;
+	if (!module->region || !guest_read(guest, module->region, &used, sizeof(used)))
+		return -ENOSPC;
+	used = ALIGNED(used % AGENT_REGION_SIZE + 1, BLOCK_ALIGNMENT);
+	builder->address =
+		gap_find(guest, modules, module->region, module->region + used,
+			 builder->bytes.count)
+			?: gap_find(guest, modules, module->region,
+				    module->region + BLOCK_ALIGNMENT, builder->bytes.count);
+	if (!builder->address)
+		return -ENOSPC;
+	block_fill(builder, object);
+	used = builder->address + builder->bytes.count - module->region;
+	if (!guest_write(guest, builder->address, builder->bytes.items, builder->bytes.count) ||
+	    !guest_write(guest, module->region, &used, sizeof(used)))
+		return -EACCES;
+	module->block = builder->address;
+	module->block_size = builder->bytes.count;
+	MODULE_STORE(guest, builder->module, module, block_size);
+	MODULE_STORE(guest, builder->module, module, block);
+	return 0;
+}
+
+/* The size of the last loaded segment, in its program header, tells most files apart. */
+static uint64_t witness_find(const struct agent_module *module, const struct placement *placement)
+{
+	size_t last = 0;
+
+	for (size_t i = 0; i < placement->count; i++)
+		if (placement->headers[i].p_type == PT_LOAD)
+			last = i;
+	return module->headers + last * sizeof(Elf64_Phdr) + offsetof(Elf64_Phdr, p_memsz);
+}
+
+int block_build(const struct guest *guest, struct agent_module *modules, size_t index,
+		const struct object *object, const struct placement *placement)
+{
+	struct builder builder = { guest, placement, (uint16_t)index,
+				   .head = block_measure(object) };
+	int result = -ESTALE;
+
+	builder.head.entry = guest->state.entry;
+	builder.head.witness_address = witness_find(&modules[index], placement);
+	if (guest_read(guest, builder.head.witness_address, &builder.head.witness,
+		       sizeof(builder.head.witness)))
+		result = block_place(&builder, modules, object);
+	free(builder.bytes.items);
+	return result;
+}

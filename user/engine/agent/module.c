@@ -1,0 +1,238 @@
+#include "engine/agent/module.h"
+
+#include <limits.h>
+
+#include "sites/process.h"
+#include "support/cleanup.h"
+#include "support/clock.h"
+#include "support/text.h"
+
+/* What a block should have for our slot, in its order. */
+struct plan {
+	uint32_t *keys;
+	bool *raised;
+	size_t sites, semaphores;
+	size_t direct_sites; /* that are wanted */
+	bool has_buffered;   /* likewise */
+};
+
+static bool is_wanted(const struct switcher *switcher, const struct category *category)
+{
+	return category && (category->is_wanted || (switcher->keeps_old && category->is_on));
+}
+
+/* Returns whether there are new ones, or a failure. */
+static int runtime_read(struct switcher *switcher, const struct image *image, struct module *module,
+			struct traceprobe_error *error)
+{
+	struct catalog *catalog = &switcher->host->catalog;
+	const struct object *object = module->file->object;
+	const uint64_t table = placement_find(&module->placement, object->registry.anchors, PF_X) -
+			       object->registry.anchors +
+			       (uint64_t)object->registry.table_from_code;
+	const size_t known = module->runtime.count;
+	uint32_t count = 0;
+
+	if (object->registry.semaphores)
+		guest_read(&image->guest, table, &count, sizeof(count));
+	for (size_t i = known; i < count && i < TRACEPROBE_REGISTRY_CAPACITY; i++) {
+		char name[TRACEPROBE_REGISTRY_NAME_SIZE] = "";
+		struct category *category = NULL;
+		struct site site;
+
+		guest_read(&image->guest, table + sizeof(count) + i * sizeof(name), name,
+			   sizeof(name) - 1);
+		site = site_of_registry(object, i, name);
+		if (category_is_valid(text_of(name)) &&
+		    (!catalog_define(catalog, &site, object->path, module->file->pool, image->pid,
+				     error) ||
+		     !(category = catalog_category(catalog, name, site.access, error))))
+			return -error->errnum;
+		if (!ARRAY_PUSH(module->runtime, category))
+			return error_no_memory(error);
+	}
+	return module->runtime.count > known;
+}
+
+/* Its events travel as a batch's do, in a pool of the session's in which its key is its id. */
+static uint32_t direct_site_id(struct switcher *switcher, struct file *file, size_t index,
+			       struct traceprobe_error *error)
+{
+	struct catalog *catalog = &switcher->host->catalog;
+	struct site site = file->object->sites.items[index];
+
+	site.key = catalog->sites_defined + 1;
+	if (!file->site_ids[index])
+		file->site_ids[index] = catalog_define(catalog, &site, file->object->path,
+						       switcher->direct_pool, 0, error);
+	return file->site_ids[index];
+}
+
+static int groups_plan(struct switcher *switcher, struct file *file, struct plan *plan,
+		       struct traceprobe_error *error)
+{
+	ARRAY_EACH(group, file->groups) {
+		const bool is_on = is_wanted(switcher, group->category);
+
+		plan->has_buffered |= is_on && group->has_buffered;
+		for (size_t i = group->first; i < group->first + group->count; i++) {
+			const struct site *site = &file->object->sites.items[i];
+
+			if (site->kind == TRACEPROBE_KIND_ANCHOR)
+				plan->raised[plan->semaphores++] = is_on;
+			if (!site_is_patched(site))
+				continue;
+			if (is_on &&
+			    !(plan->keys[plan->sites] = direct_site_id(switcher, file, i, error)))
+				return -error->errnum;
+			plan->sites++;
+			plan->direct_sites += is_on;
+		}
+	}
+	return 0;
+}
+
+/* Once batches are taken they stay so, which costs nothing while no semaphore is raised. */
+static int plan_make(struct switcher *switcher, struct module *module, struct plan *plan,
+		     struct traceprobe_error *error)
+{
+	struct file *file = module->file;
+	const struct object *object = file->object;
+
+	if (groups_plan(switcher, file, plan, error) < 0)
+		return -error->errnum;
+	for (size_t i = 0; i < module->runtime.count; i++)
+		plan->has_buffered |= plan->raised[plan->semaphores + !!file->pool + i] =
+			is_wanted(switcher, module->runtime.items[i]);
+	if (file->pool && (plan->has_buffered || module->takes_batches)) {
+		plan->keys[plan->sites] = file->pool;
+		plan->raised[plan->semaphores] = switcher->settings.clock == AGENT_CLOCK_NS;
+	}
+	if (object->registry.semaphores)
+		plan->keys[plan->sites + !!file->pool] = 1;
+	/* A batch may hold any category that another session wants, and we must step over those. */
+	for (size_t i = 0; plan->has_buffered && i < object->sites.count; i++)
+		if (object->sites.items[i].flags & TRACEPROBE_SITE_BUFFERED &&
+		    !file_site_id(&switcher->files, file, i, error))
+			return -error->errnum;
+	return 0;
+}
+
+static uid_t process_user(pid_t pid)
+{
+	AUTO_FCLOSE FILE *status = process_open(pid, "status");
+	char line[256], *rest;
+
+	while (status && fgets(line, sizeof(line), status))
+		if (!strncmp(line, "Uid:", 4) && strtoul(line + 4, &rest, 10) != ULONG_MAX)
+			return (uid_t)strtoul(rest, NULL, 10);
+	return geteuid();
+}
+
+/* The pool's probe is patched, and none of our semaphores is raised yet. */
+static void pool_open(struct switcher *switcher, struct image *image, struct agent_module *theirs,
+		      size_t index)
+{
+	struct module *module = &image->modules.items[index];
+	const struct object *object = module->file->object;
+	const struct guest *guest = &image->guest;
+	struct pool wanted = { .id = (int)theirs->pool_id, .stream_id = module->file->pool };
+
+	module->takes_batches = true;
+	if (theirs->pool_state == AGENT_POOL_SINGLE)
+		return;
+	if (theirs->pool_state != AGENT_POOL_UNTOUCHED)
+		module->pool = family_pool(&switcher->families, image->family, wanted, 0);
+	if (module->pool) {
+		switcher->batches_known_ns = clock_now() + TRACEPROBE_GENERATION_NS;
+		return;
+	}
+	theirs->pool = theirs->bias + object->pool.address;
+	theirs->no_clock_semaphore =
+		object->pool.no_clock_semaphore
+			? placement_find(&module->placement, object->pool.no_clock_semaphore, PF_W)
+			: 0;
+	pool_block(guest, theirs->pool, true);
+	wanted.id = -1;
+	module->pool =
+		family_pool(&switcher->families, image->family, wanted, process_user(image->pid));
+	theirs->pool_id = module->pool ? module->pool->id : -1;
+	theirs->pool_state = AGENT_POOL_OFFERED;
+	MODULE_STORE(guest, index, theirs, pool);
+	MODULE_STORE(guest, index, theirs, no_clock_semaphore);
+	MODULE_STORE(guest, index, theirs, pool_id);
+	MODULE_STORE(guest, index, theirs, pool_state);
+}
+
+static int failure_explain(const struct image *image, const struct file *file, int failure,
+			   struct traceprobe_error *error)
+{
+	const char *path = file->object->path;
+
+	if (failure == -EBUSY)
+		return error_system(
+			error, EBUSY,
+			"sites of %s in process %d are held by a BPF session or a debugger, so "
+			"the agent cannot have them: end that first, or record with --engine bpf",
+			path, image->pid);
+	return error_system(
+		error, -failure,
+		"the sites of %s are missing from process %d, because %s: record with sudo and "
+		"--engine bpf",
+		path, image->pid,
+		failure == -EACCES   ? "this system forbids writing to code"
+		: failure == -ENOSPC ? "there is no executable memory for them near the file"
+				     : "the file is not the one that it loaded");
+}
+
+static int plan_apply(struct switcher *switcher, struct image *image, struct agent_module *table,
+		      size_t index, const struct plan *plan)
+{
+	struct module *module = &image->modules.items[index];
+	const struct agent_block counts = block_measure(module->file->object);
+	int result = table[index].block ? 0
+					: block_build(&image->guest, table, index,
+						      module->file->object, &module->placement);
+	struct block block = { 0 };
+
+	if (result == 0 && (!block_read(&block, &image->guest, &table[index]) ||
+			    block.head.site_count != counts.site_count ||
+			    block.head.semaphore_count != counts.semaphore_count))
+		result = -ESTALE;
+	if (result == 0)
+		result =
+			block_switch_sites(&block, &image->guest, plan->keys, image->is_translated);
+	if (result == 0 && plan->has_buffered && module->file->pool && !module->takes_batches)
+		pool_open(switcher, image, &table[index], index);
+	if (result == 0)
+		block_switch_semaphores(&block, &image->guest, plan->raised);
+	block_free(&block);
+	return result;
+}
+
+int module_switch(struct switcher *switcher, struct image *image, struct agent_module *table,
+		  size_t index, struct traceprobe_error *error)
+{
+	struct module *module = &image->modules.items[index];
+	int result = runtime_read(switcher, image, module, error);
+
+	if (result < 0 || (!result && module->selection == switcher->selection))
+		return result;
+
+	const struct agent_block counts = block_measure(module->file->object);
+	AUTO_FREE uint32_t *keys = calloc(counts.site_count + 1, sizeof(*keys));
+	AUTO_FREE bool *raised = calloc(counts.semaphore_count + 1, sizeof(*raised));
+	struct plan plan = { .keys = keys, .raised = raised };
+
+	module->selection = switcher->selection;
+	result =
+		keys && raised ? plan_make(switcher, module, &plan, error) : error_no_memory(error);
+	if (result < 0)
+		return result;
+	result = plan_apply(switcher, image, table, index, &plan);
+	/* One that has just exited needs no probes. */
+	if (result == 0 || !guest_update(&image->guest) ||
+	    !(plan.direct_sites || plan.has_buffered))
+		return 0;
+	return failure_explain(image, module->file, result, error);
+}
