@@ -138,6 +138,16 @@ TEST(function_args, what_is_not_there_is_refused_with_what_is)
 		       "build it with -g");
 }
 
+TEST(function_args, a_wrong_field_is_refused_before_the_command_runs)
+{
+	struct process *recorder = CLI("record", "--function", "serve", "--args", "x=request->pth",
+				       "-o", "t.json", "--", build(0));
+
+	assert_refused(recorder, 2, "no field \"pth\" (it has: id, path,");
+	assert_text(recorder->out.text, "");
+	cr_assert_not(file_exists("t.json"));
+}
+
 static void sites_check(const char *path)
 {
 	struct traceprobe_error error;
