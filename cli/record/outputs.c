@@ -14,6 +14,8 @@ static char *default_target(const struct words *formats)
 	const struct traceprobe_format *format =
 		formats->count ? traceprobe_format_find(formats->items[0], NULL) : NULL;
 
+	if (format && format->default_target)
+		return must_format("%s", format->default_target);
 	return must_format("trace-{pid}-{rotation}%s", format ? format->extension : ".json");
 }
 
@@ -31,7 +33,8 @@ static int share_formats(struct record_options *options)
 		const struct traceprobe_format *named =
 			in_pairs ? NULL : traceprobe_format_find(NULL, options->outputs[i].target);
 
-		if (named)
+		if (named &&
+		    traceprobe_endpoint_kind(options->outputs[i].target) != TRACEPROBE_ENDPOINT_URL)
 			is_redundant |= named == traceprobe_format_find(formats->items[0], NULL);
 		else
 			options->outputs[i].format = formats->items[takers++ % formats->count];

@@ -65,6 +65,32 @@ TEST(parts, a_trigger_that_ends_in_the_future_holds_back_no_other)
 	trace_only(series_part(2), "I", "trigger");
 }
 
+TEST(parts, resuming_goes_on_after_the_highest_and_keeps_as_many_in_all)
+{
+	RUN("touch", "p9.json", "p10.json", "p2.json", "p03.json", "p4x.json", "p5.json.old");
+	for (int round = 0; round < 2; round++) {
+		struct rig rig = { 0 };
+
+		RIG_START(&rig, SERIES, .keep = 3, .resume = true);
+		rig_tick(&rig, 1);
+		rig_finish(&rig);
+	}
+	assert_text(RUN("env", "LC_ALL=C", "ls")->out.text,
+		    "p03.json\np10.json\np11.json\np12.json\np4x.json\np5.json.old\n");
+}
+
+TEST(parts, resuming_leaves_the_parts_of_a_living_process_alone)
+{
+	const char *living = format("[t]%d-7.json", getpid());
+	struct rig rig = { 0 };
+
+	RUN("touch", living, "[t]99999999-3.json");
+	RIG_START(&rig, "[t]{pid}-{rotation}.json", .keep = 1, .resume = true);
+	rig_finish(&rig);
+	cr_assert(file_exists(living) && file_exists("[t]41-4.json") &&
+		  !file_exists("[t]99999999-3.json"));
+}
+
 TEST(parts, the_size_of_a_gzipped_part_is_that_on_disk)
 {
 	struct rig rig = { 0 };

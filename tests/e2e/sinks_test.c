@@ -220,6 +220,42 @@ TEST(sinks, parts_on_a_full_disk_count_the_rest_wherever_it_fills)
 	}
 }
 
+TEST(sinks, a_capture_on_a_full_disk_states_what_stderr_does)
+{
+	struct process *recorder = fill_disk(FIXTURE("puppet.c", DIRECT), "t.tpr", "");
+	long saved = saved_of_flood(recorder, "disk/t.tpr");
+
+	process_expect(CLI("convert", "t.tpr", "-o", "t.json"), 0);
+	assert_sequence(trace_select(trace_load("t.json"), "I", "tick"), 0, saved);
+	assert_totals(trace_load("t.json"), saved, FLOOD - saved);
+}
+
+TEST(sinks, a_socket_that_reconnects_gets_the_backlog_as_a_new_trace)
+{
+	struct process *target = puppet_start(FIXTURE("puppet.c", BUFFERED));
+	const char *script =
+		"import socket,sys; s = socket.socket(socket.AF_UNIX); s.bind('s'); s.listen()\n"
+		"for line in s.accept()[0].makefile(): print(line, end='', flush=True)";
+	struct process *recorder = RECORD_START("-c", "app", "--reconnect", "--format", "ndjson",
+						"-o", "unix:s", "-p", target->id);
+
+	for (size_t round = 1; round <= 2; round++) {
+		struct process *reader;
+
+		process_ask(target, "tick 100");
+		reader = START("python3", "-c", script);
+		assert_contains(process_read_line(reader), "trace_start");
+		for (int ticks = 0; ticks < 100;)
+			ticks += strstr(process_read_line(reader), "\"tick\"") != NULL;
+		process_signal(reader, SIGKILL);
+		process_wait(reader);
+		unlink("s");
+		process_await_error(recorder, "connecting again");
+	}
+	process_finish(target);
+	assert_contains(process_expect(recorder, 0)->err.text, "200 events, 0 lost");
+}
+
 TEST(sinks, a_gap_is_said_once_while_recording)
 {
 	struct process *target = puppet_start(FIXTURE("puppet.c", DIRECT));

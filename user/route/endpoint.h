@@ -1,5 +1,6 @@
 /*
- * Where an output's bytes go: a file or a numbered series of them, a folder, stdout or a peer.
+ * Where an output's bytes go: a file or a numbered series of them, a folder, stdout, a socket or a
+ *URL.
  *
  *	init -> (claim -> clear -> release -> retire)... -> destroy
  *
@@ -14,8 +15,10 @@
 
 #include "route/output.h"
 #include "support/array.h"
+#include "write/format.h"
 
 struct written_file {
+	pid_t pid;
 	uint64_t rotation;
 	struct stat identity; /* as we left it */
 };
@@ -24,24 +27,28 @@ struct endpoint {
 	char *target;
 	const struct output_host *host;
 	enum traceprobe_endpoint kind;
-	bool is_folder;
+	const struct format *format;
 	bool is_series; /* a path with {rotation} */
 	uint64_t keep;	/* 0 is all */
 	int base;	/* the working folder at the start, since the program may leave it */
 	int spare;	/* an unnamed file that holds room for the next claim, or -1 */
 	ARRAY(struct written_file) written;
 
-	/* The latest claim. */
+	/* The latest claim, or before the first the target. The path has no credentials. */
 	char path[PATH_MAX];
 	uint64_t rotation;
-	int fd;		 /* -1 once released */
-	bool is_stored;	 /* a file or folder that we opened, not a stream */
-	bool is_unspent; /* we made it, and it has not been cleared for a trace */
+	int fd;		   /* -1 once released */
+	struct http *http; /* in place of `fd`, for a URL */
+	bool is_stored;	   /* a file or folder that we opened, not a stream */
+	bool is_unspent;   /* we made it, and it has not been cleared for a trace */
 };
 
 /* It needs destroying even after a failure. */
 int endpoint_init(struct endpoint *endpoint, const char *target, const struct output_host *host,
 		  struct traceprobe_error *error);
+
+/* Takes over the files of its series that earlier sessions have left. */
+int endpoint_resume(struct endpoint *endpoint, struct traceprobe_error *error);
 
 /* Connects, or opens and locks the file; of a series, the next that does not exist. */
 int endpoint_claim(struct endpoint *endpoint, struct traceprobe_error *error);

@@ -365,5 +365,5 @@ uint64_t flight_lost(const struct flight *flight)
 	const struct parts *parts = flight->parts;
 
 	return flight->oversized_hits +
-	       (parts->failed ? flight->window_hits - parts_saved(parts) : 0);
+	       (parts->failed ? flight->window_hits - parts_counts(parts).saved : 0);
 }

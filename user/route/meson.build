@@ -1,2 +1,3 @@
-user_sources += files('flight.c', 'folder.c', 'gap_warnings.c', 'history.c', 'output.c', 'parts.c', 'pattern.c',
-  'peer.c', 'endpoint.c', 'rotation.c', 'flow_repair.c', 'trigger.c')
+user_sources += files('endpoint.c', 'flight.c', 'flow_repair.c', 'folder.c', 'gap_warnings.c',
+  'history.c', 'output.c', 'parts.c', 'pattern.c', 'peer.c', 'request_stage.c', 'rotation.c',
+  'trigger.c')

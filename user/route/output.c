@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "route/flight.h"
+#include "route/request_stage.h"
 #include "route/rotation.h"
 #include "support/cleanup.h"
 #include "support/clock.h"
@@ -11,6 +12,7 @@
 /* Advances are up to 50 ms apart, and these leave room for that within 200 ms and one second. */
 #define LIVE_FLUSH_NS (20 * NS_PER_MS)
 #define FILE_FLUSH_NS (500 * NS_PER_MS)
+#define HTTP_FLUSH_NS NS_PER_S
 
 struct progress {
 	char path[PATH_MAX];
@@ -20,7 +22,10 @@ struct progress {
 };
 
 struct output {
-	struct output_host host;
+	struct output_host lent, host; /* the second peeks through the request stage */
+	char *service;
+	struct sink *sink;
+	struct request_stage requests;
 	struct parts parts;
 	struct rotation rotation;
 	struct flight *flight; /* takes the place of the rotation, if there is one */
@@ -41,17 +46,22 @@ static void publish(struct output *output)
 {
 	const struct parts *parts = &output->parts;
 	struct progress *progress = &output->published;
+	struct hit_counts counts = parts_counts(parts);
+	uint64_t given = parts->closed_events + (parts->sink ? parts->summary.events : 0);
 	LOCKED(&output->lock);
 
 	snprintf(progress->path, sizeof(progress->path), "%s",
-		 parts->count ? parts->endpoint.path : parts->endpoint.target);
+		 parts->count || !parts->endpoint.is_series ? parts->endpoint.path
+							    : parts->endpoint.target);
 	progress->parts = parts->count;
-	progress->events = parts_saved(parts);
+	progress->events = counts.saved;
 	progress->lost = parts->session ? parts->session->lost : 0;
 	if (output->flight)
 		progress->lost += flight_lost(output->flight);
-	else if (parts->failed && parts->session && parts->session->events > progress->events)
-		progress->lost += parts->session->events - progress->events;
+	else if (parts->failed && parts->session && parts->session->events > given)
+		progress->lost += counts.lost + parts->session->events - given;
+	else
+		progress->lost += counts.lost;
 	if (parts->failed && !progress->failed) {
 		progress->error = parts->error;
 		progress->failed = true;
@@ -70,12 +80,13 @@ static int check_options(const struct traceprobe_output_options *options,
 		return error_usage(
 			error,
 			"a flight recorder writes one file for each window: leave out --rotate-size and --rotate-time");
-	if ((rotates || options->keep || options->flight_recorder_size) && !endpoint->is_series)
+	if ((rotates || options->keep || options->resume || options->flight_recorder_size) &&
+	    !endpoint->is_series)
 		return error_usage(
 			error,
 			"%s writes several files, and \"%s\" cannot name them: give a path with {rotation}, such as 'trace-{rotation}.json'",
 			options->flight_recorder_size ? "a flight recorder" : "rotation",
-			endpoint->target);
+			endpoint->path);
 	return 0;
 }
 
@@ -85,18 +96,48 @@ static int claim(struct output *output, struct traceprobe_error *error)
 	bool is_plain = !parts->destination.gzip;
 	int result = endpoint_claim(&parts->endpoint, error);
 
-	if (result < 0)
+	if (result < 0 && parts->reconnects && error->fault != TRACEPROBE_FAULT_USAGE) {
+		warnings_add(&output->host.warnings, "%s; trying again", error->message);
+		parts->error = *error;
+	} else if (result < 0) {
 		return result;
+	}
 	if (isatty(parts->endpoint.fd) && !(is_plain && parts->format->is_text))
 		return error_usage(
 			error,
 			"binary data would garble the terminal: send \"%s\" to a file or a pipe",
 			parts->endpoint.target);
 	output->flush_interval_ns =
-		parts->endpoint.is_stored && !(is_plain && parts->format->is_lines) ? FILE_FLUSH_NS
-										    : LIVE_FLUSH_NS;
+		parts->endpoint.http ? HTTP_FLUSH_NS
+		: parts->endpoint.is_stored && !(is_plain && parts->format->is_lines)
+			? FILE_FLUSH_NS
+			: LIVE_FLUSH_NS;
 	/* A flight recorder has no file until its first window, but now knows it can make one. */
 	return output->flight ? endpoint_release(&parts->endpoint, error) : 0;
+}
+
+static void peek_open_spans(void *context, struct sink *sink)
+{
+	const struct output *output = context;
+
+	request_stage_peek(&output->requests, output->lent.peek_open_spans, output->lent.context,
+			   sink);
+}
+
+static int choose_sink(struct output *output, const struct traceprobe_output_options *options,
+		       struct traceprobe_error *error)
+{
+	struct parts *parts = &output->parts;
+
+	rotation_init(&output->rotation, parts, options);
+	if (options->flight_recorder_size && !(output->flight = flight_open(parts, options, error)))
+		return -1;
+	output->sink = request_stage_init(
+		&output->requests, options, parts->format->shows_ids, &output->host.warnings,
+		output->flight ? flight_sink(output->flight) : &output->rotation.sink);
+	output->takes_records = parts->format->takes_records && !parts->endpoint.is_series &&
+				!parts->reconnects && output->sink == &output->rotation.sink;
+	return output->sink ? 0 : error_no_memory(error);
 }
 
 static int set_up(struct output *output, const struct traceprobe_output_options *options,
@@ -111,15 +152,18 @@ static int set_up(struct output *output, const struct traceprobe_output_options 
 		format_choose(options->format, options->target, &parts->destination.gzip, error);
 	if (!parts->format)
 		return -1;
-	parts->endpoint.is_folder = parts->format->is_folder;
+	if (!options->format && parts->endpoint.kind != TRACEPROBE_ENDPOINT_SOCKET)
+		format_check_extension(options->target, &output->host.warnings);
+	if (options->service &&
+	    !(parts->destination.service = output->service = strdup(options->service)))
+		return error_no_memory(error);
+	parts->endpoint.format = parts->format;
 	parts->endpoint.keep = options->keep;
-	output->takes_records = parts->format->takes_records && !parts->endpoint.is_series;
-	rotation_init(&output->rotation, parts, options);
-	if (options->flight_recorder_size) {
-		output->flight = flight_open(parts, options, error);
-		if (!output->flight)
-			return -1;
-	}
+	parts->reconnects =
+		options->reconnect && parts->endpoint.kind == TRACEPROBE_ENDPOINT_SOCKET;
+	if (choose_sink(output, options, error) < 0 ||
+	    (options->resume && endpoint_resume(&parts->endpoint, error) < 0))
+		return -1;
 	return claim(output, error);
 }
 
@@ -132,7 +176,9 @@ struct output *output_open(const struct traceprobe_output_options *options,
 		error_no_memory(error);
 		return NULL;
 	}
-	output->host = *host;
+	output->host = output->lent = *host;
+	output->host.peek_open_spans = peek_open_spans;
+	output->host.context = output;
 	pthread_mutex_init(&output->lock, NULL);
 	if (set_up(output, options, error) < 0) {
 		output_free(output);
@@ -152,6 +198,8 @@ static void flush_new_file(struct output *output)
 void output_start(struct output *output, const struct trace_summary *summary)
 {
 	output->parts.session = summary;
+	if (!request_stage_open(&output->requests, summary))
+		parts_check(&output->parts, error_no_memory(&output->parts.error));
 	if (output->takes_records)
 		parts_prepare(&output->parts);
 	else if (!output->flight)
@@ -162,16 +210,14 @@ void output_start(struct output *output, const struct trace_summary *summary)
 
 struct sink *output_sink(struct output *output)
 {
-	if (output->takes_records)
-		return NULL;
-	return output->flight ? flight_sink(output->flight) : &output->rotation.sink;
+	return output->takes_records ? NULL : output->sink;
 }
 
 /* Records are counted after they are passed here, so these are the ones already written. */
 static void count_records(struct parts *parts)
 {
 	if (!parts->failed)
-		parts->closed_events = parts->session->events;
+		parts->closed_events = parts->closed.saved = parts->session->events;
 }
 
 void output_write_records(struct output *output, const void *records, size_t size)
@@ -205,6 +251,7 @@ static void flush_if_due(struct output *output)
 
 void output_advance(struct output *output, uint64_t now_ns)
 {
+	request_stage_flush(&output->requests);
 	if (output->takes_records)
 		count_records(&output->parts);
 	else if (output->flight)
@@ -212,6 +259,8 @@ void output_advance(struct output *output, uint64_t now_ns)
 	else
 		rotation_advance(&output->rotation, now_ns);
 	flush_if_due(output);
+	if (output->parts.sink && destination_is_hung_up(&output->parts.destination))
+		parts_hang_up(&output->parts);
 	publish(output);
 }
 
@@ -242,13 +291,29 @@ void output_snapshot(struct output *output)
 	publish(output);
 }
 
+/* A capture that could not be finished holds what a reader makes of it. */
+static void finish_records(struct output *output)
+{
+	struct parts *parts = &output->parts;
+	int64_t saved;
+
+	count_records(parts);
+	if (!parts->failed || !parts->endpoint.is_stored)
+		return;
+	saved = output->host.note_failure(parts->endpoint.fd,
+					  parts->session->events + parts->session->lost);
+	if (saved >= 0)
+		parts->closed_events = parts->closed.saved = (uint64_t)saved;
+}
+
 void output_finish(struct output *output)
 {
 	struct parts *parts = &output->parts;
 	int refused;
 
+	request_stage_close(&output->requests);
 	if (output->takes_records)
-		count_records(parts);
+		finish_records(output);
 	else if (output->flight)
 		flight_finish(output->flight);
 	else
@@ -284,9 +349,12 @@ void output_free(struct output *output)
 {
 	if (!output)
 		return;
+	request_stage_close(&output->requests);
+	request_stage_free(&output->requests);
 	parts_end(&output->parts);
 	flight_free(output->flight);
 	endpoint_destroy(&output->parts.endpoint);
 	pthread_mutex_destroy(&output->lock);
+	free(output->service);
 	free(output);
 }

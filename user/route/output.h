@@ -23,6 +23,7 @@ struct output_host {
 	/* Gives the sink the spans that are open now, as unfinished, and leaves them open. */
 	void (*peek_open_spans)(void *context, struct sink *sink);
 	void *context;
+	int64_t (*note_failure)(int fd, uint64_t due); /* capture_note_failure */
 };
 
 /* Checks the options, connects, or opens and locks the file. Truncates nothing. */
@@ -33,8 +34,8 @@ struct output *output_open(const struct traceprobe_output_options *options,
 void output_start(struct output *output, const struct trace_summary *summary);
 
 /*
- * A plain .tpr output takes the raw record stream, header included, and has no sink. Any other has
- * a sink, which the session feeds but never flushes or closes.
+ * A plain .tpr output takes the raw record stream, in a capture's layout, and has no sink. Any
+ * other has a sink, which the session feeds but never flushes or closes.
  */
 struct sink *output_sink(struct output *output);
 void output_write_records(struct output *output, const void *records, size_t size);

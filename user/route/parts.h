@@ -10,7 +10,13 @@
 #include "route/endpoint.h"
 #include "route/flow_repair.h"
 #include "support/clock.h"
+#include "write/backoff.h"
 #include "write/format.h"
+
+/* The two leave out the hits for which the format has no place. */
+struct hit_counts {
+	uint64_t saved, lost;
+};
 
 struct parts {
 	struct endpoint endpoint;
@@ -26,7 +32,13 @@ struct parts {
 	uint64_t taken; /* events, notices included */
 
 	uint64_t count;
-	uint64_t closed_events; /* hits saved in the parts that have ended */
+	uint64_t closed_events;	  /* hits given to the parts that have ended */
+	struct hit_counts closed; /* and what became of them */
+
+	bool reconnects; /* a socket's failure ends only its part */
+	struct backoff backoff;
+	uint64_t untold_lost; /* what the next part is to count as lost */
+
 	bool failed;
 	struct traceprobe_error error;
 };
@@ -34,7 +46,7 @@ struct parts {
 /* Readies the next file to take bytes. False if the output has failed, as with parts_begin. */
 bool parts_prepare(struct parts *parts);
 
-/* `starts_midway` says that earlier events are not in this part. */
+/* `starts_midway` says that earlier events are not in this part. It may wait to reconnect. */
 bool parts_begin(struct parts *parts, bool starts_midway);
 
 /* A part must be open. */
@@ -58,12 +70,18 @@ static inline uint64_t parts_arrival(const struct traceprobe_event *event)
 /* Ends the open part, unless the disk is full: a next one could not even say so. */
 void parts_end_for_next(struct parts *parts);
 
-/* The hits in all parts that have really been written. */
-uint64_t parts_saved(const struct parts *parts);
+/* What has become of the hits given to all parts. */
+struct hit_counts parts_counts(const struct parts *parts);
+
+/* Counts an event for which no part could begin. */
+void parts_drop(struct parts *parts, const struct traceprobe_event *event);
 
 /* These do nothing if no part is open. */
 void parts_flush(struct parts *parts);
 void parts_end(struct parts *parts);
+
+/* Ends the open part, whose reader has gone, before another event is lost to it. */
+void parts_hang_up(struct parts *parts);
 
 /* Notes the result of a call that was given parts_error(). Returns whether it succeeded. */
 bool parts_check(struct parts *parts, int result);

@@ -69,8 +69,10 @@ static void take_event(struct sink *sink, const struct traceprobe_event *event)
 
 	if (event->time_ns + event->duration_ns >= rotation->deadline_ns)
 		pass_deadline(rotation, parts_arrival(event));
-	if (!parts->sink && !parts_begin(parts, true))
+	if (!parts->sink && !parts_begin(parts, true)) {
+		parts_drop(parts, event);
 		return;
+	}
 	parts_event(parts, event);
 	if (parts->destination.size >= rotation->size_limit && !parts->failed)
 		end_if_full(rotation);

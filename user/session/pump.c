@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 
 #include "decode/capture.h"
+#include "read/capture_reader.h"
 #include "support/cleanup.h"
 #include "support/clock.h"
 #include "support/thread.h"
@@ -37,6 +38,7 @@ int pump_open_output(struct pump *pump, const struct traceprobe_output_options *
 	pump->host.urgency = &pump->reader.urgency;
 	pump->host.peek_open_spans = open_spans_peek;
 	pump->host.context = pump;
+	pump->host.note_failure = capture_note_failure;
 	pump->output = output_open(options, &pump->host, error);
 	if (!pump->output)
 		return -error->errnum;
@@ -86,8 +88,12 @@ static long piece_take(struct pump *pump, size_t size, uint64_t deadline_ns,
 			strerror((int)-got));
 	if (got <= 0)
 		return got;
-	if (!pump->sink)
+	if (!pump->sink) {
+		struct capture_block head = capture_block(space, (size_t)got);
+
+		output_write_records(pump->output, &head, sizeof(head));
 		output_write_records(pump->output, space, (size_t)got);
+	}
 	result = decoder_decode(pump->decoder, (size_t)got, pump->sink, error);
 	return result < 0 ? result : got;
 }
@@ -125,16 +131,15 @@ static void request_serve(struct pump *pump)
 /* A format needs the summary to start, so the stream's first record is taken by itself. */
 static void output_begin(struct pump *pump)
 {
-	struct __attribute__((packed)) {
-		struct capture_header header;
-		struct record_session session;
-	} start = { .header = CAPTURE_HEADER };
-	void *space = decoder_space(pump->decoder, sizeof(start.session));
+	struct record_session session = { 0 };
+	void *space = decoder_space(pump->decoder, sizeof(session));
+	struct capture_start start;
 
-	if (space && spool_read(pump->spool, &pump->reader, space, sizeof(start.session), 0) > 0) {
-		memcpy(&start.session, space, sizeof(start.session));
-		decoder_decode(pump->decoder, sizeof(start.session), NULL, NULL);
+	if (space && spool_read(pump->spool, &pump->reader, space, sizeof(session), 0) > 0) {
+		memcpy(&session, space, sizeof(session));
+		decoder_decode(pump->decoder, sizeof(session), NULL, NULL);
 	}
+	start = capture_start(&session);
 	output_start(pump->output, decoder_summary(pump->decoder));
 	if (!pump->sink)
 		output_write_records(pump->output, &start, sizeof(start));

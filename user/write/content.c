@@ -4,7 +4,7 @@ const char *content_kind_name(enum traceprobe_event_kind kind)
 {
 	static const char *const names[] = { "span",	      "instant",    "counter",	 "async",
 					     "async_instant", "flow_begin", "flow_step", "flow_end",
-					     "state",	      "sample" };
+					     "state",	      "sample",	    "rename",	 "wait" };
 
 	return names[kind];
 }
@@ -23,12 +23,26 @@ struct traceprobe_text content_state_name(enum traceprobe_thread_state state)
 	}
 }
 
+static struct traceprobe_text sample_name(const struct traceprobe_event *sample)
+{
+	const struct traceprobe_text mark = TEXT("_[k]");
+
+	for (uint32_t i = 0; i < sample->frame_count; i++) {
+		struct traceprobe_text frame = sample->frames[i];
+
+		if (frame.size < mark.size ||
+		    memcmp(frame.data + frame.size - mark.size, mark.data, mark.size) != 0)
+			return frame;
+	}
+	return sample->frame_count ? sample->frames[0] : TEXT("sample");
+}
+
 struct traceprobe_text content_name(const struct traceprobe_event *event)
 {
 	if (event->kind == TRACEPROBE_EVENT_THREAD_STATE)
 		return content_state_name(event->state);
 	if (event->kind == TRACEPROBE_EVENT_SAMPLE)
-		return event->frame_count ? event->frames[0] : TEXT("sample");
+		return sample_name(event);
 	return event->name;
 }
 

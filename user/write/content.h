@@ -1,6 +1,7 @@
 /* What every format needs to know about an event, whatever it makes of it. */
 #pragma once
 
+#include "decode/sink.h"
 #include "support/text.h"
 #include "write/escape.h"
 
@@ -9,7 +10,8 @@
 
 static inline size_t content_thread_size(const struct traceprobe_thread *thread)
 {
-	return thread->name.size + thread->process_name.size;
+	return thread->name.size + thread->process_name.size + thread->cgroup.size +
+	       thread->container_id.size;
 }
 
 static inline const struct traceprobe_thread *
@@ -25,10 +27,28 @@ static inline uint32_t content_begin_arg_count(const struct traceprobe_event *ev
 						       : 0;
 }
 
+static inline bool content_has_stack(const struct traceprobe_event *event)
+{
+	return event->kind == TRACEPROBE_EVENT_SAMPLE || event->kind == TRACEPROBE_EVENT_WAIT;
+}
+
+/* The time since 1970. A trace that does not know its date begins then. */
+static inline uint64_t content_wall_ns(const struct trace_summary *summary, uint64_t time_ns)
+{
+	return summary->origin_wall_ns + (time_ns - summary->origin_ns);
+}
+
+static inline struct traceprobe_text content_host(const struct trace_summary *summary)
+{
+	return (struct traceprobe_text){ summary->host,
+					 strnlen(summary->host, sizeof(summary->host)) };
+}
+
 /* Room for the event in any format: each of its texts escaped twice, and the syntax around them. */
 static inline size_t content_bound(const struct traceprobe_event *event)
 {
-	size_t size = event->category.size + event->name.size + content_thread_size(event->thread);
+	size_t size = event->category.size + event->name.size + event->track.size +
+		      content_thread_size(event->thread);
 	size_t items = event->arg_count;
 
 	for (uint32_t i = 0; i < event->arg_count; i++) {
@@ -38,10 +58,13 @@ static inline size_t content_bound(const struct traceprobe_event *event)
 	}
 	if (event->kind == TRACEPROBE_EVENT_ASYNC_SPAN)
 		size += content_thread_size(content_end_thread(event));
-	if (event->kind == TRACEPROBE_EVENT_SAMPLE) {
-		items += event->frame_count;
+	if (content_has_stack(event)) {
+		items += (size_t)event->frame_count + event->waker_frame_count;
+		size += event->waker_name.size;
 		for (uint32_t i = 0; i < event->frame_count; i++)
 			size += event->frames[i].size;
+		for (uint32_t i = 0; i < event->waker_frame_count; i++)
+			size += event->waker_frames[i].size;
 	}
 	return size * 2 * ESCAPE_GROWTH + items * 128 + 2048;
 }
@@ -49,7 +72,7 @@ static inline size_t content_bound(const struct traceprobe_event *event)
 static inline bool content_has_duration(const struct traceprobe_event *event)
 {
 	return event->kind == TRACEPROBE_EVENT_SPAN || event->kind == TRACEPROBE_EVENT_ASYNC_SPAN ||
-	       event->kind == TRACEPROBE_EVENT_THREAD_STATE;
+	       event->kind == TRACEPROBE_EVENT_THREAD_STATE || event->kind == TRACEPROBE_EVENT_WAIT;
 }
 
 static inline bool content_has_id(const struct traceprobe_event *event)
@@ -60,17 +83,17 @@ static inline bool content_has_id(const struct traceprobe_event *event)
 
 static inline bool content_has_cpu(const struct traceprobe_event *event)
 {
-	return event->kind == TRACEPROBE_EVENT_THREAD_STATE ||
-	       event->kind == TRACEPROBE_EVENT_SAMPLE;
+	return event->kind == TRACEPROBE_EVENT_THREAD_STATE || content_has_stack(event);
 }
 
 /* "Running", "Runnable", "Sleeping" or "Blocked". */
 struct traceprobe_text content_state_name(enum traceprobe_thread_state state);
 
-/* One word, for any kind before RENAME. */
+/* One word. */
 const char *content_kind_name(enum traceprobe_event_kind kind);
 
-/* The event's name, which for a state is "Running" or the like, and for a sample its function. */
+/* The event's name, which for a state is "Running" or the like, and for a sample its innermost
+ * function outside the kernel. */
 struct traceprobe_text content_name(const struct traceprobe_event *event);
 
 /*

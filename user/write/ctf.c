@@ -13,6 +13,7 @@
 #include "write/bytes.h"
 #include "write/content.h"
 #include "write/ctf_layout.h"
+#include "write/details.h"
 #include "write/number.h"
 #include "write/site_cache.h"
 #include "write/stream.h"
@@ -49,6 +50,7 @@ struct ctf_sink {
 	struct ctf_file files[FILE_COUNT];
 	size_t file_count;
 	struct intern classes;
+	struct details details;
 	struct ctf_site sites[SITE_CACHE_SLOTS];
 };
 
@@ -134,8 +136,13 @@ static void take_event(struct sink *sink, const struct traceprobe_event *event)
 	uint32_t class_id;
 	char *packet;
 
-	if (ctf->failed || event->kind >= TRACEPROBE_EVENT_RENAME)
+	if (ctf->failed || event->kind == TRACEPROBE_EVENT_RENAME)
 		return;
+	event = details_add(&ctf->details, event, DETAIL_IDS | DETAIL_TRACK | DETAIL_WAKER);
+	if (!event) {
+		stream_fail(metadata_of(ctf), ENOMEM);
+		return;
+	}
 	while (file->last_ns > end_ns && file < &ctf->files[FILE_COUNT - 1])
 		file++;
 	used = file->size ? file->size : CTF_PACKET_HEADER_SIZE;
@@ -184,6 +191,7 @@ static int release(struct ctf_sink *ctf, int status, struct traceprobe_error *er
 			unlinkat(ctf->folder->fd, file_names[i], 0);
 	}
 	intern_clear(&ctf->classes);
+	details_free(&ctf->details);
 	free(ctf);
 	return status;
 }

@@ -85,7 +85,7 @@ char *ctf_declare_trace(char *at, const struct trace_summary *summary)
 		 "\t};\n\tevent.header := struct { u32 id; ns timestamp; };\n"
 		 "\tevent.context := struct {\n\t\ti32 _vpid; i32 _vtid; string _procname;\n"
 		 "\t\tenum : u8 { ");
-	for (enum traceprobe_event_kind kind = 0; kind < TRACEPROBE_EVENT_RENAME; kind++)
+	for (enum traceprobe_event_kind kind = 0; kind <= TRACEPROBE_EVENT_WAIT; kind++)
 		at = PUT(put_text(PUT(at, "\""), text_of(content_kind_name(kind))), "\", ");
 	return PUT(at, "} _kind;\n\t\tu64 _start_ns;\n\t};\n};\n");
 }
@@ -105,13 +105,11 @@ static char *declare_number(char *at, const char *name, uint64_t value)
 
 char *ctf_declare_summary(char *at, const struct trace_summary *summary, bool last)
 {
-	struct traceprobe_text host = { summary->host,
-					strnlen(summary->host, sizeof(summary->host)) };
 	char *start = at;
 
 	at = PUT(at, "env {\n\ttracer_name = \"traceprobe\";\n"
 		     "\ttracer_version = \"" TRACEPROBE_VERSION "\";\n\thostname = \"");
-	at = PUT(put_literal(at, host), "\";\n");
+	at = PUT(put_literal(at, content_host(summary)), "\";\n");
 	at = declare_number(at, "clock_origin_ns", summary->origin_ns);
 	at = declare_number(at, "min_duration_ns", summary->min_duration_ns);
 	at = declare_number(at, "sample", summary->sample);
@@ -166,8 +164,10 @@ char *ctf_declare_class(char *at, const struct traceprobe_event *event)
 	}
 	fields = at = PUT(at, "\tfields := struct {");
 	/* babeltrace2 2.0 aborts on a sequence in an event's context. */
-	if (event->kind == TRACEPROBE_EVENT_SAMPLE)
+	if (content_has_stack(event))
 		at = PUT(at, " u32 _depth; string _stack[_depth];");
+	if (event->kind == TRACEPROBE_EVENT_WAIT)
+		at = PUT(at, " u32 _waker_depth; string _waker_stack[_waker_depth];");
 	for (uint32_t i = 0; i < event->arg_count; i++) {
 		at = put_text(PUT(at, " "), text_of(type_names[field_type(&event->args[i])]));
 		at = declare_field(at, fields, event->args[i].key, i);
@@ -187,6 +187,14 @@ uint64_t ctf_class_variant(const struct traceprobe_event *event)
 static char *put_string(char *at, struct traceprobe_text text)
 {
 	return PUT(escape_put(at, text, ESCAPE_BINARY), "\0");
+}
+
+static char *put_stack(char *at, const struct traceprobe_text *frames, uint32_t count)
+{
+	at = put_little_endian(at, count, 4);
+	for (uint32_t i = 0; i < count; i++)
+		at = put_string(at, frames[i]);
+	return at;
 }
 
 static char *put_field(char *at, const struct traceprobe_arg *arg)
@@ -237,11 +245,10 @@ char *ctf_put_event(char *at, uint32_t class_id, uint64_t stamp_ns,
 		at = put_little_endian(at, (uint32_t)event->cpu, 4);
 	if (event->kind == TRACEPROBE_EVENT_THREAD_STATE)
 		at = put_little_endian(at, (uint32_t)event->waker_tid, 4);
-	if (event->kind == TRACEPROBE_EVENT_SAMPLE) {
-		at = put_little_endian(at, event->frame_count, 4);
-		for (uint32_t i = 0; i < event->frame_count; i++)
-			at = put_string(at, event->frames[i]);
-	}
+	if (content_has_stack(event))
+		at = put_stack(at, event->frames, event->frame_count);
+	if (event->kind == TRACEPROBE_EVENT_WAIT)
+		at = put_stack(at, event->waker_frames, event->waker_frame_count);
 	for (uint32_t i = 0; i < event->arg_count; i++)
 		at = put_field(at, &event->args[i]);
 	return at;

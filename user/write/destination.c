@@ -19,6 +19,13 @@
 #define STALL_LIMIT_S 5
 #define POLL_MS 100
 
+const char *destination_service(const struct destination *destination)
+{
+	const char *name = destination->service ?: secure_getenv("OTEL_SERVICE_NAME");
+
+	return name && *name ? name : NULL;
+}
+
 static const char *remedy_for(int errnum)
 {
 	switch (errnum) {
@@ -107,6 +114,12 @@ static ssize_t write_some(const struct destination *destination, mode_t mode, in
 	return -1;
 }
 
+bool destination_is_hung_up(const struct destination *destination)
+{
+	return destination->ends_at_hangup &&
+	       poll(&(struct pollfd){ .fd = destination->fd, .events = POLLRDHUP }, 1, 0) > 0;
+}
+
 static int write_all(struct destination *destination, const char *data, size_t size)
 {
 	AUTO_CLOSE int own = -1;
@@ -114,6 +127,9 @@ static int write_all(struct destination *destination, const char *data, size_t s
 
 	if (fstat(destination->fd, &file))
 		return -errno;
+	/* TCP would take one more write, and drop it uncounted. */
+	if (destination_is_hung_up(destination))
+		return -EPIPE;
 	if (destination->urgency)
 		own = reopen_nonblocking(destination->fd, file.st_mode);
 	while (size) {

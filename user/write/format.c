@@ -1,5 +1,6 @@
 #include "write/format.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <strings.h>
 
@@ -7,30 +8,50 @@
 #include "support/error.h"
 #include "write/ctf.h"
 #include "write/json.h"
+#include "write/otlp.h"
 #include "write/perfetto.h"
+#include "write/pprof.h"
+#include "write/rows.h"
 #include "write/text.h"
 #include "write/tpr.h"
+#include "write/url.h"
 
+#define FORMAT_NAMES "json, tpr, perfetto, ctf, text, ndjson, pprof, rows, otlp"
 #define LINES .can_gzip = true, .is_text = true, .is_lines = true
 #define LINES_HINT "to read it, run: less FILE"
 
 /* The first is the default. */
 static const struct format formats[] = {
-	{ { "json", ".json", "open it at https://ui.perfetto.dev, or run: traceprobe report FILE" },
+	{ { "json", ".json",
+	    .hint = "open it at https://ui.perfetto.dev, or run: traceprobe report FILE" },
 	  .can_gzip = true,
 	  .is_text = true,
 	  .open = json_sink_open },
-	{ { "tpr", ".tpr", "to view it, run: traceprobe convert FILE -o trace.json" },
+	{ { "tpr", ".tpr", .hint = "to view it, run: traceprobe convert FILE -o trace.json" },
 	  .takes_records = true,
 	  .open = tpr_sink_open },
-	{ { "perfetto", ".pftrace", "open it at https://ui.perfetto.dev" },
+	{ { "perfetto", ".pftrace", .hint = "open it at https://ui.perfetto.dev" },
 	  .can_gzip = true,
 	  .open = perfetto_sink_open },
-	{ { "ctf", ".ctf", "open it in Trace Compass, or run: babeltrace2 FILE" },
+	{ { "ctf", ".ctf", .hint = "open it in Trace Compass, or run: babeltrace2 FILE" },
 	  .is_folder = true,
 	  .open = ctf_sink_open },
-	{ { "text", ".txt", LINES_HINT }, LINES, .open = text_sink_open },
-	{ { "ndjson", ".ndjson", LINES_HINT }, LINES, .open = ndjson_sink_open },
+	{ { "text", ".txt", .hint = LINES_HINT }, LINES, .open = text_sink_open },
+	{ { "ndjson", ".ndjson", .hint = LINES_HINT }, LINES, .open = ndjson_sink_open },
+	{ { "pprof", ".pprof", .hint = "to view it, run: go tool pprof -http=: FILE" },
+	  .can_gzip = true,
+	  .is_gzipped = true,
+	  .open = pprof_sink_open },
+	{ { "rows", ".rows", .hint = LINES_HINT },
+	  LINES,
+	  .shows_ids = true,
+	  .http = &rows_over_http,
+	  .open = rows_sink_open },
+	{ { "otlp", ".otlp", .default_target = URL_FROM_ENVIRONMENT },
+	  .can_gzip = true,
+	  .shows_ids = true,
+	  .http = &otlp_over_http,
+	  .open = otlp_sink_open },
 };
 
 static bool ends_in(const char *path, size_t size, const char *extension)
@@ -67,13 +88,20 @@ const struct traceprobe_format *traceprobe_format_find(const char *name, const c
 const struct format *format_choose(const char *name, const char *path, bool *gzip,
 				   struct traceprobe_error *error)
 {
-	const struct format *format = find(name, path, gzip) ?: name ? NULL : formats;
+	bool is_url = path && url_is_named_by(path);
+	const struct format *format =
+		is_url ? find(name ?: "otlp", NULL, gzip) : find(name, path, gzip);
 
+	if (!name && !format)
+		format = formats;
 	if (!format) {
-		error_usage(
-			error,
-			"unknown format \"%s\" (there are: json, tpr, perfetto, ctf, text, ndjson)",
-			name);
+		error_usage(error, "unknown format \"%s\" (there are: " FORMAT_NAMES ")", name);
+		return NULL;
+	}
+	if (is_url && !format->http) {
+		error_usage(error,
+			    "the %s format cannot be sent to a URL: give --format otlp or rows",
+			    format->about.name);
 		return NULL;
 	}
 	if (*gzip && !format->can_gzip) {
@@ -81,5 +109,20 @@ const struct format *format_choose(const char *name, const char *path, bool *gzi
 			    format->about.name);
 		return NULL;
 	}
+	*gzip |= format->is_gzipped;
 	return format;
+}
+
+void format_check_extension(const char *path, const struct warnings *warnings)
+{
+	const char *name = strrchr(path, '/') ?: path;
+	int flags = FNM_EXTMATCH | FNM_CASEFOLD;
+
+	if (!url_is_named_by(path) && !traceprobe_format_find(NULL, path) &&
+	    !fnmatch("*[!/].!(gz|[!a-z]*|*[!a-z0-9]*|)?(.gz)", name, flags))
+		warnings_add(
+			warnings,
+			"%s has an extension that traceprobe does not write, and gets Chrome JSON: choose with --format (" FORMAT_NAMES
+			")",
+			path);
 }

@@ -9,6 +9,7 @@
 struct json_sink {
 	struct stream_sink base;
 	struct json_encoder encoder;
+	struct arrows arrows;
 };
 
 static char *put_trailer(char *at, const struct trace_summary *summary)
@@ -36,19 +37,34 @@ static char *put_last_line(char *at, const struct trace_summary *summary, bool l
 	return last ? put_summary_line(at, summary, true) : at;
 }
 
+static void draw_arrow(void *context, const struct arrow *arrow)
+{
+	struct json_sink *json = context;
+	char *at = stream_reserve(&json->base.stream, ARROW_BOUND);
+
+	if (at)
+		stream_commit(&json->base.stream, json_put_arrow(&json->encoder, at, arrow), 0);
+}
+
 static void take_event(struct sink *sink, const struct traceprobe_event *event)
 {
 	struct json_sink *json = (struct json_sink *)sink;
-	char *at = stream_reserve(&json->base.stream, content_bound(event));
+	char *at =
+		event->kind == TRACEPROBE_EVENT_WAIT
+			? stream_sink_reserve(&json->base, &event, DETAIL_WAKER | DETAIL_STACKS, 0)
+			: stream_reserve(&json->base.stream, content_bound(event));
 
-	if (at)
-		stream_sink_commit(&json->base, json_put_event(&json->encoder, at, event),
-				   event->hits);
+	if (!at)
+		return;
+	stream_sink_commit(&json->base, json_put_event(&json->encoder, at, event), event->hits);
+	if (event->flags & TRACEPROBE_EVENT_LINKED && event->span_id)
+		arrows_find(&json->arrows, event, draw_arrow, json);
 }
 
 static int close_sink(struct sink *sink, struct traceprobe_error *error)
 {
 	thread_names_clear(&((struct json_sink *)sink)->encoder.named);
+	arrows_free(&((struct json_sink *)sink)->arrows);
 	return stream_sink_close(sink, error);
 }
 

@@ -15,10 +15,10 @@
 
 /* What we keep for each thread. */
 struct __attribute__((may_alias)) thread_notes {
-	char ids[64]; /* ,"pid":…,"tid":…,"ts": */
-	uint64_t last_state_edge_ns;
+	char ids[64];					/* ,"pid":…,"tid":…,"ts": */
+	uint64_t last_state_edge_ns, last_wait_edge_ns; /* 0 until the row has its name */
 	uint8_t ids_size;
-	bool has_state_row, has_sample_row;
+	bool has_sample_row;
 };
 
 _Static_assert(sizeof(struct thread_notes) <= sizeof(((struct named_thread *)0)->notes), "fits");
@@ -57,7 +57,12 @@ static char *put_process_name(struct json_encoder *encoder, char *at,
 {
 	at = PUT(open_object(encoder, at, 'M'), ",\"name\":\"process_name\"");
 	at = PUT(put_ids(at, thread, 0), ",\"args\":{\"name\":");
-	return close_object(encoder, PUT(json_put_string(at, thread->process_name), "}"));
+	at = json_put_string(at, thread->process_name);
+	if (thread->cgroup.size)
+		at = json_put_string(PUT(at, ",\"cgroup\":"), thread->cgroup);
+	if (thread->container_id.size)
+		at = json_put_string(PUT(at, ",\"container_id\":"), thread->container_id);
+	return close_object(encoder, PUT(at, "}"));
 }
 
 static char *put_thread_name(struct json_encoder *encoder, char *at,
@@ -67,7 +72,9 @@ static char *put_thread_name(struct json_encoder *encoder, char *at,
 	at = PUT(put_ids(at, thread, row), ",\"args\":{\"name\":\"");
 	at = escape_put(at, thread->name, ESCAPE_JSON);
 	if (row)
-		at = row == JSON_STATE_ROW ? PUT(at, " (state)") : PUT(at, " (samples)");
+		at = row == JSON_STATE_ROW  ? PUT(at, " (state)")
+		     : row == JSON_WAIT_ROW ? PUT(at, " (waits)")
+					    : PUT(at, " (samples)");
 	return close_object(encoder, PUT(at, "\"}"));
 }
 
@@ -145,6 +152,24 @@ INLINED char *put_time(const struct json_encoder *encoder, char *at, uint64_t ti
 	return number_put_thousandths(at, time_ns - encoder->origin_ns);
 }
 
+/* Members that viewers pass over, and that our reader cannot work out. */
+APART char *put_placing(char *at, const struct traceprobe_event *event, char phase)
+{
+	if (event->track.size)
+		at = json_put_string(PUT(at, ",\"track\":"), event->track);
+	/* Viewers tell counters of one name apart by this. */
+	if (event->track.size && phase == 'C')
+		at = json_put_string(PUT(at, ",\"id\":"), event->track);
+	if (!(event->flags & TRACEPROBE_EVENT_LINKED) || (phase != 'X' && phase != 'b'))
+		return at;
+	at = number_put_trace_id(PUT(at, ",\"trace_id\":\""), event->trace_id);
+	at = number_put_span_id(PUT(at, "\",\"span_id\":\""), event->span_id);
+	if (event->parent_id)
+		at = number_put_span_id(PUT(at, "\",\"parent_id\":\""), event->parent_id);
+	return event->flags & TRACEPROBE_EVENT_REMOTE_PARENT ? PUT(at, "\",\"remote_parent\":true")
+							     : PUT(at, "\"");
+}
+
 /* An object, as far as its "ts". */
 INLINED char *open_event(const struct job *job, char *at, char phase, uint64_t time_ns)
 {
@@ -153,6 +178,8 @@ INLINED char *open_event(const struct job *job, char *at, char phase, uint64_t t
 		at = put_padded(at, job->site->text, job->site->ends[0]);
 	else
 		at = put_title(at, job->event->category, job->event->name);
+	if (job->event->flags & TRACEPROBE_EVENT_LINKED || job->event->track.size)
+		at = put_placing(at, job->event, phase);
 	at = put_padded(at, job->thread->ids, job->thread->ids_size);
 	return put_time(job->encoder, at, time_ns);
 }
@@ -225,27 +252,42 @@ static char *open_row_args(const struct job *job, char *at)
 	return number_put_signed(PUT(at, ",\"cpu\":"), job->event->cpu);
 }
 
-/* States follow each other with no gap, but edges may not tie, so each ends 1 ns early. */
-static char *put_state(const struct job *job, char *at)
+/* States, and some waits, follow each other with no gap. Edges may not tie, so each ends 1 ns
+ * early. */
+static char *open_stretch(const struct job *job, char *at, int64_t row, uint64_t *last_edge)
 {
 	const struct traceprobe_event *event = job->event;
-	uint64_t *last_edge = &job->thread->last_state_edge_ns;
 	uint64_t begin = event->time_ns, next = begin + event->duration_ns;
 
-	if (!job->thread->has_state_row)
-		at = put_thread_name(job->encoder, at, event->thread, JSON_STATE_ROW);
+	if (!*last_edge)
+		at = put_thread_name(job->encoder, at, event->thread, row);
 	else if (*last_edge - begin < TIE_NS)
 		begin = *last_edge + 1;
-	job->thread->has_state_row = true;
 	*last_edge = next > begin + 1 ? next - 1 : begin + 1;
 
 	at = open_object(job->encoder, at, 'X');
 	at = put_title(at, event->category, content_name(event));
-	at = put_time(job->encoder, PUT(put_ids(at, event->thread, JSON_STATE_ROW), ",\"ts\":"),
-		      begin);
-	at = open_row_args(job, number_put_thousandths(PUT(at, ",\"dur\":"), *last_edge - begin));
-	if (event->waker_tid)
-		at = number_put_signed(PUT(at, ",\"waker_tid\":"), event->waker_tid);
+	at = put_time(job->encoder, PUT(put_ids(at, event->thread, row), ",\"ts\":"), begin);
+	return open_row_args(job, number_put_thousandths(PUT(at, ",\"dur\":"), *last_edge - begin));
+}
+
+static char *put_state(const struct job *job, char *at)
+{
+	at = open_stretch(job, at, JSON_STATE_ROW, &job->thread->last_state_edge_ns);
+	if (job->event->waker_tid)
+		at = number_put_signed(PUT(at, ",\"waker_tid\":"), job->event->waker_tid);
+	return close_object(job->encoder, PUT(at, "}"));
+}
+
+static char *put_wait(const struct job *job, char *at)
+{
+	const struct traceprobe_event *event = job->event;
+
+	at = open_stretch(job, at, JSON_WAIT_ROW, &job->thread->last_wait_edge_ns);
+	for (uint32_t i = 0; i < event->arg_count; i++)
+		at = json_put_value(put_key(at, event, i), &event->args[i]);
+	if (event->flags & TRACEPROBE_EVENT_UNFINISHED)
+		at = PUT(at, ",\"" UNFINISHED_KEY "\":true");
 	return close_object(job->encoder, PUT(at, "}"));
 }
 
@@ -261,10 +303,9 @@ static char *put_sample(const struct job *job, char *at)
 	at = put_title(at, event->category, content_name(event));
 	at = PUT(put_ids(at, event->thread, JSON_SAMPLE_ROW), ",\"ts\":");
 	at = PUT(put_time(job->encoder, at, event->time_ns), ",\"s\":\"t\"");
-	at = PUT(open_row_args(job, at), ",\"stack\":[");
-	for (uint32_t i = 0; i < event->frame_count; i++)
-		at = json_put_string(i ? PUT(at, ",") : at, event->frames[i]);
-	return close_object(job->encoder, PUT(at, "]}"));
+	at = json_put_strings(PUT(open_row_args(job, at), ",\"stack\":"), event->frames,
+			      event->frame_count);
+	return close_object(job->encoder, PUT(at, "}"));
 }
 
 APART char *put_other(struct job job, char *at)
@@ -290,6 +331,8 @@ APART char *put_other(struct job job, char *at)
 		return put_state(&job, at);
 	case TRACEPROBE_EVENT_SAMPLE:
 		return put_sample(&job, at);
+	case TRACEPROBE_EVENT_WAIT:
+		return put_wait(&job, at);
 	default:
 		return at;
 	}
@@ -305,4 +348,27 @@ char *json_put_event(struct json_encoder *encoder, char *at, const struct tracep
 	if (event->kind == TRACEPROBE_EVENT_SPAN)
 		return put_span(&job, at);
 	return event->kind == TRACEPROBE_EVENT_INSTANT ? put_instant(&job, at) : put_other(job, at);
+}
+
+static char *open_arrow_end(struct json_encoder *encoder, char *at, char phase,
+			    const struct arrow_end *end)
+{
+	at = put_title(open_object(encoder, at, phase), TEXT(ARROW_CATEGORY), TEXT(ARROW_NAME));
+	at = put_ids(at, &(struct traceprobe_thread){ .pid = end->pid, .tid = end->tid }, 0);
+	return put_time(encoder, PUT(at, ",\"ts\":"), end->time_ns);
+}
+
+/* Viewers bind no flow to an async span, so each end is an instant, as that of any flow is. */
+char *json_put_arrow(struct json_encoder *encoder, char *at, const struct arrow *arrow)
+{
+	for (int is_head = 0; is_head < 2; is_head++) {
+		const struct arrow_end *end = is_head ? &arrow->to : &arrow->from;
+
+		at = close_object(encoder, PUT(open_arrow_end(encoder, at, 'I', end),
+					       ",\"s\":\"t\",\"args\":{}"));
+		at = open_arrow_end(encoder, at, is_head ? 'f' : 's', end);
+		at = PUT(number_put_hex(PUT(at, ",\"id\":\""), arrow->id), "\"");
+		at = close_object(encoder, is_head ? PUT(at, ",\"bp\":\"e\"") : at);
+	}
+	return at;
 }

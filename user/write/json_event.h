@@ -1,6 +1,7 @@
 /* An event as the objects of Chrome's trace format, after any names that it is first to need. */
 #pragma once
 
+#include "write/arrows.h"
 #include "write/site_cache.h"
 #include "write/thread_names.h"
 
@@ -24,3 +25,6 @@ struct json_encoder {
 
 /* Needs content_bound bytes of room. Returns NULL if memory ran out. */
 char *json_put_event(struct json_encoder *encoder, char *at, const struct traceprobe_event *event);
+
+/* Needs ARROW_BOUND bytes. Both of its threads have had events. */
+char *json_put_arrow(struct json_encoder *encoder, char *at, const struct arrow *arrow);

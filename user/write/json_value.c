@@ -12,6 +12,14 @@ char *json_put_string(char *at, struct traceprobe_text text)
 	return PUT(escape_put(PUT(at, "\""), text, ESCAPE_JSON), "\"");
 }
 
+char *json_put_strings(char *at, const struct traceprobe_text *texts, uint32_t count)
+{
+	at = PUT(at, "[");
+	for (uint32_t i = 0; i < count; i++)
+		at = json_put_string(i ? PUT(at, ",") : at, texts[i]);
+	return PUT(at, "]");
+}
+
 static inline char *put_quote_if(char *at, bool wanted)
 {
 	*at = '"';

@@ -6,6 +6,7 @@
 #include "write/number.h"
 
 char *json_put_string(char *at, struct traceprobe_text text);
+char *json_put_strings(char *at, const struct traceprobe_text *texts, uint32_t count);
 
 /* Any value but a whole number from 0 to the limit. */
 char *json_put_other_value(char *at, const struct traceprobe_arg *arg);

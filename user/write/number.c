@@ -47,6 +47,32 @@ char *number_put_hex(char *at, uint64_t value)
 	return at;
 }
 
+/* Spreads the eight nibbles over as many bytes, and makes digits of them all at once. */
+static char *put_hex_word(char *at, uint32_t value)
+{
+	const uint64_t ones = UINT64_C(0x0101010101010101);
+	uint64_t word = value;
+
+	word = (word | word << 16) & UINT64_C(0x0000ffff0000ffff);
+	word = (word | word << 8) & UINT64_C(0x00ff00ff00ff00ff);
+	word = (word | word << 4) & 0x0f * ones;
+	word = htobe64(word + '0' * ones + ((word + 6 * ones) >> 4 & ones) * ('a' - '9' - 1));
+	return put_bytes(at, &word, sizeof(word));
+}
+
+char *number_put_span_id(char *at, uint64_t id)
+{
+	return put_hex_word(put_hex_word(at, (uint32_t)(id >> 32)), (uint32_t)id);
+}
+
+char *number_put_trace_id(char *at, const uint8_t id[16])
+{
+	uint64_t halves[2];
+
+	memcpy(halves, id, sizeof(halves));
+	return number_put_span_id(number_put_span_id(at, be64toh(halves[0])), be64toh(halves[1]));
+}
+
 /* digits × 10^exponent */
 struct decimal {
 	uint64_t digits;

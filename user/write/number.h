@@ -46,6 +46,10 @@ static inline char *number_put_signed(char *at, int64_t value)
 /* With "0x" in front. */
 char *number_put_hex(char *at, uint64_t value);
 
+/* Ids as a `traceparent` has them: 16 and 32 hex digits. */
+char *number_put_span_id(char *at, uint64_t id);
+char *number_put_trace_id(char *at, const uint8_t id[16]);
+
 /* 1234 as "1.234". */
 static inline char *number_put_thousandths(char *at, uint64_t value)
 {

@@ -8,6 +8,7 @@
 struct perfetto_sink {
 	struct stream_sink base;
 	struct perfetto_encoder encoder;
+	struct arrows arrows;
 };
 
 /* The summary, as a row of Perfetto's `metadata` table. */
@@ -23,15 +24,31 @@ static char *put_trailer(char *at, const struct trace_summary *summary, bool las
 	return protobuf_close(packet, protobuf_close(bundle, protobuf_close(row, at)));
 }
 
+static void draw_arrow(void *context, const struct arrow *arrow)
+{
+	struct perfetto_sink *perfetto = context;
+	char *at = stream_reserve(&perfetto->base.stream, ARROW_BOUND);
+
+	if (at)
+		stream_commit(&perfetto->base.stream,
+			      perfetto_put_arrow(&perfetto->encoder, at, arrow), 0);
+}
+
 static void take_event(struct sink *sink, const struct traceprobe_event *event)
 {
 	struct perfetto_sink *perfetto = (struct perfetto_sink *)sink;
-	char *at =
-		stream_reserve(&perfetto->base.stream, content_bound(event) + PERFETTO_EXTRA_BOUND);
+	unsigned details = event->kind == TRACEPROBE_EVENT_WAIT
+				   ? DETAIL_CPU | DETAIL_WAKER | DETAIL_STACKS
+			   : event->span_id ? DETAIL_IDS
+					    : 0;
+	char *at = stream_sink_reserve(&perfetto->base, &event, details, PERFETTO_EXTRA_BOUND);
 
-	if (at)
-		stream_sink_commit(&perfetto->base,
-				   perfetto_put_event(&perfetto->encoder, at, event), event->hits);
+	if (!at)
+		return;
+	stream_sink_commit(&perfetto->base, perfetto_put_event(&perfetto->encoder, at, event),
+			   event->hits);
+	if (event->flags & TRACEPROBE_EVENT_LINKED && event->span_id)
+		arrows_find(&perfetto->arrows, event, draw_arrow, perfetto);
 }
 
 static int close_sink(struct sink *sink, struct traceprobe_error *error)
@@ -45,6 +62,7 @@ static int close_sink(struct sink *sink, struct traceprobe_error *error)
 		if (end > bytes)
 			stream_append(&perfetto->base.stream, bytes, (size_t)(end - bytes));
 	}
+	arrows_free(&perfetto->arrows);
 	perfetto_release(&perfetto->encoder);
 	return stream_sink_close(sink, error);
 }

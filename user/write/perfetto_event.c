@@ -1,10 +1,23 @@
 #include "write/perfetto_event.h"
 
+#include <sys/param.h>
+
 #include "write/content.h"
 
 /* Counters' tracks have small ids, as each of their events names one. These keep clear of them. */
 #define THREAD_TRACKS (UINT64_C(1) << 63)
 #define PROCESS_TRACKS (UINT64_C(1) << 62)
+#define WAIT_TRACKS (THREAD_TRACKS | PROCESS_TRACKS)
+#define NAMED_TRACKS (UINT64_C(1) << 61)
+
+/* Spans on one track must nest, so a named one is several, which Perfetto shows as one. */
+#define LANES 64
+
+/* What we keep for each thread. */
+struct __attribute__((may_alias)) thread_notes {
+	uint8_t sequence;
+	bool has_wait_track;
+};
 
 /* The event that is being written. */
 struct job {
@@ -12,6 +25,7 @@ struct job {
 	const struct traceprobe_event *event;
 	const struct labels *labels;
 	struct sequence *sequence;
+	struct thread_notes *thread;
 	uint64_t track;
 	char *packet, *fields; /* where the open packet and its track event begin */
 };
@@ -19,6 +33,11 @@ struct job {
 static uint64_t process_track(const struct traceprobe_thread *thread)
 {
 	return PROCESS_TRACKS | (uint32_t)thread->pid;
+}
+
+static uint64_t thread_track(int32_t pid, int32_t tid)
+{
+	return THREAD_TRACKS | (uint64_t)pid << 32 | (uint32_t)tid;
 }
 
 static char *open_track(struct job *job, char *at, uint64_t track)
@@ -61,17 +80,16 @@ static char *enter_thread(struct job *job, char *at)
 	struct perfetto_encoder *encoder = job->encoder;
 	unsigned news;
 	struct named_thread *known = thread_names_meet(&encoder->named, thread, &news);
-	uint8_t *index;
 
 	if (!known)
 		return NULL;
-	index = (uint8_t *)known->notes;
+	job->thread = (struct thread_notes *)known->notes;
 	if (news & NEW_THREAD_NAME)
-		*index = encoder->threads_met++ % SEQUENCE_COUNT;
-	job->sequence = &encoder->sequences[*index];
-	job->track = THREAD_TRACKS | (uint64_t)thread->pid << 32 | (uint32_t)thread->tid;
+		job->thread->sequence = encoder->threads_met++ % SEQUENCE_COUNT;
+	job->sequence = &encoder->sequences[job->thread->sequence];
+	job->track = thread_track(thread->pid, thread->tid);
 	if (!job->sequence->id)
-		at = sequence_start(job->sequence, at, *index, encoder->origin_ns);
+		at = sequence_start(job->sequence, at, job->thread->sequence, encoder->origin_ns);
 	at = sequence_claim(job->sequence, at, job->track);
 	return news ? put_names(job, at, thread, news) : at;
 }
@@ -186,20 +204,83 @@ static char *open_async(struct job *job, char *at, char phase, uint64_t time_ns)
 	return protobuf_close(legacy, protobuf_number(at, LEGACY_LOCAL_ID, job->event->id));
 }
 
+/* Leaves the packet open. */
+static char *open_child_track(struct job *job, char *at, uint64_t track, uint64_t parent,
+			      struct traceprobe_text name)
+{
+	return protobuf_string(protobuf_number(open_track(job, at, track), TRACK_PARENT, parent),
+			       TRACK_NAME, name);
+}
+
+/* `scratch` is the room that is reserved for the event. The name is kept behind the pid. */
+static struct interned find_track(struct intern *tracks, const struct traceprobe_event *event,
+				  char *scratch, struct traceprobe_text *name)
+{
+	char *at = put_text(put_bytes(scratch, &event->thread->pid, sizeof(int32_t)), event->track);
+	struct interned track;
+
+	if (event->kind == TRACEPROBE_EVENT_COUNTER && !text_equal(event->name, event->track))
+		at = put_text(event->track.size ? PUT(at, ": ") : at, event->name);
+	if (intern_is_full(tracks))
+		intern_clear(tracks);
+	track = intern_get(tracks, (struct traceprobe_text){ scratch, (size_t)(at - scratch) });
+	if (track.id)
+		*name = (struct traceprobe_text){ (char *)track.record + tracks->extra +
+							  sizeof(int32_t),
+						  (size_t)(at - scratch) - sizeof(int32_t) };
+	return track;
+}
+
+/* Moves the job to the first lane of the event's track that is free, if one is. */
+static char *enter_lane(struct job *job, char *at)
+{
+	const struct traceprobe_event *event = job->event;
+	struct traceprobe_text name;
+	struct interned track;
+	uint64_t *free_from_ns, lane = 0;
+
+	job->encoder->named_tracks.extra = LANES * sizeof(*free_from_ns);
+	track = find_track(&job->encoder->named_tracks, event, at, &name);
+	if (!track.id)
+		return NULL;
+	free_from_ns = track.record;
+	while (event->duration_ns && lane < LANES && free_from_ns[lane] > event->time_ns)
+		lane++;
+	if (lane == LANES)
+		return at;
+	job->track = NAMED_TRACKS | (track.id * LANES + lane);
+	if (!free_from_ns[lane])
+		at = close_packet(job, open_child_track(job, at, job->track,
+							process_track(event->thread), name));
+	free_from_ns[lane] = MAX(free_from_ns[lane], (event->time_ns + event->duration_ns) ?: 1);
+	return at;
+}
+
+static char *enter_wait_track(struct job *job, char *at)
+{
+	uint64_t parent = job->track;
+
+	job->track |= WAIT_TRACKS;
+	if (!job->thread->has_wait_track)
+		at = close_packet(job,
+				  open_child_track(job, at, job->track, parent, TEXT("waits")));
+	job->thread->has_wait_track = true;
+	return at;
+}
+
 static char *put_counter(struct job *job, char *at)
 {
 	const struct traceprobe_event *event = job->event;
 	const struct traceprobe_arg *value = event->args;
-	char *key_end = put_text(put_bytes(at, &event->thread->pid, sizeof(int32_t)), event->name);
-	struct interned track = intern_get(&job->encoder->counters,
-					   (struct traceprobe_text){ at, (size_t)(key_end - at) });
+	struct traceprobe_text name;
+	struct interned track = find_track(&job->encoder->counters, event, at, &name);
 
 	if (!track.id)
 		return NULL;
 	if (track.is_new) {
-		at = protobuf_number(open_track(job, at, track.id), TRACK_PARENT,
-				     process_track(event->thread));
-		at = protobuf_open(protobuf_string(at, TRACK_NAME, event->name), TRACK_COUNTER);
+		at = protobuf_open(
+			open_child_track(job, at, track.id, process_track(event->thread), name),
+			TRACK_COUNTER);
 		at = close_packet(job, protobuf_close(at, at));
 	}
 	job->track = track.id;
@@ -224,8 +305,12 @@ static char *put_slice(struct job *job, char *at)
 	job->labels = labeller_label(&job->encoder->labeller, job->sequence, &at, event);
 	if (!job->labels)
 		return NULL;
-	switch (event->kind) {
+	/* An async span that is on a track of its own needs no id. */
+	switch (event->kind == TRACEPROBE_EVENT_ASYNC_SPAN && !(job->track & THREAD_TRACKS)
+			? TRACEPROBE_EVENT_SPAN
+			: event->kind) {
 	case TRACEPROBE_EVENT_SPAN:
+	case TRACEPROBE_EVENT_WAIT:
 		at = close_described(job, open_typed(job, at, TYPE_BEGIN, time_ns));
 		return close_packet(job, open_typed(job, at, TYPE_END, end_ns));
 	case TRACEPROBE_EVENT_ASYNC_SPAN:
@@ -262,8 +347,6 @@ char *perfetto_put_event(struct perfetto_encoder *encoder, char *at,
 	if (labeller_is_full(&encoder->labeller) || intern_is_full(&encoder->stacks.stacks) ||
 	    intern_is_full(&encoder->stacks.functions))
 		forget_names(encoder);
-	if (intern_is_full(&encoder->counters))
-		intern_clear(&encoder->counters);
 	at = enter_thread(&job, at);
 	if (!at)
 		return NULL;
@@ -276,15 +359,38 @@ char *perfetto_put_event(struct perfetto_encoder *encoder, char *at,
 		return perfetto_put_sample(&encoder->stacks, job.sequence, at, event);
 	case TRACEPROBE_EVENT_RENAME:
 		return at;
+	case TRACEPROBE_EVENT_WAIT:
+		return put_slice(&job, enter_wait_track(&job, at));
 	default:
-		return put_slice(&job, at);
+		if (event->track.size)
+			at = enter_lane(&job, at);
+		return at ? put_slice(&job, at) : NULL;
 	}
+}
+
+static char *put_arrow_end(struct job *job, char *at, const struct arrow_end *end, unsigned field,
+			   uint64_t id)
+{
+	job->track = thread_track(end->pid, end->tid);
+	at = protobuf_fixed(open_typed(job, at, TYPE_INSTANT, end->time_ns), field, id);
+	at = protobuf_string(at, EVENT_CATEGORY_TEXT, TEXT(ARROW_CATEGORY));
+	return close_packet(job, protobuf_string(at, EVENT_NAME_TEXT, TEXT(ARROW_NAME)));
+}
+
+char *perfetto_put_arrow(struct perfetto_encoder *encoder, char *at, const struct arrow *arrow)
+{
+	struct job job = { .encoder = encoder, .sequence = encoder->sequences };
+
+	at = sequence_claim(job.sequence, at, thread_track(arrow->from.pid, arrow->from.tid));
+	at = put_arrow_end(&job, at, &arrow->from, EVENT_FLOW, arrow->id);
+	return put_arrow_end(&job, at, &arrow->to, EVENT_FLOW_END, arrow->id);
 }
 
 void perfetto_release(struct perfetto_encoder *encoder)
 {
 	forget_names(encoder);
 	intern_clear(&encoder->counters);
+	intern_clear(&encoder->named_tracks);
 	thread_names_clear(&encoder->named);
 	free(encoder->stacks.frames.items);
 }

@@ -1,6 +1,7 @@
 /* An event as Perfetto's packets, after any tracks and names that it is first to need. */
 #pragma once
 
+#include "write/arrows.h"
 #include "write/perfetto_kernel.h"
 #include "write/perfetto_labels.h"
 #include "write/thread_names.h"
@@ -13,7 +14,7 @@ struct perfetto_encoder {
 	uint64_t origin_ns;
 	uint32_t threads_met;
 	struct thread_names named;
-	struct intern counters;
+	struct intern counters, named_tracks;
 	struct perfetto_stacks stacks;
 	struct sequence sequences[SEQUENCE_COUNT];
 	struct perfetto_run runs[PERFETTO_RUN_SLOTS];
@@ -23,5 +24,8 @@ struct perfetto_encoder {
 /* NULL if memory ran out. */
 char *perfetto_put_event(struct perfetto_encoder *encoder, char *at,
 			 const struct traceprobe_event *event);
+
+/* Needs ARROW_BOUND bytes. Both of its threads have had events. */
+char *perfetto_put_arrow(struct perfetto_encoder *encoder, char *at, const struct arrow *arrow);
 
 void perfetto_release(struct perfetto_encoder *encoder);

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "support/intern.h"
-#include "write/escape.h"
 #include "write/perfetto_fields.h"
 #include "write/protobuf.h"
 
@@ -56,12 +55,6 @@ uint64_t sequence_intern(const struct sequence *sequence, char **at, struct inte
 
 /* Ties the trace's clock, which Perfetto takes for CLOCK_BOOTTIME, to the others. */
 char *sequence_put_trace_clocks(char *at, uint64_t origin_ns, uint64_t origin_wall_ns);
-
-static inline char *protobuf_string(char *at, unsigned field, struct traceprobe_text text)
-{
-	at = protobuf_open(at, field);
-	return protobuf_close(at, escape_put(at, text, ESCAPE_BINARY));
-}
 
 /* A packet's sequence and time. A span is written after its contents, so time can go back. */
 static inline char *sequence_stamp(struct sequence *sequence, char *at, uint64_t time_ns)

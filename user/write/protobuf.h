@@ -2,11 +2,13 @@
 #pragma once
 
 #include "write/bytes.h"
+#include "write/escape.h"
 
 enum wire_type {
 	WIRE_VARINT = 0,
 	WIRE_FIXED64 = 1,
 	WIRE_BYTES = 2,
+	WIRE_FIXED32 = 5,
 };
 
 static inline char *protobuf_varint(char *at, uint64_t value)
@@ -46,4 +48,10 @@ static inline char *protobuf_close(char *start, char *end)
 	if (size >= 0x80)
 		memmove(start + (63 - __builtin_clzll(size)) / 7, start, size);
 	return protobuf_varint(start - 1, size) + size;
+}
+
+static inline char *protobuf_string(char *at, unsigned field, struct traceprobe_text text)
+{
+	at = protobuf_open(at, field);
+	return protobuf_close(at, escape_put(at, text, ESCAPE_BINARY));
 }

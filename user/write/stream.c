@@ -9,6 +9,7 @@
 #include "support/error.h"
 #include "write/bytes.h"
 #include "write/gzip.h"
+#include "write/http.h"
 #include "write/overwrite.h"
 
 /* Far above what any decoder delivers; it keeps marks and zlib's counts within 32 bits. */
@@ -29,14 +30,17 @@ int stream_open(struct stream *stream, struct destination *destination,
 		struct traceprobe_error *error)
 {
 	int fd = destination->fd;
-	struct stat file;
+	struct stat file = { 0 };
 
-	if (fstat(fd, &file))
+	if (!destination->http && fstat(fd, &file))
 		return destination_fail(destination, errno, error);
 	stream->destination = destination;
 	stream->summary = summary;
 	stream->trailer = trailer;
-	stream->start = stream->offset = stream->end = lseek(fd, 0, SEEK_CUR);
+	stream->batch_size =
+		destination->http ? http_batch_size(destination->http) : STREAM_BATCH_SIZE;
+	if (S_ISREG(file.st_mode))
+		stream->start = stream->offset = stream->end = lseek(fd, 0, SEEK_CUR);
 	/* A file that is appended to, or has bytes after ours, may be another writer's too. */
 	stream->rewritable = S_ISREG(file.st_mode) && !(fcntl(fd, F_GETFL) & O_APPEND) &&
 			     stream->start >= file.st_size;
@@ -181,6 +185,18 @@ static void send_body(struct stream *stream, struct iovec body)
 	save_events(stream, body, stream->destination->size - before);
 }
 
+static void post_body(struct stream *stream, struct iovec body)
+{
+	uint64_t hits = 0;
+
+	for (size_t i = 0; i < stream->mark_count; i++)
+		hits += stream->marks[i].hits;
+	if (body.iov_len)
+		stream->status = http_post(stream->destination,
+					   (struct traceprobe_text){ body.iov_base, body.iov_len },
+					   hits, &stream->failure);
+}
+
 static void drain(struct stream *stream, bool last)
 {
 	struct iovec body = { stream->buffer.items, stream->buffer.count };
@@ -191,6 +207,8 @@ static void drain(struct stream *stream, bool last)
 		stream_fail(stream, ENOMEM);
 	if (!stream->status && stream->rewritable)
 		extend_file(stream, body, last);
+	else if (!stream->status && stream->destination->http)
+		post_body(stream, body);
 	else if (!stream->status)
 		send_body(stream, body);
 	if (stream->status && stream->rewritable)

@@ -33,7 +33,7 @@ struct stream {
 
 	ARRAY(char) buffer;
 	struct stream_mark *marks;
-	size_t mark_count;
+	size_t mark_count, batch_size;
 
 	bool rewritable;
 	off_t start, offset, end; /* of the trace, of its trailer and of the file */
@@ -81,6 +81,6 @@ static inline void stream_commit(struct stream *stream, const char *end, uint32_
 	stream->destination->size += used - stream->buffer.count;
 	stream->buffer.count = used;
 	stream->marks[stream->mark_count++] = (struct stream_mark){ (uint32_t)used, hits };
-	if (used >= STREAM_BATCH_SIZE || stream->mark_count == STREAM_BATCH_EVENTS)
+	if (used >= stream->batch_size || stream->mark_count == STREAM_BATCH_EVENTS)
 		stream_flush(stream, NULL);
 }

@@ -39,6 +39,7 @@ int stream_sink_close(struct sink *sink, struct traceprobe_error *error)
 	struct stream_sink *owner = SINK_OWNER(sink, struct stream_sink);
 	int status = stream_close(&owner->stream, error);
 
+	details_free(&owner->details);
 	free(owner);
 	return status;
 }

@@ -62,6 +62,13 @@ static char *put_value(char *at, const struct traceprobe_arg *arg)
 	}
 }
 
+static char *put_stack(char *at, const struct traceprobe_text *frames, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		at = put_plain(i ? PUT(at, " < ") : PUT(at, " from "), frames[i]);
+	return at;
+}
+
 /* What follows the name and comes before the arguments. */
 static char *put_details(char *at, const struct traceprobe_event *event)
 {
@@ -75,18 +82,23 @@ static char *put_details(char *at, const struct traceprobe_event *event)
 		at = number_put_signed(PUT(at, " cpu="), event->cpu);
 	if (event->kind == TRACEPROBE_EVENT_THREAD_STATE && event->waker_tid)
 		at = number_put_signed(PUT(at, " waker_tid="), event->waker_tid);
-	for (uint32_t i = 1; event->kind == TRACEPROBE_EVENT_SAMPLE && i < event->frame_count; i++)
-		at = put_plain(i == 1 ? PUT(at, " from ") : PUT(at, " < "), event->frames[i]);
+	if (event->kind == TRACEPROBE_EVENT_SAMPLE && event->frame_count) {
+		/* A stack that begins in the kernel is named for a later frame, and shown whole. */
+		bool is_first = text_equal(content_name(event), event->frames[0]);
+
+		at = put_stack(at, event->frames + is_first, event->frame_count - is_first);
+	}
 	return at;
 }
 
 static void take_event(struct sink *sink, const struct traceprobe_event *event)
 {
-	struct stream *stream = &SINK_OWNER(sink, struct stream_sink)->stream;
+	struct stream_sink *text = SINK_OWNER(sink, struct stream_sink);
+	struct stream *stream = &text->stream;
 	uint64_t origin_ns = stream->summary->origin_ns;
-	char *at = stream_reserve(stream, content_bound(event));
+	char *at = stream_sink_reserve(text, &event, DETAIL_IDS | DETAIL_TRACK | DETAIL_WAKER, 0);
 
-	if (!at || event->kind >= TRACEPROBE_EVENT_RENAME)
+	if (!at || event->kind == TRACEPROBE_EVENT_RENAME)
 		return;
 	at = put_seconds(at, event->time_ns > origin_ns ? event->time_ns - origin_ns : 0);
 	at = put_plain(PUT(at, " "), event->thread->name);
@@ -98,6 +110,12 @@ static void take_event(struct sink *sink, const struct traceprobe_event *event)
 	for (uint32_t i = 0; i < event->arg_count; i++) {
 		at = put_plain(PUT(at, " "), event->args[i].key);
 		at = put_value(PUT(at, "="), &event->args[i]);
+	}
+	if (event->kind == TRACEPROBE_EVENT_WAIT) {
+		at = put_stack(at, event->frames, event->frame_count);
+		if (event->waker_frame_count)
+			at = put_stack(PUT(at, "; woken"), event->waker_frames,
+				       event->waker_frame_count);
 	}
 	stream_commit(stream, PUT(at, "\n"), event->hits);
 }
