@@ -14,8 +14,6 @@ struct capture_header {
 	uint32_t unused;
 };
 
-#define CAPTURE_HEADER ((struct capture_header){ CAPTURE_MAGIC, 1, 0 })
-
 /* Zeros, unless writing failed. Then it counts the session's events and losses. */
 struct capture_due {
 	uint64_t count, negative;

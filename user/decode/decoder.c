@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "decode/context.h"
+#include "decode/context/context.h"
 #include "decode/dispatch.h"
 #include "decode/packed.h"
 #include "decode/relink.h"
@@ -378,6 +378,7 @@ static void timeline_close(struct timeline *timeline, uint64_t time)
 	while (timeline->threads)
 		thread_end(timeline, timeline->threads, time);
 	asyncs_cut(timeline, -1, -1, time);
+	context_cut(timeline, -1, time);
 }
 
 void decoder_finish(struct decoder *decoder, struct sink *sink)
@@ -410,6 +411,7 @@ void decoder_peek(struct decoder *decoder, struct sink *sink)
 		state_peek(timeline, thread, decoder_progress(decoder));
 	}
 	asyncs_peek(timeline, decoder_progress(decoder));
+	context_peek(timeline, decoder_progress(decoder));
 }
 
 void decoder_free(struct decoder *decoder)
@@ -422,6 +424,7 @@ void decoder_free(struct decoder *decoder)
 	sink_set(decoder, NULL);
 	timeline_close(timeline, 0);
 	asyncs_free(timeline);
+	context_free(timeline);
 	flows_free(&timeline->flows);
 	intern_clear(&timeline->labels);
 	intern_clear(&timeline->labels_by_pid);

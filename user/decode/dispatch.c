@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "decode/context/context.h"
 #include "support/text.h"
 
 static bool hit_take(struct dispatch *dispatch, struct thread *thread,
@@ -30,20 +31,6 @@ static bool hit_take(struct dispatch *dispatch, struct thread *thread,
 	return true;
 }
 
-static bool context_take(struct dispatch *dispatch, struct thread *thread,
-			 const struct record_stamp *record, uint64_t time)
-{
-	const struct known_site *site = site_table_get(&dispatch->sites, record->id);
-	struct timeline *timeline = &dispatch->timeline;
-
-	if (record->head.type == RECORD_SAMPLE)
-		return site && record->head.size >= sizeof(struct record_sample) &&
-		       sample_take(timeline, site, (const struct record_sample *)record, time);
-	return site && record->head.size >= sizeof(struct record_state) &&
-	       (!timeline_records(timeline, site, time) ||
-		state_take(timeline, thread, site, (const struct record_state *)record, time));
-}
-
 static bool switch_take(struct timeline *timeline, const struct record_stamp *record, uint64_t time)
 {
 	if (record->id >= RECORD_MAX_CATEGORIES)
@@ -51,7 +38,7 @@ static bool switch_take(struct timeline *timeline, const struct record_stamp *re
 	time = MAX(time, timeline->summary.origin_ns);
 	timeline_switch(timeline, record->id, record->head.flags, time);
 	if (!record->head.flags)
-		states_cut_category(timeline, record->id, time);
+		context_cut(timeline, record->id, time);
 	return true;
 }
 
@@ -106,16 +93,15 @@ static bool record_take(struct dispatch *dispatch, const struct record_stamp *re
 
 	if (record->head.type == RECORD_CATEGORY)
 		return switch_take(timeline, record, time);
-	if (record->head.type == RECORD_SAMPLE)
-		return context_take(dispatch, NULL, record, time);
+	if (record_is_context(record->head.type))
+		return context_take(timeline, &dispatch->sites, record, time);
 	if (record->head.type == RECORD_THREAD_END && !record->tid) {
 		process_end(timeline, record->pid, time);
 		return true;
 	}
 	thread = thread_get(timeline, record->pid, record->tid);
 	if (!thread) {
-		timeline->lost_here +=
-			record->head.type <= RECORD_LATE_HIT || record->head.type == RECORD_STATE;
+		timeline->lost_here += record->head.type <= RECORD_LATE_HIT;
 		return true;
 	}
 	if (record->lost)
@@ -124,8 +110,6 @@ static bool record_take(struct dispatch *dispatch, const struct record_stamp *re
 	case RECORD_HIT:
 	case RECORD_LATE_HIT:
 		return hit_take(dispatch, thread, record, time);
-	case RECORD_STATE:
-		return context_take(dispatch, thread, record, time);
 	case RECORD_NAMES:
 		if (record->head.size < sizeof(struct record_names))
 			return false;

@@ -297,7 +297,7 @@ static bool hit_arrange(struct hit *hit, uint64_t max_string)
 	}
 	if (site->flags & RECORD_SITE_RESULT)
 		errno_add(hit);
-	return hit->kind != TRACEPROBE_KIND_COUNTER || hit->arg_count;
+	return hit->kind != TRACEPROBE_KIND_COUNTER || hit->arg_count == 1;
 }
 
 const uint8_t *hit_read_direct(struct hit *hit, const struct known_site *site,

@@ -39,7 +39,8 @@ static void args_show(struct known_site *site, const char **names)
 	}
 	site->is_plain = site->lead == !!(site->flags & TRACEPROBE_SITE_SCOPE_ID) &&
 			 !site->hidden && !(site->flags & RECORD_SITE_RESULT) &&
-			 site->kind != TRACEPROBE_KIND_SPAN;
+			 site->kind != TRACEPROBE_KIND_SPAN &&
+			 (site->kind != TRACEPROBE_KIND_COUNTER || site->value_count == 1);
 }
 
 /* Works out the shortcuts for a site that has no strings. */

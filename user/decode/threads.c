@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "decode/context/context.h"
 #include "support/text.h"
 
 #define MAX_EXITED 1024

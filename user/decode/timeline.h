@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "decode/context.h"
+#include "decode/context/state.h"
 #include "decode/flows.h"
 #include "decode/held.h"
 #include "decode/sink.h"
@@ -85,7 +85,7 @@ struct timeline {
 	size_t async_count, bytes_held, exited_count;
 	uint64_t revisions, last_counter_time, whole_count;
 	uint64_t search_steps; /* spent on looking for the begins of ends */
-	uint32_t state_category;
+	struct context_state context;
 	/* What began up to then may have had its end, and a new begin with the same id, lost. */
 	uint64_t doubtful_time;
 	uint64_t lost_here;	/* events that came, and could not be decoded or kept */

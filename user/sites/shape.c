@@ -87,5 +87,5 @@ bool shape_is_valid(unsigned kind, unsigned flags, const uint8_t *value_types, s
 	if (shape_has_id(kind) && TRACEPROBE_VALUE_IS_STRING(value_types[lead - 1]))
 		return false;
 	return kind != TRACEPROBE_KIND_COUNTER ||
-	       (count == lead + 1 && value_types[lead] < TRACEPROBE_VALUE_POINTER);
+	       (count > lead && value_types[count - 1] < TRACEPROBE_VALUE_POINTER);
 }
