@@ -188,7 +188,7 @@ TEST(kernel, an_exec_by_any_thread_is_a_whole_span_and_states_go_on)
 	trace = record_stop(recorder, "t.json");
 	exec = trace_only(trace, "X", "execve");
 	call = trace_only(trace, "X", "getppid");
-	assert_args(exec, "{'result':0}");
+	assert_args(exec, "{'path':'/proc/self/exe','result':0}");
 	cr_assert_neq(event_int(exec, "tid"), target->pid);
 	cr_assert_eq(event_int(call, "tid"), target->pid);
 	cr_assert_gt(time_in(trace, call, "Running"), 0);
@@ -222,7 +222,8 @@ TEST(kernel, only_the_target_is_seen_and_its_state_is_known_without_a_switch)
 	for (uint64_t deadline = 0;
 	     !strstr(RUN("cat", format("/proc/%s/stat", target->id))->out.text, ") S ");)
 		test_retry(&deadline, "the target's sleep");
-	recorder = RECORD_START("-c", "kernel", "-p", target->id, "-o", "t.json");
+	recorder = RECORD_START("-c", "kernel.sched,kernel.syscall,kernel.cpu", "-p", target->id,
+				"-o", "t.json");
 	process_ask(other, "getppid 100");
 	trace = record_stop(recorder, "t.json");
 	assert_text(events_join(trace_select(trace, NULL, NULL), "name"), "Sleeping");

@@ -1,1 +1,3 @@
-user_sources += files('module.c')
+user_sources += files('address_space.c', 'debuginfod.c', 'go_table.c', 'inlines.c', 'kallsyms.c',
+  'module.c', 'module_image.c', 'perf_map.c', 'process_view.c',
+  'symbolizer.c', 'unwinder.c')

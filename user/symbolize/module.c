@@ -1,37 +1,69 @@
 #include "symbolize/module.h"
 
+#include <fcntl.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
-#include "sites/demangle.h"
 #include "support/cleanup.h"
 
-#define MOST_SYMBOL_BYTES (512U << 20)
+#define MOST_POINT_BYTES (64U << 20)
+#define LARGEST_COPY (2 << 20)
+#define MOST_COPIED_BYTES (64U << 20)
+#define FRESH_SECONDS 600
+#define RULES_SIZE 1024 /* about what libdw takes for an address */
 
-/* A file may take two descriptors, and half of them all are left for probes. */
+struct cached_point {
+	uint64_t offset;
+	struct code_point point;
+	size_t size;
+	UT_hash_handle hh;
+	char names[];
+};
+
+/* A file may take four descriptors, and half of them all are left for probes. */
 static bool has_room(const struct modules *modules)
 {
 	struct rlimit limit;
 
 	return getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-	       HASH_COUNT(modules->table) < limit.rlim_cur / 4;
+	       HASH_COUNT(modules->table) < limit.rlim_cur / 8;
 }
 
-static struct module *module_new(struct modules *modules, struct module_key key, const char *path)
+static struct module *module_new(const char *path)
 {
 	size_t size = strlen(path) + 1;
-	AUTO_FREE struct module *module = calloc(1, sizeof(*module) + size);
+	struct module *module = calloc(1, sizeof(*module) + size);
 
 	if (!module)
 		return NULL;
-	module->key = key;
+	module->fd = module->root = -1;
 	memcpy(module->path, path, size);
-	HASH_ADD(hh, modules->table, key, sizeof(key), module);
-	return HASH_ADDED(module) ? TAKE(module, NULL) : NULL;
+	return module;
+}
+
+/* A program that has just been built may be overwritten again before we have come to read it. */
+static void fresh_file_copy(struct modules *modules, struct module *module,
+			    const struct stat *status)
+{
+	bool is_wanted = status->st_size <= LARGEST_COPY &&
+			 modules->copied_bytes < MOST_COPIED_BYTES &&
+			 time(NULL) - status->st_mtime < FRESH_SECONDS;
+	AUTO_CLOSE int file = is_wanted ? path_fd_reopen(module->fd) : -1;
+	AUTO_CLOSE int copy = file < 0 ? -1 : memfd_create("module", MFD_CLOEXEC);
+
+	if (copy < 0 || sendfile(copy, file, NULL, (size_t)status->st_size) != status->st_size)
+		return;
+	copy = TAKE(module->fd, copy);
+	module->copied_bytes = (size_t)status->st_size;
+	modules->copied_bytes += module->copied_bytes;
 }
 
 struct module *module_hold(struct modules *modules, const struct mappings *mappings,
-			   const struct mapping *mapping)
+			   const struct mapping *mapping, int root)
 {
 	AUTO_CLOSE int path_fd = mapping_path_fd(mappings, mapping);
 	struct stat status = { 0 };
@@ -45,9 +77,19 @@ struct module *module_hold(struct modules *modules, const struct mappings *mappi
 	key.inode = mapping->inode;
 	key.changed = status.st_ctim;
 	HASH_FIND(hh, modules->table, &key, sizeof(key), module);
-	if (!module && (module = module_new(modules, key, mapping->path))) {
-		module->fd = has_room(modules) ? TAKE(path_fd, -1) : -EMFILE;
+	if (!module && (module = module_new(mapping->path))) {
+		module->key = key;
+		HASH_ADD(hh, modules->table, key, sizeof(key), module);
+		if (!HASH_ADDED(module)) {
+			free(module);
+			return NULL;
+		}
 		module->written = status.st_mtim;
+		module->fd = has_room(modules) ? TAKE(path_fd, -1) : -EMFILE;
+		if (module->fd >= 0)
+			fresh_file_copy(modules, module, &status);
+		if (module->fd >= 0 && root >= 0)
+			module->root = fcntl(root, F_DUPFD_CLOEXEC, 0);
 	}
 	if (module)
 		module->users++;
@@ -63,86 +105,108 @@ static bool is_rewritten(const struct module *module)
 	       memcmp(&status.st_mtim, &module->written, sizeof(module->written)) != 0;
 }
 
-static void symbols_drop(struct module *module)
-{
-	symbols_free(&module->symbols);
-	elf_file_close(&module->file);
-	module->symbols = (struct symbols){ 0 };
-	module->file = (struct elf_file){ 0 };
-	module->symbol_bytes = 0;
-}
-
-static void limit_warn(struct modules *modules, const struct module *module, const char *cause)
-{
-	if (!TAKE(modules->has_warned, true))
-		warnings_add(modules->warnings, "samples in %s have no function names: %s",
-			     module->path, cause);
-}
-
 static void module_read(struct modules *modules, struct module *module)
 {
 	AUTO_CLOSE int path_fd = module->fd;
-	struct traceprobe_error error;
+	const char *shortage = NULL;
 
 	module->was_read = true;
-	if (path_fd == -EMFILE)
-		limit_warn(modules, module,
-			   "too many files are open; raise the limit with ulimit -n");
 	module->fd = path_fd < 0 ? path_fd : path_fd_reopen(path_fd);
-	if (module->fd < 0 || is_rewritten(module))
-		return;
-	if (elf_file_open(&module->file, module->fd, module->path, &error) < 0) {
-		module->file = (struct elf_file){ 0 };
-		return;
-	}
-	if (symbols_read(&module->symbols, &module->file, &error) < 0)
-		symbols_drop(module);
-	ARRAY_EACH(symbol, module->symbols.list)
-		module->symbol_bytes +=
-			sizeof(*symbol) + sizeof(GElf_Sym) + strnlen(symbol->name, MODULE_MAX_NAME);
-	if (modules->symbol_bytes + module->symbol_bytes > MOST_SYMBOL_BYTES) {
-		limit_warn(modules, module,
-			   "there is room for 512M of symbols; trace fewer programs");
-		symbols_drop(module);
-	}
-	modules->symbol_bytes += module->symbol_bytes;
+	if (module->fd == -EMFILE)
+		shortage = "too many files are open; raise the limit with ulimit -n";
+	else if (module->fd >= 0 && (module->copied_bytes || !is_rewritten(module)))
+		shortage = image_read(&module->image, module->fd, module->path, module->root,
+				      &modules->sources);
+	if (shortage && !TAKE(modules->has_warned, true))
+		warnings_add(modules->sources.warnings, "stacks through %s are incomplete: %s",
+			     module->path, shortage);
 }
 
-static const struct symbol *function_find(const struct module *module, uint64_t offset)
+struct module *modules_vdso(struct modules *modules, uint64_t offset)
 {
-	ARRAY_EACH(segment, module->file.segments)
-		if (segment->p_type == PT_LOAD && offset - segment->p_offset < segment->p_filesz)
-			return symbols_function_at(&module->symbols,
-						   offset - segment->p_offset + segment->p_vaddr);
-	return NULL;
+	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	size_t size = header ? header->e_shoff + (size_t)header->e_shnum * header->e_shentsize : 0;
+	struct module *vdso = modules->vdso;
+
+	if (offset >= size)
+		return NULL;
+	if (vdso || !(vdso = modules->vdso = module_new("vdso")))
+		return vdso;
+	vdso->was_read = true;
+	vdso->fd = memfd_create("vdso", MFD_CLOEXEC);
+	if (write(vdso->fd, header, size) == (ssize_t)size)
+		image_read(&vdso->image, vdso->fd, vdso->path, -1, &modules->sources);
+	return vdso;
 }
 
-void module_name(struct modules *modules, struct module *module, uint64_t offset,
-		 char to[static MODULE_MAX_NAME])
+const struct code_point *module_point(struct modules *modules, struct module *module,
+				      uint64_t offset)
 {
-	const struct symbol *function;
+	char names[CODE_POINT_NAMES_SIZE];
+	struct cached_point *cached;
+	struct code_point point;
 
+	HASH_FIND(hh, module->points, &offset, sizeof(offset), cached);
+	if (cached)
+		return &cached->point;
 	if (!module->was_read)
 		module_read(modules, module);
-	function = function_find(module, offset);
-	if (!function)
-		snprintf(to, MODULE_MAX_NAME, "[%.255s]", basename(module->path));
-	else if (!demangle(function->name, false, to, MODULE_MAX_NAME))
-		snprintf(to, MODULE_MAX_NAME, "%.*s", (int)strcspn(function->name, "@"),
-			 function->name);
+	point = image_point(&module->image, module->path, offset, names);
+	cached = calloc(1, sizeof(*cached) + point.names_size);
+	if (cached) {
+		cached->offset = offset;
+		HASH_ADD(hh, module->points, offset, sizeof(offset), cached);
+	}
+	if (!cached || !HASH_ADDED(cached)) {
+		free(point.rules);
+		free(cached);
+		return NULL;
+	}
+	point.names = memcpy(cached->names, names, point.names_size);
+	cached->point = point;
+	cached->size = sizeof(*cached) + point.names_size + RULES_SIZE;
+	modules->point_bytes += cached->size;
+	return &cached->point;
 }
 
-void modules_trim(struct modules *modules)
+static void points_clear(struct modules *modules, struct module *module)
 {
+	for (struct cached_point *cached = module->points; cached; cached = cached->hh.next) {
+		modules->point_bytes -= cached->size;
+		free(cached->point.rules);
+	}
+	HASH_FREE_ALL(module->points);
+}
+
+static void module_free(struct modules *modules, struct module *module)
+{
+	modules->copied_bytes -= module->copied_bytes;
+	points_clear(modules, module);
+	image_free(&module->image, &modules->sources);
+	cleanup_fd(&module->fd);
+	cleanup_fd(&module->root);
+	free(module);
+}
+
+void modules_trim(struct modules *modules, uint64_t used_before_ns)
+{
+	bool is_full = modules->point_bytes > MOST_POINT_BYTES;
 	struct module *module, *next;
 
 	HASH_ITER(hh, modules->table, module, next) {
-		if (module->users)
+		if (is_full)
+			points_clear(modules, module);
+		if (module->users || module->used_ns >= used_before_ns)
 			continue;
 		HASH_DEL(modules->table, module);
-		modules->symbol_bytes -= module->symbol_bytes;
-		symbols_drop(module);
-		cleanup_fd(&module->fd);
-		free(module);
+		module_free(modules, module);
 	}
+}
+
+void modules_free(struct modules *modules)
+{
+	modules_trim(modules, UINT64_MAX);
+	if (modules->vdso)
+		module_free(modules, modules->vdso);
+	debuginfod_close(&modules->sources.debuginfod);
 }

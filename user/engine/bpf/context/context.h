@@ -1,29 +1,24 @@
 /*
- * Kernel context: the categories kernel.sched, kernel.syscall and kernel.cpu. Their hooks run for
- * every task on the machine, so each category is hooked only while it is wanted. The tracker makes
- * all these calls, with its lock held.
+ * Kernel context: the kernel.* categories. Their hooks run for every task on the machine, so each
+ * is hooked only while it is wanted. The tracker makes all these calls, with its lock held.
  */
 #pragma once
 
-#include "engine/bpf/programs.h"
+#include "engine/bpf/context/hooks.h"
+#include "engine/bpf/context/snapshot_reader.h"
 #include "engine/engine.h"
 
-typedef ARRAY(struct bpf_link *) context_links;
-
 struct context {
-	struct programs *programs;
 	struct catalog *catalog;
 	const struct warnings *warnings;
-	struct context_bpf *skeleton; /* NULL until a category is first wanted */
-	context_links enrolment;      /* needed by every category */
 	struct context_category {
 		const struct category *category;
-		context_links links;
 		bool is_defined;
 	} categories[KERNEL_CATEGORIES];
-	bool states_found;	 /* since kernel.sched last came on */
-	struct sampler *sampler; /* while kernel.cpu is hooked */
-	uint64_t stack_hz;
+	struct hooks hooks;
+	unsigned sets_on; /* a bit for each set of hooks, as of the latest switch */
+	struct stack_writer writer;
+	struct snapshot_reader *reader; /* while stacks are taken */
 };
 
 /* Makes the categories. Whatever it returns, the context needs context_end. */
@@ -33,6 +28,9 @@ int context_init(struct context *context, struct engine_host *host, struct progr
 /* Before the catalog's switch: hooks what is wanted. After it: unhooks what is not. */
 int context_extend(struct context *context, struct traceprobe_error *error);
 void context_settle(struct context *context);
+
+/* For a running process that has become a target since the latest switch. */
+void context_adopt(struct context *context, pid_t pid);
 
 /* Hears of each request, before its gate is opened. */
 void context_note(struct context *context, const struct request *request);

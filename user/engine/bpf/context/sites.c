@@ -2,20 +2,18 @@
 
 #include <asm/unistd.h>
 
+#include "engine/bpf/context/calls.h"
 #include "support/text.h"
 
 #define INT64 (TRACEPROBE_VALUE_SIGNED + 3)
-
-static const char *const call_names[CONTROL_MAX_CALLS] = {
-#define CALL(name) [__NR_##name] = #name,
-#include "engine/bpf/context/call_names.h"
-};
 
 const char *context_category_text(enum kernel_category which)
 {
 	static const char *const texts[] = { [KERNEL_SCHED] = "kernel.sched",
 					     [KERNEL_SYSCALL] = "kernel.syscall",
-					     [KERNEL_CPU] = "kernel.cpu" };
+					     [KERNEL_CPU] = "kernel.cpu",
+					     [KERNEL_WAIT] = "kernel.wait",
+					     [KERNEL_PROCESS] = "kernel.process" };
 
 	return texts[which];
 }
@@ -54,26 +52,30 @@ static void calls_define(struct definer *definer, struct control_context *ids)
 	for (size_t number = 0; number < CONTROL_MAX_CALLS; number++) {
 		bool returns = number != __NR_exit && number != __NR_exit_group;
 
-		if (call_names[number])
-			ids->calls[number] = define(
+		if (call_name(number))
+			ids->calls[number].site = define(
 				definer, returns ? TRACEPROBE_KIND_SCOPE : TRACEPROBE_KIND_INSTANT,
-				call_names[number], NULL);
+				call_name(number), NULL);
 	}
 	ids->unnamed_call = define(definer, TRACEPROBE_KIND_SCOPE, "syscall", "number");
 	ids->call_32_bit = define(definer, TRACEPROBE_KIND_SCOPE, "syscall32", "number");
-	ids->call_end = define(definer, TRACEPROBE_KIND_SCOPE_END, "", "result");
+	ids->sites[KERNEL_SYSCALL] = define(definer, TRACEPROBE_KIND_SCOPE_END, "", "result");
 }
 
 int context_sites_define(struct catalog *catalog, struct control_context *ids,
 			 enum kernel_category which, struct traceprobe_error *error)
 {
+	static const char *const names[] = { [KERNEL_SCHED] = "state",
+					     [KERNEL_CPU] = "sample",
+					     [KERNEL_WAIT] = "wait",
+					     [KERNEL_PROCESS] = "program" };
 	struct definer definer = { catalog, context_category_text(which), error, false };
 
-	if (which == KERNEL_SCHED)
-		ids->state_site = define(&definer, TRACEPROBE_KIND_INSTANT, "state", NULL);
-	else if (which == KERNEL_CPU)
-		ids->sample_site = define(&definer, TRACEPROBE_KIND_INSTANT, "sample", NULL);
-	else
+	if (which == KERNEL_SYSCALL || which == KERNEL_WAIT)
+		calls_describe(ids->calls);
+	if (which == KERNEL_SYSCALL)
 		calls_define(&definer, ids);
+	else
+		ids->sites[which] = define(&definer, TRACEPROBE_KIND_INSTANT, names[which], NULL);
 	return definer.has_failed ? -error->errnum : 0;
 }
