@@ -90,6 +90,22 @@ def tracy(bench: Bench) -> Workload:
     return bench.stack.enter_context(Workload(program, env=environment))
 
 
+def xray(bench: Bench) -> Workload:
+    """LLVM's patched nops, in basic mode: every call of one function goes to a file."""
+    require("clang")
+    try:
+        flags = ["-DWITH_XRAY", "-fxray-instrument", "-fxray-instruction-threshold=1000000"]
+        program = bench.program("loops.c", "loops-xray", *flags, compiler="clang")
+    except Failure as failure:
+        raise Missing("Clang's XRay run-time library is not installed") from failure
+    environment = {
+        **os.environ,
+        "XRAY_OPTIONS": f"patch_premain=true xray_mode=xray-basic xray_logfile_base={program}.",
+        "XRAY_BASIC_OPTIONS": "func_duration_threshold_us=0",
+    }
+    return bench.stack.enter_context(Workload(program, env=environment))
+
+
 def bpftrace_script(program: Path) -> str:
     return f'usdt:{program}:event:instant {{ printf("%ld %ld\\n", arg0, arg1); }}'
 

@@ -1,5 +1,6 @@
 """Drives `traceprobe record`."""
 
+import os
 import re
 import signal
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from .bench import CLI, Bench
-from .process import MIB, Failure, Process, Word
+from .process import MIB, Failure, Process, Word, output_of
 from .workload import Workload
 
 
@@ -46,15 +47,26 @@ class Recorder(Process):
             raise Failure(f"{self.events:,} events were recorded and {self.lost:,} lost")
 
 
+def with_agent() -> dict[str, str]:
+    """The environment of a process that has the agent."""
+    return {**os.environ, "LD_PRELOAD": output_of(CLI, "agent").strip()}
+
+
 @contextmanager
 def traced(
-    bench: Bench, lane: str, categories: str, output: str = "trace.tpr", *words: Word
+    bench: Bench,
+    lane: str,
+    categories: str,
+    output: str = "trace.tpr",
+    *words: Word,
+    engine: str = "bpf",
 ) -> Iterator[tuple[Workload, Recorder]]:
     """A workload and a session on it. The trace is deleted afterwards, as it may be huge."""
     program = bench.loops(lane)
     path = program.parent / output
-    with Workload(program) as workload, Recorder(
-        workload.pid, categories, path, *words
+    environment = with_agent() if engine == "agent" else None
+    with Workload(program, env=environment) as workload, Recorder(
+        workload.pid, categories, path, f"--engine={engine}", *words
     ) as recorder:
         yield workload, recorder
     path.unlink(missing_ok=True)

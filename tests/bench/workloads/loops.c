@@ -80,12 +80,13 @@ static void loop_other(struct job *job)
 
 static void loop_text(struct job *job)
 {
-	const char *path = "/users/12345";
+	char *const path = strdup("/users/12345");
 
 	for (int64_t i = 0, count = job->count; i < count; i++) {
-		__asm__ __volatile__("" : "+r"(path));
+		KEEP(path);
 		TEXT_EVENT("text", path, i);
 	}
+	free(path);
 }
 
 static void loop_scope(struct job *job)

@@ -1,4 +1,4 @@
-/* The same probes for each tracer. The build defines WITH_LTTNG, WITH_TRACY or neither. */
+/* The same probes for each tracer. The build defines WITH_LTTNG, WITH_TRACY, WITH_XRAY or none. */
 #pragma once
 
 #if defined(WITH_LTTNG)
@@ -27,6 +27,17 @@ extern "C" ssize_t sendto(int, const void *, size_t, int, const struct sockaddr 
 	errno = ENETUNREACH;
 	return -1;
 }
+
+#elif defined(WITH_XRAY)
+
+static __attribute__((noinline, xray_always_instrument)) void xray_step(void)
+{
+	__asm__ __volatile__("");
+}
+
+#define EVENT(category, a, b) ((void)(a), (void)(b))
+#define TEXT_EVENT EVENT
+#define SCOPE(category) xray_step()
 
 #else
 

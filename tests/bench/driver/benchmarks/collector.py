@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from .. import peers
 from ..bench import CLI, Bench, Figures, require
@@ -24,9 +25,11 @@ class Load:
     event_bytes: float
 
 
-def _load(bench: Bench, lane: str, output: str, count: int, rate: int = 0) -> Load:
+def load(
+    bench: Bench, lane: str, output: str, count: int, rate: int = 0, engine: str = "bpf"
+) -> Load:
     os.sync()  # or the disk may still be discarding the gigabytes of the round before
-    with traced(bench, lane, "event", output) as (workload, recorder):
+    with traced(bench, lane, "event", output, engine=engine) as (workload, recorder):
         rings_mib = recorder.rings_mib()
         fired = workload.run("paced-event" if rate else "event", count, parameter=rate)
         recorder.stop(count)
@@ -40,8 +43,8 @@ def _load(bench: Bench, lane: str, output: str, count: int, rate: int = 0) -> Lo
 
 
 def _loss(what: str, loads: list[Load]) -> Figure:
-    rate = median(load.rate for load in loads)
-    return lost(f"{what}, at {rate:.1f} million a second", max(load.lost for load in loads))
+    rate = median(each.rate for each in loads)
+    return lost(f"{what}, at {rate:.1f} million a second", max(each.lost for each in loads))
 
 
 def _fprintf_rate(bench: Bench) -> float:
@@ -52,7 +55,7 @@ def _fprintf_rate(bench: Bench) -> float:
 
 
 def _json_rate(bench: Bench, loads: list[Load]) -> Figure:
-    ours = median(load.cpu_rate for load in loads)
+    ours = median(each.cpu_rate for each in loads)
     plain = median(_fprintf_rate(bench) for _ in loads)
     title = "Events to JSON, a second of the collector's CPU"
     return Figure(title, "million", ours, "`fprintf` alone", plain, Target("value", at_least=5))
@@ -61,11 +64,11 @@ def _json_rate(bench: Bench, loads: list[Load]) -> Figure:
 def direct_json(bench: Bench) -> Figures:
     """The direct lane at full rate, to JSON"""
     count = bench.count(10_000_000)
-    loads = [_load(bench, "direct", "trace.json", count) for _ in bench.rounds(3)]
-    short = [_load(bench, "direct", "trace.json", count // 10) for _ in loads]
+    loads = [load(bench, "direct", "trace.json", count) for _ in bench.rounds(3)]
+    short = [load(bench, "direct", "trace.json", count // 10) for _ in loads]
     yield _loss(f"{count / 1e6:g} million events", loads)
     yield _json_rate(bench, loads)
-    long_mib, short_mib = (median(load.memory_mib for load in some) for some in (loads, short))
+    long_mib, short_mib = (median(each.memory_mib for each in some) for some in (loads, short))
     title = "Collector's memory beyond its rings"
     yield Figure(title, "MiB", long_mib, target=Target("value", at_most=32))
     yield Figure(
@@ -76,28 +79,28 @@ def direct_json(bench: Bench) -> Figures:
 def buffered_json(bench: Bench) -> Figures:
     """The buffered lane at full rate, to JSON"""
     count = bench.count(20_000_000)
-    loads = [_load(bench, "buffered", "trace.json", count) for _ in bench.rounds(3)]
+    loads = [load(bench, "buffered", "trace.json", count) for _ in bench.rounds(3)]
     yield _loss(f"{count / 1e6:g} million events", loads)
     yield _json_rate(bench, loads)
-    memory_mib, target = median(load.memory_mib for load in loads), Target("value", at_most=32)
+    memory_mib, target = median(each.memory_mib for each in loads), Target("value", at_most=32)
     yield Figure("Collector's memory beyond its rings", "MiB", memory_mib, target=target)
 
 
 def buffered_tpr(bench: Bench) -> Figures:
     """The buffered lane, to a capture file"""
     count = bench.count(50_000_000)
-    loads = [_load(bench, "buffered", "trace.tpr", count, 20_000_000) for _ in bench.rounds(3)]
+    loads = [load(bench, "buffered", "trace.tpr", count, 20_000_000) for _ in bench.rounds(3)]
     yield _loss(f"{count / 1e6:g} million events", loads)
-    rate, target = median(load.rate for load in loads), Target("ratio", at_least=0.98)
+    rate, target = median(each.rate for each in loads), Target("ratio", at_least=0.98)
     yield Figure("Events a second that were reached", "million", rate, "asked for", 20, target)
-    size = median(load.event_bytes for load in loads)
+    size = median(each.event_bytes for each in loads)
     yield Figure(
         "An event of two 64-bit integers", "bytes", size, target=Target("value", at_most=24)
     )
 
 
-def _time_to_main_ms(*argv: Word) -> float:
-    with Process(*argv) as tracer:
+def time_to_main_ms(*argv: Word, **options: Any) -> float:
+    with Process(*argv, **options) as tracer:
         while not (line := tracer.read_line()).startswith("main "):
             pass
         tracer.finish()
@@ -108,12 +111,12 @@ def startup(bench: Bench) -> Figures:
     """Starting a command"""
     program, output = bench.loops("direct"), bench.scratch / "trace.json"
     sides = {
-        "ours": partial(_time_to_main_ms, CLI, "record", "-c", "event", "-o", output, "--", program)
+        "ours": partial(time_to_main_ms, CLI, "record", "-c", "event", "-o", output, "--", program)
     }
     with bench.optional():
         require("bpftrace")
         script = peers.bpftrace_script(program)
-        sides["bpftrace"] = partial(_time_to_main_ms, "bpftrace", "-e", script, "-c", program)
+        sides["bpftrace"] = partial(time_to_main_ms, "bpftrace", "-e", script, "-c", program)
     ms = bench.medians(7, sides)
     title, target = "From `record` to the command's `main`", Target("advantage", at_least=4)
     yield Figure(title, "ms", ms["ours"], "bpftrace", ms.get("bpftrace"), target)

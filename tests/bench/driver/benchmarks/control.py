@@ -63,9 +63,11 @@ def ctl_churn(bench: Bench) -> Figures:
         yield lost(title, recorder.lost)
 
 
-def _flight(bench: Bench, lane: str) -> AbstractContextManager[tuple[Workload, Recorder]]:
+def _flight(
+    bench: Bench, lane: str, engine: str
+) -> AbstractContextManager[tuple[Workload, Recorder]]:
     words = ("--flight-recorder", f"{WINDOW_MIB}M", "--trigger", "step>1s")
-    return traced(bench, lane, "request", "window-{rotation}.tpr", *words)
+    return traced(bench, lane, "request", "window-{rotation}.tpr", *words, engine=engine)
 
 
 def _flight_share(workload: Workload, recorder: Recorder, seconds: float, threads: int) -> float:
@@ -77,11 +79,14 @@ def _flight_share(workload: Workload, recorder: Recorder, seconds: float, thread
     return 100 * (recorder.cpu_now_s() - cpu_s) / min(seconds, wall_ns / 1e9)
 
 
-def _flight_figures(bench: Bench, lane: str, rounds: int, seconds: float) -> Figures:
+def flight_figures(
+    bench: Bench, lane: str, rounds: int, seconds: float, engine: str = "bpf"
+) -> Figures:
     """The rounds go in turn to one thread and to two, which share the rate."""
-    with _flight(bench, lane) as (workload, recorder):
+    with _flight(bench, lane, engine) as (workload, recorder):
         # Once round the window, whose memory the kernel must first find and clear.
-        workload.run("paced-request", bench.count(LAP_REQUESTS[lane]), parameter=BUSY_RATE)
+        lap = LAP_REQUESTS[lane if engine == "bpf" else "buffered"]
+        workload.run("paced-request", bench.count(lap), parameter=BUSY_RATE)
         sides = {
             name: partial(_flight_share, workload, recorder, seconds, threads)
             for threads, name in THREADS.items()
@@ -101,12 +106,12 @@ def _flight_figures(bench: Bench, lane: str, rounds: int, seconds: float) -> Fig
 def flight(bench: Bench) -> Figures:
     """A 64 MiB flight recorder with a trigger, at 1.5 million events a second"""
     for lane in LANES:
-        yield from _flight_figures(bench, lane, 3, 1)
+        yield from flight_figures(bench, lane, 3, 1)
 
 
 def soak(bench: Bench) -> Figures:
     """The flight recorder for ten minutes"""
-    yield from _flight_figures(bench, "buffered", 30, bench.count(10))
+    yield from flight_figures(bench, "buffered", 30, bench.count(10))
 
 
 def _listener_rate(bench: Bench) -> float:
