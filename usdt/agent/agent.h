@@ -49,10 +49,10 @@ struct stream {
 	uint64_t stamp; /* see stream_stamp */
 	char *at, *end;
 	struct agent_entry *entry; /* the one that takes direct events, or NULL */
-	uint64_t cursor, base;
-	uint32_t window;	 /* cycles after `base` in which the short path may add to it */
-	struct agent_loss *loss; /* or NULL */
-	struct agent_chunk *chunk;
+	uint64_t base;
+	uint32_t window; /* cycles after `base` in which the short path may add to it */
+	uint16_t chunk;	 /* the first of its run, if it has an end */
+	uint16_t loss;	 /* 1 + its place in the lease, or 0 */
 };
 
 /* A signal handler that interrupts an event has streams of its own. */
@@ -64,7 +64,7 @@ struct thread {
 	int32_t pid, tid;
 	uintptr_t outer_stack; /* where the latest event on the long path was */
 	uintptr_t heap;	       /* the latest of glibc's thread heaps that held a text */
-	bool is_vforking, is_ending;
+	bool is_vforking, is_ending, has_batches;
 	struct stream streams[THREAD_DEPTHS][AGENT_SLOTS];
 };
 
@@ -103,7 +103,11 @@ void agent_heed_filter(const struct sock_fprog *filter);
 /* Returns whether any is new. */
 bool agent_modules_scan(void);
 void agent_module_close(const void *inside);
+/* Of one that has a block. */
+bool agent_module_is_current(const struct agent_module *module);
 void agent_modules_lower(unsigned slot);
+/* While it is held, no module begins to close. It is not for a site. */
+void agent_modules_lock(void);
 void agent_modules_unlock(void);
 
 /* gate.c */
@@ -142,7 +146,7 @@ void agent_entry_publish(struct stream *stream, struct agent_entry *entry, uint6
 /* The stream may be NULL. */
 void agent_stream_lose(struct stream *stream, unsigned slot, uint32_t events);
 /* What it has lost since it was last asked. */
-uint32_t agent_stream_take_loss(struct stream *stream);
+uint32_t agent_stream_take_loss(struct stream *stream, unsigned slot);
 
 /* text.c */
 
@@ -163,6 +167,8 @@ void agent_distrust(uintptr_t start, size_t size);
 
 void agent_pool_share(struct agent_module *module);
 void agent_pools_stop_clock(void);
+/* Frees the batches of a thread that is ending. */
+void agent_pools_leave(struct stream *streams);
 void agent_hand_over(const struct agent_site *site, struct stream *streams,
 		     const struct traceprobe_batch *batch, uint64_t why);
 

@@ -39,7 +39,6 @@ INLINE void event_write(struct stream *stream, const struct agent_site *site, ui
 	const uint64_t head = age | (uint64_t)key << TRACEPROBE_EVENT_TIME_BITS;
 	const size_t count = site->value_count;
 	char *const start = stream->at, *at = start + TRACEPROBE_EVENT_HEADER_SIZE;
-	uint64_t cursor;
 
 	COPY_FIXED(start, &head, sizeof(head));
 	for (size_t i = 0; i < count; i++) {
@@ -56,10 +55,9 @@ INLINE void event_write(struct stream *stream, const struct agent_site *site, ui
 			at += TRACEPROBE_VALUE_SIZE(type);
 		}
 	}
-	cursor = stream->cursor + AGENT_CURSOR(1, (uint64_t)(at - start));
 	stream->at = at;
-	stream->cursor = cursor;
-	STORE(stream->entry->cursor, cursor);
+	STORE(stream->entry->cursor,
+	      stream->entry->cursor + AGENT_CURSOR(1, (uint64_t)(at - start)));
 }
 
 INLINE void texts_measure(struct event *event, unsigned slot)
@@ -99,19 +97,18 @@ static void event_record(struct stream *stream, unsigned slot, uint32_t key, str
 		}
 		entry->time = stream->base = now;
 		entry->clock = clock;
-		entry->lost = agent_stream_take_loss(stream);
+		entry->lost = agent_stream_take_loss(stream, slot);
 		agent_entry_publish(stream, entry, 0);
 		stream->entry = entry;
-		stream->cursor = 0;
 		if (clock == AGENT_CLOCK_CYCLES && !agent_thread.is_vforking)
 			stream->window = cycle_window();
 	}
 	event_write(stream, event->site, key, now - stream->base, event->values, event->texts);
 }
 
-/* The long path, which can do everything, for the slots from `first` on. */
+/* The long path, which can do everything, for the slots that have a bit. */
 static __attribute__((noinline)) void hit_slowly(const struct agent_site *site,
-						 const uint64_t *values, unsigned first)
+						 const uint64_t *values, uint32_t slots)
 {
 	struct stream *streams;
 	struct event event;
@@ -125,8 +122,8 @@ static __attribute__((noinline)) void hit_slowly(const struct agent_site *site,
 	event.values = values;
 	if (site->role == AGENT_ROLE_HANDOVER)
 		agent_hand_over(site, streams, (const void *)values[0], values[1]);
-	for (unsigned slot = first; site->role != AGENT_ROLE_HANDOVER && slot < AGENT_SLOTS;
-	     slot++) {
+	for (; site->role != AGENT_ROLE_HANDOVER && slots; slots &= slots - 1) {
+		const unsigned slot = (unsigned)__builtin_ctz(slots);
 		const uint32_t key = LOAD(site->keys[slot]);
 
 		if (key && !streams)
@@ -146,9 +143,7 @@ INLINE bool event_try(const struct agent_site *site, const uint64_t *values, uns
 	const uint32_t key = site->keys[slot];
 	uint64_t age;
 
-	if (!key)
-		return true;
-	if (!LIKELY(stream->stamp == stream_stamp(slot) && stream->window))
+	if (!LIKELY(key && stream->stamp == stream_stamp(slot) && stream->window))
 		return false;
 	if (event)
 		texts_measure(event, slot);
@@ -162,19 +157,16 @@ INLINE bool event_try(const struct agent_site *site, const uint64_t *values, uns
 
 INLINE void hit_quickly(const struct agent_site *site, const uint64_t *values, struct event *event)
 {
-	unsigned slot = 0;
+	uint32_t slots = LOAD(site->slots);
 
 	agent_thread.depth = 1;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	if (LIKELY(!(site->keys[1] | site->keys[2] | site->keys[3])))
-		slot = event_try(site, values, 0, event) ? AGENT_SLOTS : 0;
-	else
-		while (slot < AGENT_SLOTS && event_try(site, values, slot, event))
-			slot++;
+	while (slots && event_try(site, values, (unsigned)__builtin_ctz(slots), event))
+		slots &= slots - 1;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	agent_thread.depth = 0;
-	if (slot < AGENT_SLOTS)
-		hit_slowly(site, values, slot);
+	if (slots)
+		hit_slowly(site, values, slots);
 }
 
 static __attribute__((noinline)) void hit_with_texts(const struct agent_site *site,
@@ -194,5 +186,5 @@ void agent_hit(const struct agent_site *site, const uint64_t *values)
 	else if (!agent_thread.depth && site->role == AGENT_ROLE_TEXTS)
 		hit_with_texts(site, values);
 	else
-		hit_slowly(site, values, 0);
+		hit_slowly(site, values, LOAD(site->slots));
 }

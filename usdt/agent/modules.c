@@ -25,7 +25,7 @@ static bool is_locked;
 static uint32_t scans, serials;
 static uint64_t loads_seen, unloads_seen;
 
-static void lock(void)
+void agent_modules_lock(void)
 {
 	for (unsigned steps = 0; SWAP(is_locked, true); steps = 0)
 		agent_pause(&steps);
@@ -155,7 +155,7 @@ bool agent_modules_scan(void)
 {
 	struct scan scan = { 0 };
 
-	lock();
+	agent_modules_lock();
 	scans++;
 	dl_iterate_phdr(file_visit, &scan);
 	for (uint32_t i = 0; !scan.is_needless && i < agent.state.module_count; i++)
@@ -177,7 +177,9 @@ void agent_module_close(const void *inside)
 		    (uintptr_t)inside >= (runs[1].end ?: runs[0].end))
 			continue;
 		module->unloads = unloads_seen;
+		agent_modules_lock();
 		SWAP(module->is_closing, 1);
+		agent_modules_unlock();
 		EACH_SLOT(slot)
 		while (LOAD(agent.state.sessions[slot].is_writing) &&
 		       AGENT_LEASE_IS_HELD(LOAD(agent.arena->leases[slot].owner)) &&
@@ -187,8 +189,9 @@ void agent_module_close(const void *inside)
 }
 
 /* Where __cxa_finalize is not ours, a file can go unnoticed. Its witness then differs. */
-static bool block_is_current(const struct agent_block *block)
+bool agent_module_is_current(const struct agent_module *module)
 {
+	const struct agent_block *block = (const void *)module->block;
 	const int is_readable = agent_probe(block->witness_address);
 
 	return is_readable < 0 ||
@@ -202,12 +205,13 @@ void agent_modules_lower(unsigned slot)
 		const struct agent_block *block = (const void *)LOAD(module->block);
 		const uint64_t *semaphores;
 
-		if (!module->serial || module->is_closing || !block || !block_is_current(block))
+		if (!module->serial || module->is_closing || !block ||
+		    !agent_module_is_current(module))
 			continue;
 		semaphores =
 			(const void *)((const struct agent_site *)(block + 1) + block->site_count);
 		for (uint32_t j = 0; j < block->semaphore_count; j++)
-			__atomic_fetch_and((uint8_t *)semaphores[j] + 1, ~AGENT_SEMAPHORE_BIT(slot),
+			__atomic_fetch_and((uint16_t *)semaphores[j], ~AGENT_SEMAPHORE_BIT(slot),
 					   __ATOMIC_RELAXED);
 	}
 }

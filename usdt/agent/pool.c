@@ -3,6 +3,7 @@
  * The buffered lane. Collectors read the tails of batches straight from the shared pool, and what
  * they have not taken when a batch is reused moves to the arena here.
  */
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 
@@ -51,8 +52,9 @@ void agent_pool_share(struct agent_module *module)
 	SYSCALL(madvise, pool, AGENT_POOL_SHARED_AT, MADV_WIPEONFORK);
 	SYSCALL(madvise, shared, sizeof(struct agent_pool), MADV_DONTDUMP);
 	STORE(module->pool_state, AGENT_POOL_SHARED);
-	for (long slot = pool + AGENT_POOL_SLOTS_AT; slot < shared; slot += 2 * sizeof(uint64_t))
-		STORE(*(uint64_t *)slot, 0);
+	for (long slot = pool + AGENT_POOL_SLOTS_AT; slot < shared;
+	     slot += sizeof(struct agent_pool_slot))
+		STORE(((struct agent_pool_slot *)slot)->owner, 0);
 }
 
 /* An entry that is not yet published, with the batch's events between two cursors; or NULL. */
@@ -92,7 +94,7 @@ static void single_take(struct stream *stream, unsigned slot, uint32_t pool,
 	struct agent_entry *entry = all ? part_copy(stream, slot, pool, batch, 0, all) : NULL;
 
 	if (entry) {
-		entry->lost = agent_stream_take_loss(stream);
+		entry->lost = agent_stream_take_loss(stream, slot);
 		part_publish(stream, entry, all);
 	} else if (all) {
 		agent_stream_lose(stream, slot, TRACEPROBE_CURSOR_EVENTS(all));
@@ -156,6 +158,8 @@ void agent_hand_over(const struct agent_site *site, struct stream *streams,
 		agent_pool_share(module);
 		return;
 	}
+	module->handover = (uintptr_t)site;
+	agent_thread.has_batches = true;
 	claim->pid = agent.state.pid;
 	claim->tid = agent_thread.is_vforking ? agent_thread_id(0) : agent_thread.tid;
 	claim->image = agent.state.image;
@@ -163,4 +167,53 @@ void agent_hand_over(const struct agent_site *site, struct stream *streams,
 	STORE(claim->cursors[slot], is_wanted[slot]
 					    ? AGENT_CLAIM(TRACEPROBE_CURSOR_NEXT(batch->cursor))
 					    : AGENT_CLAIM_NONE);
+}
+
+/* A loss that is yet to be told keeps the batch until its program ends. */
+static void batch_free(const struct agent_module *module, struct agent_pool_slot *own,
+		       struct stream *streams)
+{
+	struct agent_pool *pool = (struct agent_pool *)(module->pool + AGENT_POOL_SHARED_AT);
+	const uint8_t *batch = (const uint8_t *)module->pool + own->offset;
+	const size_t index = (size_t)(batch - pool->batches[0]) / TRACEPROBE_BATCH_SIZE;
+	struct agent_claim *claim = &pool->claims[index];
+	uint64_t *shortcuts = (uint64_t *)module->pool;
+	uint32_t lost = 0;
+
+	/* From here on a signal handler's events go singly. */
+	STORE(own->offset, 0);
+	STORE(shortcuts[(uint32_t)own->tid % (AGENT_POOL_SLOTS_AT / sizeof(*shortcuts))], 0);
+	own->tid = 0;
+	agent_hand_over((const void *)module->handover, streams, (const void *)batch,
+			TRACEPROBE_HANDOVER_NEXT);
+	EACH_SLOT(slot)
+	{
+		STORE(claim->cursors[slot], AGENT_CLAIM_NONE);
+		lost |= claim->lost[slot];
+	}
+	SYSCALL(madvise, (long)batch, TRACEPROBE_BATCH_SIZE, MADV_REMOVE);
+	if (!lost) {
+		STORE(claim->image, 0);
+		STORE(pool->taken[index], 0);
+	}
+	STORE(own->owner, 0);
+}
+
+void agent_pools_leave(struct stream *streams)
+{
+	const uint64_t self = (uint64_t)pthread_self();
+
+	agent_modules_lock();
+	for (uint32_t i = 0; i < agent.state.module_count; i++) {
+		const struct agent_module *module = &agent.modules[i];
+		struct agent_pool_slot *slot = (void *)(module->pool + AGENT_POOL_SLOTS_AT);
+
+		if (!module->serial || module->is_closing || !module->handover ||
+		    module->pool_state != AGENT_POOL_SHARED || !agent_module_is_current(module))
+			continue;
+		for (; (uintptr_t)slot < module->pool + AGENT_POOL_SHARED_AT; slot++)
+			if (LOAD(slot->owner) == self && slot->offset)
+				batch_free(module, slot, streams);
+	}
+	agent_modules_unlock();
 }

@@ -21,7 +21,7 @@
 #define AGENT_MAGIC UINT64_C(0x01746e6567617074) /* "tpagent", and this protocol's version */
 #define AGENT_NOTE_SECTION ".note.traceprobe.agent"
 /* Each session that records a family has a slot, which indexes the arrays of this size. */
-#define AGENT_SLOTS 4
+#define AGENT_SLOTS 8
 
 /* The environment of a launched program: its sessions' invitations, joined by commas. */
 #define AGENT_SESSIONS_VARIABLE "TRACEPROBE_AGENT_SESSIONS"
@@ -74,8 +74,9 @@ struct agent_module {
 	struct agent_range readable[2];
 	/* Executable memory in reach of its code, or 0. Its first word is how much is in use. */
 	uint64_t region;
-	uint64_t unloads; /* the loader's count of them at the scan before it began to close */
-	uint32_t scan;	  /* the latest that found it */
+	uint64_t unloads;  /* the loader's count of them at the scan before it began to close */
+	uint64_t handover; /* its pool's site, once that has been hit */
+	uint32_t scan;	   /* the latest that found it */
 	uint32_t pool_state;
 
 	/* Written by collectors. */
@@ -121,7 +122,7 @@ struct agent_site {
 	uint16_t module;
 	uint8_t role, value_count;
 	uint8_t types[TRACEPROBE_MAX_VALUES];
-	uint32_t unused;
+	uint32_t slots; /* a bit for each key that is not 0 */
 };
 
 /* Then the sites, the address of each semaphore, and the stubs. */
@@ -132,15 +133,15 @@ struct agent_block {
 	uint64_t witness_address, witness;
 };
 
-/* The kernel counts in a semaphore's low byte, and each slot has a bit of the high one. */
-#define AGENT_SEMAPHORE_BIT(slot) (1U << (slot))
+/* The kernel counts in a semaphore's low bits, and needs it to stay positive. */
+#define AGENT_SEMAPHORE_BIT(slot) (0x4000U >> (slot))
 
 /* The arena */
 
 #define AGENT_CHUNK_SIZE 16384U
 #define AGENT_CHUNKS 8192U
 #define AGENT_CHUNK_WORDS (AGENT_CHUNKS / 64)
-#define AGENT_FIRST_CHUNK (1U << 20)
+#define AGENT_FIRST_CHUNK (2U << 20)
 #define AGENT_ARENA_SIZE (AGENT_FIRST_CHUNK + AGENT_CHUNKS * AGENT_CHUNK_SIZE)
 #define AGENT_MAX_NEWS 512
 
@@ -227,14 +228,21 @@ struct agent_entry {
  */
 #define AGENT_POOL_SLOTS_AT (32U << 10)
 #define AGENT_POOL_SHARED_AT (96U << 10)
-#define AGENT_POOL_BATCHES 1023 /* the claims take the place of the last */
+#define AGENT_POOL_ALL_BATCHES 1024
+#define AGENT_POOL_BATCHES 1022 /* the claims take the place of the last two */
+
+struct agent_pool_slot {
+	uint64_t owner; /* a pthread_t */
+	int32_t tid;
+	uint32_t offset; /* of its batch */
+};
 
 /* How far each session has copied a batch. Whoever swaps the cursor delivers the events. */
 struct agent_claim {
 	uint64_t cursors[AGENT_SLOTS];
 	uint32_t lost[AGENT_SLOTS];
 	int32_t pid, tid;
-	uint32_t image, unused;
+	uint32_t image, unused[5];
 };
 
 /* A claim is a cursor with one bit flipped, so that neither of these two is a whole one. */
@@ -243,12 +251,12 @@ struct agent_claim {
 #define AGENT_CLAIM(cursor) ((cursor) ^ UINT64_C(1) << 32)
 
 struct agent_pool {
-	uint8_t taken[AGENT_POOL_BATCHES + 1];
+	uint8_t taken[AGENT_POOL_ALL_BATCHES];
 	uint32_t key_state, drained;
 	uint64_t magic, token;
 	uint8_t unused[(32U << 10) - 1048];
 	uint8_t batches[AGENT_POOL_BATCHES][TRACEPROBE_BATCH_SIZE];
-	uint8_t empty_batch[64];
+	uint8_t empty_batch[256];
 	struct agent_claim claims[AGENT_POOL_BATCHES];
 };
 

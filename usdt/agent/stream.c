@@ -42,8 +42,14 @@ int agent_thread_id(unsigned long thread)
 	return ~(clock >> 3);
 }
 
+static struct agent_chunk *chunk_of(const struct stream *stream)
+{
+	return (void *)((char *)agent.arena + AGENT_FIRST_CHUNK +
+			(size_t)stream->chunk * AGENT_CHUNK_SIZE);
+}
+
 /* The lowest that are free, so that few pages are ever touched. */
-static struct agent_chunk *chunks_take(unsigned slot, uint32_t length)
+static struct agent_chunk *chunks_take(struct stream *stream, unsigned slot, uint32_t length)
 {
 	struct agent_arena *arena = agent.arena;
 	struct agent_lease *lease = &arena->leases[slot];
@@ -63,8 +69,8 @@ static struct agent_chunk *chunks_take(unsigned slot, uint32_t length)
 			if (bit + length > 64 || used & run << bit ||
 			    !REPLACE(arena->used[word], used, used | run << bit))
 				continue;
-			chunk = (void *)((char *)arena + AGENT_FIRST_CHUNK +
-					 (word * 64 + bit) * AGENT_CHUNK_SIZE);
+			stream->chunk = (uint16_t)(word * 64 + bit);
+			chunk = chunk_of(stream);
 			*chunk = (struct agent_chunk){ .length = length,
 						       .image = agent.state.image };
 			__atomic_fetch_or(&lease->chunks[word], UINT64_C(1) << bit,
@@ -82,14 +88,13 @@ static void stream_close_entry(struct stream *stream)
 
 static void stream_seal(struct stream *stream, unsigned slot)
 {
-	const size_t size = (size_t)(stream->end - (char *)stream->chunk);
+	const size_t size = (size_t)(stream->end - (char *)chunk_of(stream));
 
 	stream_close_entry(stream);
-	if (!stream->chunk)
+	if (!stream->end)
 		return;
-	STORE(stream->chunk->is_sealed, 1);
+	STORE(chunk_of(stream)->is_sealed, 1);
 	ADD(agent.arena->leases[slot].sealed, (uint32_t)(size / AGENT_CHUNK_SIZE));
-	stream->chunk = NULL;
 	stream->at = stream->end = NULL;
 }
 
@@ -102,12 +107,13 @@ struct agent_entry *agent_entry_begin(struct stream *stream, unsigned slot, size
 	if ((uintptr_t)entry + needed > (uintptr_t)stream->end) {
 		const size_t length =
 			(sizeof(struct agent_chunk) + needed - 1) / AGENT_CHUNK_SIZE + 1;
+		struct agent_chunk *chunk;
 
 		stream_seal(stream, slot);
-		if (length > 64 || !(stream->chunk = chunks_take(slot, (uint32_t)length)))
+		if (length > 64 || !(chunk = chunks_take(stream, slot, (uint32_t)length)))
 			return NULL;
-		entry = (struct agent_entry *)(stream->chunk + 1);
-		stream->end = (char *)stream->chunk + length * AGENT_CHUNK_SIZE;
+		entry = (struct agent_entry *)(chunk + 1);
+		stream->end = (char *)chunk + length * AGENT_CHUNK_SIZE;
 	}
 	stream->at = (char *)entry;
 	*entry = (struct agent_entry){ .pid = agent_thread.pid, .tid = agent_thread.tid };
@@ -118,7 +124,7 @@ void agent_entry_publish(struct stream *stream, struct agent_entry *entry, uint6
 {
 	entry->cursor = cursor;
 	stream->at = (char *)(entry + 1) + (uint32_t)cursor;
-	STORE(stream->chunk->entries, stream->chunk->entries + 1);
+	STORE(chunk_of(stream)->entries, chunk_of(stream)->entries + 1);
 }
 
 void agent_stream_lose(struct stream *stream, unsigned slot, uint32_t events)
@@ -129,22 +135,23 @@ void agent_stream_lose(struct stream *stream, unsigned slot, uint32_t events)
 	for (size_t i = 0; stream && !stream->loss && i < AGENT_MAX_LOSSES; i++)
 		if (!LOAD(lease->losses[i].tid) &&
 		    REPLACE(lease->losses[i].tid, 0, agent_thread.tid)) {
-			stream->loss = &lease->losses[i];
-			stream->loss->pid = agent_thread.pid;
-			stream->loss->image = agent.state.image;
+			stream->loss = (uint16_t)(i + 1);
+			lease->losses[i].pid = agent_thread.pid;
+			lease->losses[i].image = agent.state.image;
 		}
 	if (stream && stream->loss)
-		ADD(stream->loss->count, events);
+		ADD(lease->losses[stream->loss - 1].count, events);
 }
 
-uint32_t agent_stream_take_loss(struct stream *stream)
+uint32_t agent_stream_take_loss(struct stream *stream, unsigned slot)
 {
-	struct agent_loss *loss = stream->loss;
+	struct agent_loss *loss =
+		stream->loss ? &agent.arena->leases[slot].losses[stream->loss - 1] : NULL;
 	const uint32_t count = loss ? SWAP(loss->count, 0) : 0;
 
 	if (loss)
 		STORE(loss->tid, 0);
-	stream->loss = NULL;
+	stream->loss = 0;
 	return count;
 }
 
@@ -176,9 +183,8 @@ bool agent_stream_check(struct stream *stream, unsigned slot)
 		return true;
 	/* What it had is its parent's, or has gone with an earlier session. */
 	stream_close_entry(stream);
-	stream->chunk = NULL;
 	stream->at = stream->end = NULL;
-	stream->loss = NULL;
+	stream->loss = 0;
 	stream->stamp = stream_stamp(slot);
 	if (exit_key < KEYS_WITHOUT_MALLOC)
 		CALL_LIBC(pthread_setspecific, exit_key, &agent_thread);
@@ -269,7 +275,7 @@ static void stream_end(struct stream *stream, unsigned slot)
 	entry->type = AGENT_ENTRY_THREAD_END;
 	entry->clock = AGENT_CLOCK_NS;
 	entry->time = agent_clock_read(&entry->clock) + CLOCK_MARGIN_NS;
-	entry->lost = agent_stream_take_loss(stream);
+	entry->lost = agent_stream_take_loss(stream, slot);
 	agent_entry_publish(stream, entry, 0);
 }
 
@@ -287,6 +293,8 @@ static void thread_end(void *value)
 	streams = agent_thread_enter();
 	if (!streams)
 		return;
+	if (thread->has_batches)
+		agent_pools_leave(streams);
 	EACH_SLOT(slot)
 	for (size_t depth = 0; depth < THREAD_DEPTHS; depth++) {
 		struct stream *stream = &thread->streams[depth][slot];

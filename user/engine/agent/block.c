@@ -35,13 +35,10 @@ void block_free(struct block *block)
 	free(block->sites);
 }
 
-static bool site_is_on(const struct agent_site *site)
+static void key_set(struct agent_site *site, unsigned slot, uint32_t key)
 {
-	uint32_t any = 0;
-
-	for (size_t slot = 0; slot < AGENT_SLOTS; slot++)
-		any |= site->keys[slot];
-	return any;
+	site->keys[slot] = key;
+	site->slots = (site->slots & ~(1U << slot)) | (uint32_t)(key != 0) << slot;
 }
 
 int block_switch_sites(struct block *block, const struct guest *guest, const uint32_t *keys,
@@ -60,17 +57,16 @@ int block_switch_sites(struct block *block, const struct guest *guest, const uin
 		/* A dead collector may have patched a site and not yet given it a key. */
 		if (keys && site->keys[guest->slot] == key && !patches_all)
 			continue;
-		site->keys[guest->slot] = key;
-		result = instruction_set_of(guest)->patch(guest, &stub,
-							  patches_all || site_is_on(site));
+		key_set(site, guest->slot, key);
+		result = instruction_set_of(guest)->patch(guest, &stub, patches_all || site->slots);
 		if (result < 0 && key) {
-			site->keys[guest->slot] = 0;
+			key_set(site, guest->slot, 0);
 			failure = failure ?: result;
 		}
 		first = first < i ? first : i;
 		last = i;
 	}
-	/* Only bytes of our own keys change, which were 0 or become 0. */
+	/* A hit that meets this halfway is of a category that is off in the stream. */
 	if (first <= last &&
 	    !guest_write(guest,
 			 block->address + sizeof(block->head) + first * sizeof(*block->sites),
@@ -82,33 +78,34 @@ int block_switch_sites(struct block *block, const struct guest *guest, const uin
 void block_switch_semaphores(const struct block *block, const struct guest *guest,
 			     const bool *raised)
 {
-	const uint8_t bit = AGENT_SEMAPHORE_BIT(guest->slot);
+	const bool is_high = AGENT_SEMAPHORE_BIT(guest->slot) > UINT8_MAX;
+	const uint8_t bit = (uint8_t)(AGENT_SEMAPHORE_BIT(guest->slot) >> 8 * is_high);
 	uint64_t page = 0;
 	uint8_t bytes[PAGE];
 
 	for (size_t i = 0; i < block->head.semaphore_count; i++) {
-		const uint64_t address = block->semaphores[i] + 1;
-		uint8_t *high = &bytes[address % PAGE];
+		const uint64_t address = block->semaphores[i] + is_high;
+		uint8_t *byte = &bytes[address % PAGE];
 
 		if (!page || address / PAGE != page)
 			page = guest_read(guest, address / PAGE * PAGE, bytes, PAGE)
 				       ? address / PAGE
 				       : 0;
-		if (!page || !(*high & bit) == !(raised && raised[i]))
+		if (!page || !(*byte & bit) == !(raised && raised[i]))
 			continue;
-		*high ^= bit;
-		guest_write(guest, address, high, 1);
+		*byte ^= bit;
+		guest_write(guest, address, byte, 1);
 	}
 }
 
 /* A slot with an owner that is no thread can be neither found nor taken. */
 bool pool_block(const struct guest *guest, uint64_t pool, bool is_blocked)
 {
-	const size_t size = AGENT_POOL_SHARED_AT + (is_blocked ? 0 : AGENT_POOL_BATCHES + 1);
+	const size_t size = AGENT_POOL_SHARED_AT + (is_blocked ? 0 : AGENT_POOL_ALL_BATCHES);
 	AUTO_FREE uint8_t *head = calloc(1, size);
 
 	for (size_t at = AGENT_POOL_SLOTS_AT; head && at < AGENT_POOL_SHARED_AT;
-	     at += 2 * sizeof(uint64_t))
+	     at += sizeof(struct agent_pool_slot))
 		head[at] = is_blocked;
 	return head && guest_write(guest, pool, head, size);
 }
@@ -116,7 +113,7 @@ bool pool_block(const struct guest *guest, uint64_t pool, bool is_blocked)
 static bool pool_is_in_use(const struct block *block)
 {
 	for (size_t i = 0; i < block->head.site_count; i++)
-		if (block->sites[i].role == AGENT_ROLE_HANDOVER && site_is_on(&block->sites[i]))
+		if (block->sites[i].role == AGENT_ROLE_HANDOVER && block->sites[i].slots)
 			return true;
 	return false;
 }

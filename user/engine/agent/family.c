@@ -193,7 +193,7 @@ static struct agent_pool *pool_make(const struct family *family, int *id, uid_t 
 	shmctl(*id, IPC_RMID, NULL);
 	if (!memory)
 		return NULL;
-	memory->taken[AGENT_POOL_BATCHES] = 1;
+	memset(memory->taken + AGENT_POOL_BATCHES, 1, AGENT_POOL_ALL_BATCHES - AGENT_POOL_BATCHES);
 	/* A thread key belongs to one process, so the family's pool must have none. */
 	memory->key_state = 1;
 	memory->magic = AGENT_MAGIC;
