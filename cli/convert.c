@@ -3,24 +3,31 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <traceprobe/format.h>
+
 #include "command.h"
 #include "live.h"
 #include "message.h"
 #include "option.h"
 #include "reading.h"
 
-#define OPTION_FORMAT READING_FIRST_FREE_OPTION
+enum {
+	OPTION_FORMAT = READING_FIRST_FREE_OPTION,
+	OPTION_SERVICE,
+};
 
 static const char help[] =
 	"Usage: traceprobe convert [options] INPUT... -o OUTPUT\n"
 	"\n"
-	"Converts, merges, cuts or repairs traces. An input is a .tpr file or Chrome JSON from any\n"
-	"tool, plain or gzipped; \"-\" is standard input. Several inputs become one timeline.\n"
+	"Converts, merges, cuts or repairs traces. An input is a .tpr file, Chrome JSON from any\n"
+	"tool or a .cpuprofile, plain or gzipped; \"-\" is standard input. Several inputs become one\n"
+	"timeline.\n"
 	"\n"
 	"Options:\n"
-	"  -o, --output OUTPUT      a path, or \"-\"; an existing file is replaced only on success\n"
-	"      --format FORMAT      json, tpr, perfetto, ctf, text or ndjson (default: by the\n"
-	"                           extension, or else json)\n" READING_HELP "\n"
+	"  -o, --output OUTPUT      a path, a URL, or \"-\"; a file is replaced only on success\n"
+	"      --format FORMAT      json, tpr, perfetto, ctf, text, ndjson, pprof, rows or otlp\n"
+	"                           (default: by the extension, or else json; for a URL, otlp)\n"
+	"      --service NAME       the service's name in rows and otlp\n" READING_HELP "\n"
 	"Examples:\n"
 	"  traceprobe convert trace.tpr -o trace.pftrace\n"
 	"  traceprobe convert server.tpr node_trace.1.log -o all.json\n"
@@ -31,18 +38,22 @@ static int convert(const struct traceprobe_trace_options *options, const char *o
 {
 	struct traceprobe_trace_status status = { .size = sizeof(status) };
 	struct traceprobe_error error;
+	char shown[1024] = "standard output";
 	int result;
 
 	if (option_names_stdout(output))
 		live_leave_stdout_alone();
-	reading_catch_signals();
+	/* A URL has no draft to remove, and Ctrl-C must end a retry at once. */
+	if (traceprobe_endpoint_kind(output) != TRACEPROBE_ENDPOINT_URL)
+		reading_catch_signals();
 	result = traceprobe_trace_convert(options, output, format, &status, &error);
 	live_erase();
 	reading_honour_signal();
 	if (result < 0)
 		return message_failure(&error);
-	message_print("wrote %s: %" PRIu64 " events, %" PRIu64 " lost",
-		      strcmp(output, "-") != 0 ? output : "standard output", status.events,
+	if (strcmp(output, "-") != 0)
+		traceprobe_endpoint_show(output, shown, sizeof(shown));
+	message_print("wrote %s: %" PRIu64 " events, %" PRIu64 " lost", shown, status.events,
 		      status.lost);
 	return EXIT_SUCCESS;
 }
@@ -53,6 +64,7 @@ int convert_main(int argc, char **argv)
 		READING_LONG_OPTIONS,
 		{ "output", required_argument, NULL, 'o' },
 		{ "format", required_argument, NULL, OPTION_FORMAT },
+		{ "service", required_argument, NULL, OPTION_SERVICE },
 		{ 0 },
 	};
 	struct traceprobe_trace_options options __attribute__((cleanup(reading_free))) =
@@ -70,6 +82,8 @@ int convert_main(int argc, char **argv)
 			output = optarg;
 		else if (option == OPTION_FORMAT)
 			format = optarg;
+		else if (option == OPTION_SERVICE)
+			options.service = optarg;
 		else
 			status = reading_take_option(&options, option, argv);
 	}

@@ -2,8 +2,9 @@
 /*
  * libtraceprobe: read traces that are already recorded. This needs no privileges.
  *
- * An input is a capture (.tpr) or Chrome JSON, plain or gzipped, and is told by its content.
- * Several inputs become one timeline. Structs begin with their own size, as those of session.h do.
+ * An input is a capture (.tpr), Chrome JSON or a .cpuprofile, plain or gzipped, and is told by its
+ * content. Several inputs become one timeline. Structs begin with their own size, as those of
+ * session.h do.
  */
 #ifndef TRACEPROBE_TRACE_H
 #define TRACEPROBE_TRACE_H
@@ -31,6 +32,13 @@ struct traceprobe_trace_options {
 	traceprobe_warning_fn *on_warning;
 	traceprobe_progress_fn *on_progress;
 	void *context; /* for every callback */
+	/* For rows and otlp. NULL is OTEL_SERVICE_NAME, or else each process's name. */
+	const char *service;
+	/*
+	 * A span may join its request after events in it have ended. This holds those back until
+	 * their `trace_id` is sure, which puts them later in the order.
+	 */
+	bool needs_trace_ids;
 };
 
 struct traceprobe_trace_status {
@@ -43,7 +51,7 @@ struct traceprobe_trace_status {
 	uint64_t unmatched_ends;  /* left out, because the begin was not seen */
 	uint64_t non_finite;	  /* counter values left out */
 	uint64_t uncertain_gaps;  /* places where an unknown number of events may be missing */
-	uint64_t unknown_events;  /* left out, being of kinds that traceprobe does not model */
+	uint64_t unknown_events;  /* left out, being malformed or of kinds that we do not model */
 };
 
 /* Calls `on_event` for each event. Sites live until it returns. `status` may be NULL. */
@@ -52,8 +60,9 @@ int traceprobe_trace_read(const struct traceprobe_trace_options *options,
 			  struct traceprobe_error *error);
 
 /*
- * Writes the events to `output`, a path or "-", in `format` or, if that is NULL, by the extension.
- * An existing file is replaced only on success. `status` may be NULL.
+ * Writes the events to `output`, a path, a URL or "-", in `format` or, if that is NULL, by the
+ * extension. An existing file is replaced only on success, and none is left readable by more users
+ * than an input is. `status` may be NULL.
  */
 int traceprobe_trace_convert(const struct traceprobe_trace_options *options, const char *output,
 			     const char *format, struct traceprobe_trace_status *status,

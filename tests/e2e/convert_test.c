@@ -52,10 +52,10 @@ TEST(convert, a_torn_trace_is_repaired)
 
 TEST(convert, a_failure_leaves_the_output_as_it_was)
 {
-	file_write_text("bad", "[" SPAN ",nonsense]");
+	file_write_text("bad", "nonsense");
 	file_write_text("good", "[" SPAN "]");
 	file_write_text("out.json", "precious");
-	assert_refused(CLI("convert", "good", "bad", "-o", "out.json"), 1, "bad is not valid JSON");
+	assert_refused(CLI("convert", "good", "bad", "-o", "out.json"), 1, "bad is not a trace");
 	assert_refused(shell("ulimit -f 0; exec \"$0\" convert good -o out.json"), 1, "out.json");
 	assert_refused(CLI("convert", "bad", "-o", "new.json"), 1, "bad");
 	cr_assert_str_eq(file_read("out.json", NULL), "precious");
@@ -84,6 +84,21 @@ TEST(convert, a_replaced_file_keeps_its_mode_and_the_link_to_it)
 	process_expect(CLI("convert", "in", "-o", "link.json"), 0);
 	cr_assert_eq(trace_count(trace_load("real.json"), "X", "a"), 1);
 	cr_assert(!stat("real.json", &status) && (status.st_mode & ACCESSPERMS) == 0640);
+}
+
+TEST(convert, what_only_its_owner_may_read_stays_so)
+{
+	file_write_text("open", "[" SPAN "]");
+	file_write_text("private", "[" SPAN "]");
+	file_write_text("old.json", "old");
+	cr_assert(!chmod("open", 0644) && !chmod("private", 0600) && !chmod("old.json", 0644));
+	assert_text(process_expect(shell("umask 022; for o in new.json old.json new.ctf; do "
+					 "\"$0\" convert open private -o $o; done; "
+					 "\"$0\" convert open -o open.json; "
+					 "stat -c %a new.json old.json new.ctf open.json"),
+				   0)
+			    ->out.text,
+		    "600\n600\n700\n644\n");
 }
 
 TEST(convert, an_output_that_is_an_input_is_refused_under_any_name)
@@ -162,7 +177,9 @@ TEST(convert, clangs_time_trace_keeps_every_span)
 	process_expect(RUN("clang", "-ftime-trace", "-ftime-trace-granularity=0", "-c", "a.c"), 0);
 	process_expect(CLI("convert", "a.json", "-o", "out.json"), 0);
 	trace = trace_load("out.json");
-	cr_assert_eq(trace_count(trace, "X", NULL), count_phase("a.json", "X"));
+	cr_assert_eq(trace_count(trace, "X", NULL),
+		     count_phase("a.json", "X") -
+			     text_count(file_read("a.json", NULL), "\"avg ms\""));
 	assert_contains(trace_process_name(trace, trace_only(trace, "X", "ExecuteCompiler")),
 			"clang");
 	assert_variants_agree("a.json");

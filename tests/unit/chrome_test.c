@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "reader.h"
+#include "support/array.h"
 #include "support/cleanup.h"
 
 #define SPAN "{'ph':'X','cat':'c','name':'a','pid':1,'tid':2,'ts':1,'dur':2}"
@@ -155,7 +156,7 @@ Test(chrome, what_is_left_out_is_counted_and_named)
 	assert_lines(reader, SPAN_LINE);
 	cr_assert_eq(reader.status.unknown_events, 6);
 	cr_assert_eq(reader.status.unmatched_ends, 1);
-	assert_warned(reader, "3 with no valid");
+	assert_warned(reader, "or \"dur\": 3, at line 1 (byte 45), ");
 	assert_warned(reader, "2 with ph \"O\", 1 with ph \"P\"");
 	assert_warned(reader, "ends that have no begin: 1");
 	assert_warned(reader, "systemTraceEvents");
@@ -166,13 +167,89 @@ Test(chrome, what_is_no_trace_is_refused)
 	assert_refuses("", "is empty");
 	assert_refuses("hello", "is not a trace");
 	assert_refuses("// saved today\n[" SPAN "]", "does not begin with [ or {");
-	assert_refuses("{'traceEvents' [" SPAN "]}", "broken before any event");
+	assert_refuses("{'samples':[] oops,'traceEvents':[" SPAN "]}", "broken before any event");
 	assert_refuses("42\n", "is not a trace");
 	assert_refuses("[1,2]", "is not a trace");
 	assert_refuses("[{'name':'x'}]", "is not a trace");
 	assert_refuses("{'name':'package','files':[]}", "it has no events");
-	assert_refuses("[" SPAN ",{'ph':'X' 'ts':1}]", "not valid JSON near byte");
 	assert_refuses("[" SPAN "][" SPAN "]", "several traces");
+}
+
+Test(chrome, a_malformed_event_costs_only_itself)
+{
+	static const char *const broken[] = {
+		"{'ph':'X' 'ts':1},",
+		"{'ph':'X','name':'a'b','ts':1},",
+		"{'ph':'X','name':'never closed,'ts':1},",
+		"{'ph':'X','args':{'a':[{'b':1},{'c':oops}],'d':{}},'ts':1},",
+		"{'ph':'X','args':{'a':{},",
+		"{'ph':'X','ts':1.2.3},",
+		"{'ph':'X','na",
+		"warning: text from elsewhere [1]",
+	};
+	static const char *const forms[][2] = { { "[", "]" },
+						{ "", "" },
+						{ "{'traceEvents':[",
+						  "],'metadata':{'traceprobe':{'lost':5}}}" } };
+	READER(reader);
+
+	for (size_t i = 0; i < 2 * COUNT_OF(broken) * COUNT_OF(forms); i++) {
+		const char *const *form = forms[i / 2 % COUNT_OF(forms)];
+		const char *bad = broken[i / 2 / COUNT_OF(forms)];
+		char text[1000];
+
+		snprintf(text, sizeof(text), "%s{'ph':'I','ts':0},\n%s\n%s%s", form[0],
+			 i % 2 ? SPAN "," : bad, i % 2 ? bad : SPAN, form[1]);
+		if (i % 2 && !*form[1])
+			continue;
+		READ(&reader, text);
+		assert_lines(reader, "I / 0:0 0\n" SPAN_LINE);
+		if (i % 2 && reader.status.uncertain_gaps)
+			continue;
+		cr_assert_eq(reader.status.unknown_events, 1, "%s: %s", text, reader.warnings);
+		assert_warned(reader, i % 2 ? "1, at line 3 " : "1, at line 2 ");
+		cr_assert_eq(reader.status.lost, *form[0] == '{' ? 5 : 0, "%s", text);
+	}
+}
+
+Test(chrome, what_producers_really_write_is_no_cause_for_a_warning)
+{
+	assert_reads("[\n" SPAN ",\n", SPAN_LINE);
+	assert_reads("[" SPAN, SPAN_LINE);
+	assert_reads("[{'ph':'I','ts':0,'args':{'a':NaN,'b':-Infinity,'c':[inf,],'d':'C:\\dir',}}]",
+		     "I / 0:0 0 a=nand b=-infd c=json([\"inf\"]) d=(C:\\dir)\n");
+	assert_reads(
+		"[{'ph':'M','name':'version','args':{'node':'20'}},"
+		"{'ph':'M','name':'TracingStartedInBrowser'},"
+		"{'ph':'X','tid':3,'name':'Total Source','ts':0,'dur':9,'args':{'count':1,'avg ms':0}}," SPAN
+		"]",
+		SPAN_LINE);
+}
+
+Test(chrome, async_events_pair_within_their_scope)
+{
+	assert_reads("[{'ph':'b','id':1,'scope':'x','ts':0},{'ph':'b','id':1,'scope':'y','ts':4},"
+		     "{'ph':'e','id':1,'scope':'x','ts':5},{'ph':'e','id':1,'scope':'y','ts':6}]",
+		     "A / 0:0 0+5000 #1 to:0,0\nA / 0:0 4000+2000 #1 to:0,0\n");
+}
+
+Test(chrome, stack_samples_are_samples)
+{
+	assert_reads("{'traceEvents':[{'ph':'P','pid':1,'tid':2,'ts':1,'sf':2},"
+		     "{'ph':'P','pid':1,'tid':2,'ts':3,'stack':['a','b']}],"
+		     "'samples':[{'tid':2,'ts':2,'sf':'1'}],"
+		     "'stackFrames':{'2':{'name':'work','parent':'1'},'1':{'name':'main'}}}",
+		     "P / 1:2 1000 <work <main\nP / 1:2 2000 <main\nP / 1:2 3000 <b <a\n");
+}
+
+Test(chrome, a_cpu_profile_is_samples)
+{
+	assert_reads("{'nodes':[{'id':1,'callFrame':{'functionName':'(root)'},'children':[2]},"
+		     "{'id':2,'callFrame':{'functionName':''},'children':[3]},"
+		     "{'id':3,'callFrame':{'functionName':'fib','url':'a.js'}}],"
+		     "'startTime':10,'endTime':20,'samples':[3,2],'timeDeltas':[5,-1]}",
+		     "P v8.cpu_profile/ 0:0 14000 <(anonymous)\n"
+		     "P v8.cpu_profile/ 0:0 15000 <fib <(anonymous)\n");
 }
 
 static char *with_args(const char *head, const char *unit, size_t count, const char *tail)
@@ -192,7 +269,7 @@ static char *with_args(const char *head, const char *unit, size_t count, const c
 Test(chrome, limits_hold_even_where_the_value_never_ends)
 {
 	AUTO_FREE char *deep = with_args("'a':", "[", 98, "");
-	AUTO_FREE char *endless = with_args("'a':'", "0123456789abcdef", 1 << 20 | 1 << 17, "");
+	AUTO_FREE char *endless = with_args("'a':'", "0123456789abcdef", 1 << 20 | 1 << 19, "");
 	AUTO_FREE char *longest = with_args("'a':'", "0123456789abcdef", 1 << 20, "'}}]");
 	READER(reader);
 

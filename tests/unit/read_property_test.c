@@ -190,7 +190,8 @@ static void fit_to_kind(struct random *random, struct traceprobe_event *event)
 static char *write_own(struct random *random, bool as_lines, size_t count, char **lines)
 {
 	static const struct traceprobe_thread threads[] = {
-		{ 4, 4, 1, { "main", 4 }, { "app", 3 } }, { 4, 5, 2, { "w", 1 }, { "app", 3 } }
+		{ 4, 4, 1, { "main", 4 }, .process_name = { "app", 3 } },
+		{ 4, 5, 2, { "w", 1 }, .process_name = { "app", 3 } }
 	};
 	const struct trace_summary summary = { .origin_ns = 8123456789012, .events = 9, .lost = 3 };
 	AUTO_CLOSE int fd = memfd_create("json", MFD_CLOEXEC);

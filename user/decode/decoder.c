@@ -428,8 +428,7 @@ void decoder_free(struct decoder *decoder)
 	flows_free(&timeline->flows);
 	intern_clear(&timeline->labels);
 	intern_clear(&timeline->labels_by_pid);
-	if (decoder->relink)
-		decoder->relink->close(decoder->relink, NULL);
+	relink_free(decoder->relink);
 	free(decoder->sampling);
 	for (size_t i = 0; i < COUNT_OF(decoder->slots); i++)
 		free(decoder->slots[i].bytes);

@@ -220,13 +220,20 @@ void relink_drain(struct sink *sink)
 		thread_forget(relink, relink->threads);
 }
 
+void relink_free(struct sink *sink)
+{
+	if (!sink)
+		return;
+	relink_drain(sink);
+	free(SINK_OWNER(sink, struct relink));
+}
+
 static int relink_close(struct sink *sink, struct traceprobe_error *error)
 {
 	struct sink *next = SINK_OWNER(sink, struct relink)->next;
 
-	relink_drain(sink);
-	free(SINK_OWNER(sink, struct relink));
-	return next->close ? next->close(next, error) : 0;
+	relink_free(sink);
+	return next->close(next, error);
 }
 
 struct sink *relink_open(struct sink *next, const struct trace_summary *summary)

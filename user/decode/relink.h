@@ -8,8 +8,11 @@
 
 #include "decode/sink.h"
 
-/* NULL if memory ran out. Its flush and close call those of `next`, where that has them. */
+/* NULL if memory ran out. Its flush calls that of `next` if there is one, and so does its close. */
 struct sink *relink_open(struct sink *next, const struct trace_summary *summary);
 
 /* Passes on all that it holds. */
 void relink_drain(struct sink *relink);
+
+/* In place of its close: drains and frees it, and leaves `next` open. It may be NULL. */
+void relink_free(struct sink *relink);

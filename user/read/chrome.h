@@ -1,10 +1,11 @@
 /*
- * Reads Chrome JSON, ours or another tool's, into a store:
+ * Reads Chrome JSON, ours or another tool's, and V8's CPU profiles into a store:
  *
- *	chrome_syntax.c		walks the JSON, and says where each value stands
- *	chrome_event.c		turns an event's fields into entries
+ *	chrome_syntax.c		walks the file's lists, and finds its way on after a malformed event
+ *	chrome_event.c		scans an event, and turns it into entries
+ *	chrome_stacks.c		reads stack frames and samples
  *	chrome_restore.c	recognises what our own writer made
- *	chrome_pair.c		joins begins to ends, and flow points to flows
+ *	chrome_pair.c		joins begins to ends
  *	chrome_summary.c	reads what the trace says about itself, and finds its clock
  *	chrome.c		runs them, and warns of what was left out
  */
@@ -12,34 +13,52 @@
 
 #include <locale.h>
 
-#include "read/input.h"
+#include "read/json_scan.h"
 #include "read/store.h"
 
-#define CHROME_MAX_DEPTH 100
-#define CHROME_MAX_TOKEN_MIB 16
 #define CHROME_MAX_ARGS 127 /* so that a begin's, an end's and a mark fit in one event */
+#define CHROME_MAX_FRAMES (1U << 20)
+#define CHROME_MAX_PROFILE_SAMPLES (1U << 23)
+#define CHROME_CUT_FRAME "[truncated]"
+#define CHROME_PLACES 3 /* of so many malformed events, the warning says where they are */
 
-/* A JSON scalar as it was written, or an array or object made compact. */
-struct chrome_value {
-	enum {
-		CHROME_NULL,
-		CHROME_BOOL,
-		CHROME_NUMBER,
-		CHROME_STRING,
-		CHROME_NESTED
-	} type;
-	struct traceprobe_text text;
+enum chrome_field {
+	FIELD_PH,
+	FIELD_CAT,
+	FIELD_NAME,
+	FIELD_PID,
+	FIELD_TID,
+	FIELD_TS,
+	FIELD_DUR,
+	/* Most events have none of these. */
+	FIELD_ID,
+	FIELD_SCOPE,
+	FIELD_BIND_ID,
+	FIELD_FLOW_IN,
+	FIELD_FLOW_OUT,
+	FIELD_SF,
+	FIELD_STACK,
+	FIELD_TRACK,
+	FIELD_SPAN_ID,
+	FIELD_PARENT_ID,
+	FIELD_TRACE_ID,
+	FIELD_REMOTE_PARENT,
+	FIELD_COUNT
 };
 
-/* The event that is being read. Its fields come in any order. */
-struct chrome_event {
-	struct entry entry;
-	int32_t pid, tid;
-	uint32_t pid_label, tid_label; /* the text, where one is not a small number */
-	int64_t duration_ns;
-	uint64_t bind_id;
-	char phase;
-	bool has_fields, has_time, has_duration, has_id, flow_in, flow_out, malformed;
+/* The object that has been scanned. */
+struct chrome_object {
+	struct json_value fields[FIELD_COUNT];
+	uint32_t present; /* a bit for each of those */
+	bool has_members, has_local_id, has_too_many_args;
+	bool is_trace; /* it is no event but holds them, and scanning stopped at that */
+	uint32_t arg_count;
+	struct traceprobe_arg args[CHROME_MAX_ARGS];
+};
+
+struct chrome_frame {
+	uint32_t name;	 /* in `frame_names` */
+	uint32_t parent; /* its number + 1, or 0 */
 };
 
 struct chrome {
@@ -47,49 +66,82 @@ struct chrome {
 	const struct job *job;
 	const char *name;
 	locale_t c_locale;
-	struct chrome_event event;
+	struct json_scanner scanner;
+	struct chrome_object object;
+	struct unpacked unpacked[2];
+	struct numbering task_names; /* of the pids and tids that are no small numbers */
+	struct intern pids_by_tid;
+	uint64_t latest_instant; /* a hash of the name and category of the store's latest entry */
+
+	struct numbering frame_ids, frame_names;
+	ARRAY(struct chrome_frame) frames;
+	ARRAY(uint32_t) profile_frames; /* a CPU profile's samples, and the times between them */
+	ARRAY(int64_t) profile_deltas;
+	int64_t profile_start_ns;
+
 	uint64_t event_count;	/* objects that have a phase */
 	uint64_t trace_count;	/* more than one if files were concatenated */
-	uint64_t left_out[128]; /* by phase; at 0, what is not a well-formed event */
-	uint64_t bad_values;	/* of counters, left out as no finite number */
-	uint64_t noticed_lost;	/* the sum of the loss notices */
-	int64_t beginning_ns;	/* the wall-clock time of ts 0, where clang gives it */
-	bool is_ours;		/* it has our metadata */
-	bool awaits_end;	/* it is our NDJSON, and the last line has not come */
+	uint64_t left_out[128]; /* by phase; at 0, the malformed */
+	struct {
+		uint64_t line, offset;
+	} places[CHROME_PLACES];
+	uint64_t bad_values;   /* of counters, left out as no finite number */
+	uint64_t noticed_lost; /* the sum of the loss notices */
+	int64_t beginning_ns;  /* the wall-clock time of ts 0, where clang gives it */
+	bool is_ours;	       /* it has our metadata */
+	bool awaits_end;       /* it is our NDJSON, and the last line has not come */
 	bool is_cut;
 };
 
-struct store *chrome_read(struct input *input, const char *name, const struct job *job);
+/* Its store is ready to be played. */
+struct chrome *chrome_read(struct input *input, const char *name, const struct job *job);
+void chrome_free(struct chrome *chrome);
 
-int chrome_parse(struct chrome *chrome, struct input *input);
+/* chrome_syntax.c */
+int chrome_parse(struct chrome *chrome);
+/* Counts the unit at the scanner's mark. */
+void chrome_count_malformed(struct chrome *chrome);
 
-/* A local id is the member "local" of "id2". */
-void chrome_set_field(struct chrome *chrome, struct traceprobe_text key,
-		      const struct chrome_value *value);
-void chrome_set_id(struct chrome *chrome, const struct chrome_value *value, bool local);
-void chrome_add_arg(struct chrome *chrome, struct traceprobe_text key,
-		    const struct chrome_value *value);
-void chrome_end_event(struct chrome *chrome);
+/* chrome_event.c. The first scans an object, and the second adds the event that it is. */
+void chrome_scan_object(struct chrome *chrome, bool may_be_trace);
+void chrome_add_event(struct chrome *chrome);
+/* The object's phase, or 0. */
+char chrome_phase(const struct chrome_object *object);
+bool chrome_read_time(const struct json_value *value, int64_t *ns);
 
-/* An integer or a double. */
-bool chrome_read_number(const struct chrome *chrome, struct traceprobe_text text,
-			struct traceprobe_arg *arg);
+static inline const struct json_value *chrome_field(const struct chrome_object *object,
+						    enum chrome_field field)
+{
+	static const struct json_value absent = { VALUE_ABSENT, { "", 0 } };
 
-/* Recognises marks, notices, thread states and samples, which need no metadata to be sure of. */
-void chrome_restore_event(struct chrome *chrome, struct entry *entry);
+	return object->present >> field & 1 ? &object->fields[field] : &absent;
+}
 
+/* chrome_stacks.c. Each of these scans one unit of a list. */
+void chrome_scan_frame(struct chrome *chrome);
+void chrome_scan_node(struct chrome *chrome);
+void chrome_add_profile_value(struct chrome *chrome, const struct json_value *value, bool is_delta);
+void chrome_add_profile(struct chrome *chrome);
+/* Makes a sample of the object's "sf" or "stack". False if it has neither. */
+bool chrome_take_stack(struct chrome *chrome, struct entry *entry, struct unpacked *sample);
+/* Frames may be defined after their samples, so a sample gets them as it is delivered. */
+void chrome_complete_stack(const struct chrome *chrome, struct unpacked *sample);
+
+/* chrome_restore.c. Recognises marks, notices, ids and rows, which need no metadata to be sure of.
+ */
+void chrome_restore_event(struct chrome *chrome, struct entry *entry, struct unpacked *unpacked);
 /* Gives strings back the types that our writer had to spell as strings. */
-void chrome_restore_types(struct store *store);
+void chrome_restore_types(struct unpacked *unpacked);
+/* Its type is NULL if the event has none with that key. */
+struct traceprobe_arg chrome_find_arg(const struct traceprobe_event *event,
+				      struct traceprobe_text key);
 
-/* A member of metadata.traceprobe. */
-void chrome_set_summary(struct chrome *chrome, struct traceprobe_text key,
-			const struct chrome_value *value);
-
-/* Whether the metadata event was the first or last line of our NDJSON. */
-bool chrome_take_summary_line(struct chrome *chrome, const struct entry *entry);
-
-/* Chooses the origin, moves the entries onto the trace's clock, and completes the counts. */
+/* chrome_summary.c. A member of metadata.traceprobe. */
+void chrome_set_summary(struct chrome *chrome, struct traceprobe_arg member);
+/* Takes the metadata event if it is the first or last line of our NDJSON. */
+void chrome_take_summary_line(struct chrome *chrome, const struct traceprobe_event *event);
+/* Chooses the origin and the shift onto the trace's clock, and completes the counts. */
 void chrome_finish_summary(struct chrome *chrome);
 
-/* Flows keep their ids if `keep_flow_ids`, and otherwise each gets a new one. */
-void chrome_pair(struct store *store, bool keep_flow_ids);
+/* chrome_pair.c. Empties the store's unready entries into its events. */
+void chrome_pair(struct chrome *chrome);

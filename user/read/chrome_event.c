@@ -1,92 +1,42 @@
 #include <stdio.h>
-#include <sys/param.h>
+#include <xxhash.h>
 
+#include "decode/span_ids.h"
 #include "read/chrome.h"
 #include "read/decimal.h"
 #include "support/cleanup.h"
+#include "write/arrows.h"
 #include "write/content.h"
 
 /* Pids and tids that are words, or too large, become numbers from here up. */
-#define FIRST_INVENTED_ID 140000000U
+#define FIRST_INVENTED_ID 140000001U
+/* In an entry's `pair`, this sets an async span's apart from a thread's number. */
+#define ASYNC_PAIR (UINT64_C(1) << 63)
 
-static bool is_true(const struct chrome_value *value)
-{
-	return value->type == CHROME_BOOL && *value->text.data == 't';
-}
-
-static bool read_time(const struct chrome_value *value, int64_t *ns)
-{
-	return decimal_to_ns(value->text, ns) && *ns >= -STORE_MAX_NS && *ns <= STORE_MAX_NS;
-}
-
-static uint32_t read_text(struct chrome *chrome, const struct chrome_value *value)
-{
-	return value->type == CHROME_NULL ? 0 : store_text(chrome->store, value->text);
-}
-
-static int32_t read_task(struct chrome *chrome, const struct chrome_value *value, uint32_t *label)
-{
-	struct traceprobe_arg number;
-
-	if (decimal_to_whole(value->text, &number) && number.type == TRACEPROBE_TYPE_INT &&
-	    number.value.i == (int32_t)number.value.i)
-		return (int32_t)number.value.i;
-	*label = read_text(chrome, value);
-	return *label ? (int32_t)(FIRST_INVENTED_ID + *label) : 0;
-}
-
-static uint64_t read_id(struct chrome *chrome, const struct chrome_value *value)
-{
-	struct traceprobe_arg number;
-
-	if (hex_to_integer(value->text, &number.value.u) || decimal_to_whole(value->text, &number))
-		return number.value.u;
-	return UINT64_C(1) << 62 | read_text(chrome, value);
-}
-
-void chrome_set_id(struct chrome *chrome, const struct chrome_value *value, bool local)
-{
-	chrome->event.entry.id = read_id(chrome, value);
-	chrome->event.entry.local_id = local;
-	chrome->event.has_id = true;
-}
-
-void chrome_set_field(struct chrome *chrome, struct traceprobe_text key,
-		      const struct chrome_value *value)
-{
-	struct chrome_event *event = &chrome->event;
-
-	event->has_fields = true;
-	if (text_equal(key, TEXT("ph"))) {
-		bool is_letter = value->type == CHROME_STRING && value->text.size == 1 &&
-				 *value->text.data > ' ' && *value->text.data <= '~';
-
-		event->phase = (char)(is_letter ? *value->text.data : 0);
-	} else if (text_equal(key, TEXT("cat"))) {
-		event->entry.category = read_text(chrome, value);
-	} else if (text_equal(key, TEXT("name"))) {
-		event->entry.name = read_text(chrome, value);
-	} else if (text_equal(key, TEXT("pid"))) {
-		event->pid = read_task(chrome, value, &event->pid_label);
-	} else if (text_equal(key, TEXT("tid"))) {
-		event->tid = read_task(chrome, value, &event->tid_label);
-	} else if (text_equal(key, TEXT("ts"))) {
-		event->has_time = read_time(value, &event->entry.time_ns);
-	} else if (text_equal(key, TEXT("dur")) && value->type != CHROME_NULL) {
-		event->malformed = !read_time(value, &event->duration_ns);
-		event->has_duration = event->duration_ns >= 0;
-	} else if (text_equal(key, TEXT("id"))) {
-		chrome_set_id(chrome, value, false);
-	} else if (text_equal(key, TEXT("bind_id"))) {
-		event->bind_id = read_id(chrome, value);
-	} else if (text_equal(key, TEXT("flow_in"))) {
-		event->flow_in = is_true(value);
-	} else if (text_equal(key, TEXT("flow_out"))) {
-		event->flow_out = is_true(value);
+#define KEY(literal) \
+	{ \
+		literal, sizeof(literal) - 1 \
 	}
+
+static enum chrome_field field_of(struct traceprobe_text key)
+{
+	static const struct traceprobe_text keys[FIELD_COUNT] = {
+		KEY("ph"),	  KEY("cat"),	   KEY("name"),		 KEY("pid"),
+		KEY("tid"),	  KEY("ts"),	   KEY("dur"),		 KEY("id"),
+		KEY("scope"),	  KEY("bind_id"),  KEY("flow_in"),	 KEY("flow_out"),
+		KEY("sf"),	  KEY("stack"),	   KEY("track"),	 KEY("span_id"),
+		KEY("parent_id"), KEY("trace_id"), KEY("remote_parent"),
+	};
+	enum chrome_field field = 0;
+
+	while (field < FIELD_COUNT &&
+	       (key.size != keys[field].size || *key.data != *keys[field].data ||
+		!text_equal(key, keys[field])))
+		field++;
+	return field;
 }
 
-bool chrome_read_number(const struct chrome *chrome, struct traceprobe_text text,
+static bool number_read(const struct chrome *chrome, struct traceprobe_text text,
 			struct traceprobe_arg *arg)
 {
 	char copy[512], *end;
@@ -101,141 +51,323 @@ bool chrome_read_number(const struct chrome *chrome, struct traceprobe_text text
 	return end == copy + text.size;
 }
 
-void chrome_add_arg(struct chrome *chrome, struct traceprobe_text key,
-		    const struct chrome_value *value)
+static bool is_true(const struct json_value *value)
 {
-	struct traceprobe_arg arg = { .key = key, .type = TRACEPROBE_TYPE_NULL };
+	return value->type == VALUE_BOOL && *value->text.data == 't';
+}
 
-	if (value->type == CHROME_BOOL) {
+static void arg_set(struct chrome *chrome, struct traceprobe_text key,
+		    const struct json_value *value)
+{
+	struct chrome_object *object = &chrome->object;
+	struct traceprobe_arg arg = { .key = key, .type = TRACEPROBE_TYPE_NULL };
+	uint32_t at = 0;
+
+	if (value->type == VALUE_BOOL) {
 		arg.type = TRACEPROBE_TYPE_BOOL;
 		arg.value.u = is_true(value);
-	} else if (value->type != CHROME_NULL && (value->type != CHROME_NUMBER ||
-						  !chrome_read_number(chrome, value->text, &arg))) {
-		arg.type = value->type == CHROME_NESTED ? TRACEPROBE_TYPE_JSON
-							: TRACEPROBE_TYPE_STRING;
+	} else if (value->type != VALUE_NULL &&
+		   (value->type != VALUE_NUMBER || !number_read(chrome, value->text, &arg))) {
+		arg.type =
+			value->type == VALUE_NESTED ? TRACEPROBE_TYPE_JSON : TRACEPROBE_TYPE_STRING;
 		arg.value.text = value->text;
 	}
-	store_set_arg(chrome->store, &chrome->event.entry, store_pack_arg(chrome->store, &arg));
+	while (at < object->arg_count && !text_equal(object->args[at].key, key))
+		at++;
+	object->has_too_many_args |= at == CHROME_MAX_ARGS;
+	if (at == CHROME_MAX_ARGS)
+		return;
+	object->args[at] = arg;
+	object->arg_count += at == object->arg_count;
 }
 
-static void add_entry(struct chrome *chrome, uint8_t kind)
+static bool holds_trace(struct traceprobe_text key)
 {
-	chrome->event.entry.kind = kind;
-	chrome_restore_event(chrome, &chrome->event.entry);
-	store_add(chrome->store, &chrome->event.entry);
+	return text_equal(key, TEXT("traceEvents")) || text_equal(key, TEXT("nodes")) ||
+	       text_equal(key, TEXT("samples")) || text_equal(key, TEXT("stackFrames")) ||
+	       text_equal(key, TEXT("systemTraceEvents"));
 }
 
-static bool add_metadata(struct chrome *chrome, const struct entry *entry)
+void chrome_scan_object(struct chrome *chrome, bool may_be_trace)
+{
+	struct json_scanner *scanner = &chrome->scanner;
+	struct chrome_object *object = &chrome->object;
+	struct traceprobe_text key;
+	struct json_value value;
+
+	object->present = object->arg_count = 0;
+	object->has_members = object->has_local_id = object->has_too_many_args = object->is_trace =
+		false;
+	for (json_enter(scanner, '{'); json_next_key(scanner, &key); object->has_members = true) {
+		enum chrome_field field =
+			text_equal(key, TEXT("args")) ? FIELD_COUNT : field_of(key);
+
+		if (field < FIELD_COUNT) {
+			object->present |= (uint32_t)json_value(scanner, &object->fields[field])
+					   << field;
+		} else if (text_equal(key, TEXT("args")) && json_enter(scanner, '{')) {
+			while (json_next_key(scanner, &key) && json_value(scanner, &value))
+				arg_set(chrome, key, &value);
+		} else if (text_equal(key, TEXT("id2")) && json_enter(scanner, '{')) {
+			while (json_next_key(scanner, &key) &&
+			       json_value(scanner, &object->fields[FIELD_ID])) {
+				object->present |= 1 << FIELD_ID;
+				object->has_local_id = text_equal(key, TEXT("local"));
+			}
+		} else if (may_be_trace && !chrome_phase(object) && holds_trace(key)) {
+			object->is_trace = true;
+			object->has_too_many_args = false;
+			return;
+		} else {
+			json_value(scanner, &value);
+		}
+	}
+}
+
+char chrome_phase(const struct chrome_object *object)
+{
+	const struct json_value *value = chrome_field(object, FIELD_PH);
+	bool is_letter = value->type == VALUE_STRING && value->text.size == 1 &&
+			 *value->text.data > ' ' && *value->text.data <= '~';
+
+	return (char)(is_letter ? *value->text.data : 0);
+}
+
+bool chrome_read_time(const struct json_value *value, int64_t *ns)
+{
+	return decimal_to_ns(value->text, ns) && *ns >= -STORE_MAX_NS && *ns <= STORE_MAX_NS;
+}
+
+static struct traceprobe_text text_field(const struct chrome *chrome, enum chrome_field field)
+{
+	const struct json_value *value = chrome_field(&chrome->object, field);
+
+	return value->type == VALUE_NULL ? TEXT("") : value->text;
+}
+
+static uint64_t text_hash(struct traceprobe_text text, uint64_t seed)
+{
+	return XXH3_64bits_withSeed(text.data, text.size, seed);
+}
+
+static uint64_t id_field(const struct chrome *chrome, enum chrome_field field)
+{
+	struct traceprobe_text text = text_field(chrome, field);
+	struct traceprobe_arg number;
+
+	if (hex_to_integer(text, &number.value.u) || decimal_to_whole(text, &number))
+		return number.value.u;
+	return text.size ? UINT64_C(1) << 62 | text_hash(text, 0) >> 16 : 0;
+}
+
+/* Leaves in `name` the field's text, if it is no small number. */
+static int32_t task_field(struct chrome *chrome, enum chrome_field field,
+			  struct traceprobe_text *name)
+{
+	struct traceprobe_text text = text_field(chrome, field);
+	struct traceprobe_arg number;
+	uint32_t index = 0;
+
+	if (!text.size)
+		return 0;
+	if (decimal_to_whole(text, &number) && number.type == TRACEPROBE_TYPE_INT &&
+	    number.value.i == (int32_t)number.value.i)
+		return (int32_t)number.value.i;
+	*name = text;
+	if (!numbering_add(&chrome->task_names, text.data, text.size, &index))
+		chrome->store->errnum = ENOMEM;
+	return (int32_t)(FIRST_INVENTED_ID + index);
+}
+
+/* The format's list of samples gives no pids. */
+static uint32_t thread_find(struct chrome *chrome, char phase)
+{
+	struct traceprobe_thread names = { 0 };
+	int32_t pid = task_field(chrome, FIELD_PID, &names.process_name);
+	int32_t tid = task_field(chrome, FIELD_TID, &names.name), *known_pid;
+	size_t known = chrome->store->threads.count;
+	uint32_t thread;
+
+	if (phase == 'P' && !chrome_field(&chrome->object, FIELD_PID)->type &&
+	    (known_pid = intern_get(&chrome->pids_by_tid, INTERN_KEY(tid)).record))
+		pid = *known_pid;
+	thread = store_thread(chrome->store, pid, tid);
+	if (thread < known)
+		return thread;
+	store_name(chrome->store, thread, &names);
+	if (!intern_is_full(&chrome->pids_by_tid) &&
+	    (known_pid = intern_get(&chrome->pids_by_tid, INTERN_KEY(tid)).record))
+		*known_pid = pid;
+	return thread;
+}
+
+static struct traceprobe_text text_arg(const struct traceprobe_event *event,
+				       struct traceprobe_text key)
+{
+	struct traceprobe_arg arg = chrome_find_arg(event, key);
+
+	return arg.type == TRACEPROBE_TYPE_STRING ? arg.value.text : TEXT("");
+}
+
+/* Other metadata, such as versions and the order of rows, tells of no event. */
+static void metadata_add(struct chrome *chrome, uint32_t thread,
+			 const struct traceprobe_event *event)
+{
+	struct traceprobe_thread names = { 0 };
+
+	if (text_equal(event->name, TEXT("thread_name"))) {
+		names.name = text_arg(event, TEXT("name"));
+	} else if (text_equal(event->name, TEXT("process_name"))) {
+		names.process_name = text_arg(event, TEXT("name"));
+		names.cgroup = text_arg(event, TEXT("cgroup"));
+		names.container_id = text_arg(event, TEXT("container_id"));
+	}
+	store_name(chrome->store, thread, &names);
+	chrome_take_summary_line(chrome, event);
+}
+
+/* What an async span's or a flow's id is unique in, beside its name. A plain id is global. */
+static uint32_t scope_of(const struct chrome *chrome, const struct entry *entry)
+{
+	uint32_t process = chrome->store->threads.items[entry->thread].process;
+
+	return (uint32_t)text_hash(text_field(chrome, FIELD_SCOPE),
+				   chrome->object.has_local_id ? process + UINT64_C(1) : 0);
+}
+
+/* Only the file's order says how begins, ends and instants of one time nest, so they go together.
+ */
+static void entry_add(struct chrome *chrome, struct entry entry,
+		      const struct traceprobe_event *event)
 {
 	struct store *store = chrome->store;
-	struct traceprobe_text name = store_text_of(store, entry->name);
-	struct traceprobe_arg value = store_find_arg(store, entry, TEXT("name"));
+	bool *has_edges = &store->threads.items[entry.thread].has_edges;
+	bool is_edge = entry.kind == ENTRY_BEGIN || entry.kind == ENTRY_END;
+	bool is_async = entry.kind == ENTRY_ASYNC_BEGIN || entry.kind == ENTRY_ASYNC_END;
+	bool is_point = entry.kind == TRACEPROBE_EVENT_INSTANT || kind_is_flow(entry.kind);
 
-	if (value.type != TRACEPROBE_TYPE_STRING)
-		return chrome_take_summary_line(chrome, entry);
-	if (text_equal(name, TEXT("thread_name")))
-		store_name_thread(store, entry->thread, value.value.text);
-	else if (text_equal(name, TEXT("process_name")))
-		store_name_process(store, entry->thread, value.value.text);
-	else
-		return false;
-	return true;
+	*has_edges |= is_edge;
+	if (is_async)
+		entry.pair = ASYNC_PAIR |
+			     text_hash(event->name,
+				       text_hash(event->category,
+						 id_mix(entry.id) + scope_of(chrome, &entry)));
+	else if (is_edge || (is_point && *has_edges))
+		entry.pair = entry.thread;
+	if (entry.kind == TRACEPROBE_EVENT_INSTANT)
+		chrome->latest_instant = text_hash(event->name, text_hash(event->category, 0));
+	store_add(store,
+		  is_async || is_edge || (is_point && *has_edges) ? &store->unready
+								  : &store->events,
+		  entry, event);
 }
 
-/* "name", "name.series" or "name[id].series". */
-static uint32_t name_series(struct chrome *chrome, struct traceprobe_text series)
+/* A series is named "name", "name.series" or "name[id].series". */
+static void counter_add(struct chrome *chrome, struct entry entry, struct traceprobe_event event,
+			struct traceprobe_arg value)
 {
-	const struct chrome_event *event = &chrome->event;
-	struct traceprobe_text name = store_text_of(chrome->store, event->entry.name);
-	bool is_plain = text_equal(series, TEXT("value"));
-	AUTO_FREE char *joined = NULL;
+	bool is_plain = text_equal(value.key, TEXT("value"));
 	char id[sizeof("[]") + 20] = "";
-	int size;
+	AUTO_FREE char *joined = NULL;
 
-	if (is_plain && !event->has_id)
-		return event->entry.name;
-	if (event->has_id)
-		snprintf(id, sizeof(id), "[%llu]", (unsigned long long)event->entry.id);
-	size = asprintf(&joined, "%.*s%s%s%.*s", (int)name.size, name.data, id, is_plain ? "" : ".",
-			is_plain ? 0 : (int)series.size, series.data);
-	if (size >= 0)
-		return store_text(chrome->store, (struct traceprobe_text){ joined, (size_t)size });
-	joined = NULL;
-	chrome->store->exhausted = true;
-	return 0;
+	/* We write a track as the id, to keep it apart in viewers. */
+	if (chrome_field(&chrome->object, FIELD_ID)->type && !event.track.size)
+		snprintf(id, sizeof(id), "[%llu]", (unsigned long long)id_field(chrome, FIELD_ID));
+	if (*id || !is_plain) {
+		int size = asprintf(&joined, "%.*s%s%s%.*s", (int)event.name.size, event.name.data,
+				    id, is_plain ? "" : ".", is_plain ? 0 : (int)value.key.size,
+				    value.key.data);
+
+		if (size < 0) {
+			joined = NULL;
+			chrome->store->errnum = ENOMEM;
+			return;
+		}
+		event.name = (struct traceprobe_text){ joined, (size_t)size };
+	}
+	value.key = TEXT("value");
+	event.args = &value;
+	event.arg_count = 1;
+	entry_add(chrome, entry, &event);
 }
 
 /* Each argument of a counter is a series of its own. */
-static void add_counters(struct chrome *chrome, const struct entry *entry)
+static void counters_add(struct chrome *chrome, struct entry entry,
+			 const struct traceprobe_event *event)
 {
-	struct store *store = chrome->store;
-
-	chrome->bad_values += !entry->arg_count;
-	for (size_t i = 0; i < entry->arg_count; i++) {
-		struct traceprobe_arg value =
-			store_unpack_arg(store, store->args.items[entry->first_arg + i]);
-		struct entry counter = { .kind = TRACEPROBE_EVENT_COUNTER,
-					 .time_ns = entry->time_ns,
-					 .category = entry->category,
-					 .name = name_series(chrome, value.key),
-					 .thread = entry->thread,
-					 .hits = 1 };
+	chrome->bad_values += !event->arg_count;
+	for (size_t i = 0; i < event->arg_count; i++) {
+		struct traceprobe_arg value = event->args[i];
 
 		if (value.type == TRACEPROBE_TYPE_BOOL)
 			value.type = TRACEPROBE_TYPE_INT;
 		if (value.type == TRACEPROBE_TYPE_NULL || value.type == TRACEPROBE_TYPE_JSON ||
 		    (value.type == TRACEPROBE_TYPE_STRING &&
-		     !chrome_read_number(chrome, value.value.text, &value)) ||
-		    (value.type == TRACEPROBE_TYPE_DOUBLE && !__builtin_isfinite(value.value.d))) {
+		     !number_read(chrome, value.value.text, &value)) ||
+		    (value.type == TRACEPROBE_TYPE_DOUBLE && !__builtin_isfinite(value.value.d)))
 			chrome->bad_values++;
-			continue;
-		}
-		value.key = TEXT("value");
-		store_add_arg(store, &counter, store_pack_arg(store, &value));
-		store_add(store, &counter);
+		else
+			counter_add(chrome, entry, *event, value);
 	}
 }
 
 /* A flow point that follows an instant of its name and time is one event with it. */
-static void add_flow(struct chrome *chrome, uint8_t kind)
+static void flow_add(struct chrome *chrome, struct entry point,
+		     const struct traceprobe_event *event)
 {
-	const struct entry *point = &chrome->event.entry;
-	size_t count = chrome->store->entries.count;
-	struct entry *last = count ? &chrome->store->entries.items[count - 1] : NULL;
+	struct entry *last = chrome->store->latest;
 
-	if (!last || last->kind != TRACEPROBE_EVENT_INSTANT || last->time_ns != point->time_ns ||
-	    last->thread != point->thread || last->name != point->name || point->arg_count ||
-	    last->category != point->category) {
-		add_entry(chrome, kind);
+	point.scope = scope_of(chrome, &point);
+	if (!last || last->kind != TRACEPROBE_EVENT_INSTANT || last->time_ns != point.time_ns ||
+	    last->thread != point.thread || event->arg_count ||
+	    chrome->latest_instant != text_hash(event->name, text_hash(event->category, 0))) {
+		entry_add(chrome, point, event);
 		return;
 	}
-	last->kind = kind;
-	last->id = point->id;
-	last->local_id = point->local_id;
+	last->kind = point.kind;
+	last->id = point.id;
+	last->scope = point.scope;
 }
 
 /* Chrome's other way to draw an arrow, from and to whole spans. */
-static void add_bound_flow(struct chrome *chrome, const struct chrome_event *event)
+static void bound_flow_add(struct chrome *chrome, const struct entry *entry,
+			   struct traceprobe_text category)
 {
-	struct entry point = { .kind = TRACEPROBE_EVENT_FLOW_STEP,
-			       .time_ns = event->entry.time_ns,
-			       .id = event->bind_id,
-			       .category = event->entry.category,
-			       .name = store_text(chrome->store, TEXT("flow")),
-			       .thread = event->entry.thread };
+	bool comes_in = is_true(chrome_field(&chrome->object, FIELD_FLOW_IN));
+	bool goes_out = is_true(chrome_field(&chrome->object, FIELD_FLOW_OUT));
+	struct entry point = { .time_ns = entry->time_ns, .thread = entry->thread };
 
-	if (event->flow_in != event->flow_out)
-		point.kind =
-			event->flow_in ? TRACEPROBE_EVENT_FLOW_END : TRACEPROBE_EVENT_FLOW_BEGIN;
-	store_add(chrome->store, &point);
+	if (!comes_in && !goes_out)
+		return;
+	point.id = id_field(chrome, FIELD_BIND_ID);
+	point.kind = !comes_in	? TRACEPROBE_EVENT_FLOW_BEGIN
+		     : goes_out ? TRACEPROBE_EVENT_FLOW_STEP
+				: TRACEPROBE_EVENT_FLOW_END;
+	entry_add(chrome, point,
+		  &(struct traceprobe_event){ .category = category, .name = TEXT("flow") });
 }
 
-/* Chrome writes a span that was still open with no duration. */
-static void add_span(struct chrome *chrome, struct chrome_event *event)
+/* Clang ends with a row for each kind of work, whose one span is the sum of that kind's. */
+static bool is_clang_total(const struct entry *entry, const struct traceprobe_event *event)
 {
-	event->entry.duration_ns = event->has_duration ? event->duration_ns : 0;
-	event->entry.flags = event->has_duration ? 0 : TRACEPROBE_EVENT_UNFINISHED;
-	add_entry(chrome, TRACEPROBE_EVENT_SPAN);
+	return !entry->time_ns && text_begins(event->name, TEXT("Total ")) &&
+	       chrome_find_arg(event, TEXT("avg ms")).type != TRACEPROBE_TYPE_NULL;
+}
+
+/* Chrome writes a span that was still open with no duration. False if it is malformed. */
+static bool duration_read(const struct chrome *chrome, struct entry *entry,
+			  struct traceprobe_event *event)
+{
+	const struct json_value *duration = chrome_field(&chrome->object, FIELD_DUR);
+
+	entry->duration_ns = -1;
+	if (duration->type > VALUE_NULL && !chrome_read_time(duration, &entry->duration_ns))
+		return false;
+	if (entry->duration_ns < 0) {
+		entry->duration_ns = 0;
+		event->flags = TRACEPROBE_EVENT_UNFINISHED;
+	}
+	return true;
 }
 
 static int kind_of(char phase)
@@ -245,9 +377,9 @@ static int kind_of(char phase)
 		int kind;
 	} kinds[] = {
 		{ "X", TRACEPROBE_EVENT_SPAN },
+		{ "IiR", TRACEPROBE_EVENT_INSTANT },
 		{ "B", ENTRY_BEGIN },
 		{ "E", ENTRY_END },
-		{ "IiR", TRACEPROBE_EVENT_INSTANT },
 		{ "C", TRACEPROBE_EVENT_COUNTER },
 		{ "bS", ENTRY_ASYNC_BEGIN },
 		{ "eF", ENTRY_ASYNC_END },
@@ -255,59 +387,65 @@ static int kind_of(char phase)
 		{ "s", TRACEPROBE_EVENT_FLOW_BEGIN },
 		{ "t", TRACEPROBE_EVENT_FLOW_STEP },
 		{ "f", TRACEPROBE_EVENT_FLOW_END },
+		{ "P", TRACEPROBE_EVENT_SAMPLE },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
 		if (strchr(kinds[i].phases, phase))
 			return kinds[i].kind;
-	return ENTRY_DROPPED;
+	return -1;
 }
 
-static void add_timed(struct chrome *chrome, struct chrome_event *event, uint8_t kind)
+static void timed_add(struct chrome *chrome, struct entry entry, struct unpacked *unpacked)
 {
-	event->entry.hits = 1;
-	if (kind == TRACEPROBE_EVENT_SPAN)
-		add_span(chrome, event);
-	else if (kind == TRACEPROBE_EVENT_COUNTER)
-		add_counters(chrome, &event->entry);
-	else if (kind >= TRACEPROBE_EVENT_FLOW_BEGIN && kind <= TRACEPROBE_EVENT_FLOW_END)
-		add_flow(chrome, kind);
-	else
-		add_entry(chrome, kind);
-	if (event->flow_in || event->flow_out)
-		add_bound_flow(chrome, event);
-}
+	const struct traceprobe_event *event = &unpacked->event;
 
-static void find_thread(struct store *store, struct chrome_event *event)
-{
-	size_t known = store->threads.count;
-	uint32_t thread = event->entry.thread = store_thread(store, event->pid, event->tid);
-
-	if (thread < known)
+	if (entry.kind == TRACEPROBE_EVENT_COUNTER) {
+		counters_add(chrome, entry, event);
 		return;
-	store_name_thread(store, thread, store_text_of(store, event->tid_label));
-	store_name_process(store, thread, store_text_of(store, event->pid_label));
+	}
+	if (entry.kind >= ENTRY_ASYNC_BEGIN || (entry.kind >= TRACEPROBE_EVENT_ASYNC_INSTANT &&
+						entry.kind <= TRACEPROBE_EVENT_FLOW_END))
+		entry.id = id_field(chrome, FIELD_ID);
+	chrome_restore_event(chrome, &entry, unpacked);
+	if (kind_is_flow(entry.kind))
+		flow_add(chrome, entry, event);
+	else
+		entry_add(chrome, entry, event);
+	bound_flow_add(chrome, &entry, event->category);
 }
 
-void chrome_end_event(struct chrome *chrome)
+void chrome_add_event(struct chrome *chrome)
 {
-	struct chrome_event *event = &chrome->event;
-	int kind;
+	static const struct traceprobe_event blank = { .hits = 1 };
+	struct unpacked *unpacked = chrome->unpacked;
+	struct traceprobe_event *event = &unpacked->event;
+	char phase = chrome_phase(&chrome->object);
+	int kind = phase ? kind_of(phase) : -1;
+	struct entry entry = { .kind = (uint8_t)kind };
 
 	/* Some tools end their list with an empty object. */
-	if (!event->phase) {
-		chrome->left_out[0] += event->has_fields;
+	if (!phase) {
+		if (chrome->object.has_members)
+			chrome_count_malformed(chrome);
 		return;
 	}
 	chrome->event_count++;
-	find_thread(chrome->store, event);
-	kind = kind_of(event->phase);
-	if (kind == ENTRY_DROPPED)
-		chrome->left_out[(unsigned char)event->phase] +=
-			event->phase != 'M' || !add_metadata(chrome, &event->entry);
-	else if (!event->has_time || (event->malformed && kind == TRACEPROBE_EVENT_SPAN))
-		chrome->left_out[0]++;
-	else
-		add_timed(chrome, event, (uint8_t)kind);
-	event->phase = 0;
+	*event = blank;
+	event->category = text_field(chrome, FIELD_CAT);
+	event->name = text_field(chrome, FIELD_NAME);
+	event->track = text_field(chrome, FIELD_TRACK);
+	event->args = chrome->object.args;
+	event->arg_count = chrome->object.arg_count;
+	entry.thread = thread_find(chrome, phase);
+	if (phase == 'M')
+		metadata_add(chrome, entry.thread, event);
+	else if (kind < 0 || (phase == 'P' && !chrome_take_stack(chrome, &entry, unpacked)))
+		chrome->left_out[(uint8_t)phase]++;
+	else if (!chrome_read_time(chrome_field(&chrome->object, FIELD_TS), &entry.time_ns) ||
+		 (phase == 'X' && !duration_read(chrome, &entry, event)))
+		chrome_count_malformed(chrome);
+	else if (!text_equal(event->category, TEXT(ARROW_CATEGORY)) &&
+		 !is_clang_total(&entry, event))
+		timed_add(chrome, entry, unpacked);
 }

@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "decode/span_ids.h"
 #include "read/chrome.h"
 #include "read/decimal.h"
 #include "support/clock.h"
@@ -11,8 +12,9 @@
 /* No machine stays up this long, so a time beyond it counts from 1970. */
 #define UPTIME_LIMIT_NS (1000000000 * (int64_t)NS_PER_S)
 
-static void set_member(struct trace_summary *summary, struct traceprobe_arg member)
+void chrome_set_summary(struct chrome *chrome, struct traceprobe_arg member)
 {
+	struct trace_summary *summary = &chrome->store->summary;
 	const struct {
 		const char *key;
 		uint64_t *field;
@@ -29,6 +31,7 @@ static void set_member(struct trace_summary *summary, struct traceprobe_arg memb
 		{ "unknown_events", &summary->unknown_events },
 	};
 
+	chrome->is_ours = true;
 	if (member.type == TRACEPROBE_TYPE_STRING) {
 		struct traceprobe_text text = member.value.text;
 
@@ -47,29 +50,16 @@ static void set_member(struct trace_summary *summary, struct traceprobe_arg memb
 			*numbers[i].field = MIN(member.value.u, STORE_MAX_NS);
 }
 
-void chrome_set_summary(struct chrome *chrome, struct traceprobe_text key,
-			const struct chrome_value *value)
+void chrome_take_summary_line(struct chrome *chrome, const struct traceprobe_event *event)
 {
-	chrome->is_ours = true;
-	set_member(&chrome->store->summary, (struct traceprobe_arg){ key, TRACEPROBE_TYPE_STRING,
-								     .value.text = value->text });
-}
+	bool is_start = text_equal(event->name, TEXT("trace_start"));
 
-bool chrome_take_summary_line(struct chrome *chrome, const struct entry *entry)
-{
-	struct store *store = chrome->store;
-	struct traceprobe_text name = store_text_of(store, entry->name);
-	bool is_start = text_equal(name, TEXT("trace_start"));
-
-	if (!is_start && !text_equal(name, TEXT("trace_end")))
-		return false;
-	chrome->is_ours = true;
+	if (!is_start && !text_equal(event->name, TEXT("trace_end")))
+		return;
 	chrome->awaits_end = is_start;
 	chrome->trace_count += is_start;
-	for (size_t i = 0; i < entry->arg_count; i++)
-		set_member(&store->summary,
-			   store_unpack_arg(store, store->args.items[entry->first_arg + i]));
-	return true;
+	for (size_t i = 0; i < event->arg_count; i++)
+		chrome_set_summary(chrome, event->args[i]);
 }
 
 /* These two set the origin, and return what to add to each `ts`. */
@@ -100,16 +90,16 @@ void chrome_finish_summary(struct chrome *chrome)
 {
 	struct store *store = chrome->store;
 	struct trace_summary *summary = &store->summary;
-	int64_t first_ns = store->order.count ? store->order.items[0].time_ns : 0;
-	int64_t shift_ns = chrome->is_ours ? take_own_clock(summary, first_ns)
-					   : guess_clock(summary, first_ns, chrome->beginning_ns);
-	uint64_t hits = summary->unmatched_ends + summary->non_finite;
+	int64_t first_ns = store->first_ns == INT64_MAX ? 0 : store->first_ns;
 
-	ARRAY_EACH(entry, store->entries) {
-		entry->time_ns += shift_ns;
-		hits += entry->kind == ENTRY_DROPPED ? 0 : entry->hits;
-	}
+	store->shift_ns = chrome->is_ours ? take_own_clock(summary, first_ns)
+					  : guess_clock(summary, first_ns, chrome->beginning_ns);
+	/* Other tools' traces often have the same threads and times, and may yet be merged. */
+	if (!chrome->is_ours)
+		store->salt = id_mix(store->count +
+				     id_mix((uint64_t)store->last_ns + summary->origin_wall_ns));
 	/* Without the metadata, as in a torn file, the events have to speak for themselves. */
-	summary->events = summary->events ?: hits;
+	summary->events =
+		summary->events ?: store->hits + summary->unmatched_ends + summary->non_finite;
 	summary->lost = summary->lost ?: chrome->noticed_lost;
 }

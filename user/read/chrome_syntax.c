@@ -1,407 +1,390 @@
 /*
- * The top value is an array of events, an object that holds one, or an event itself, as in NDJSON.
- * A stack says what each open array or object is to us.
+ * A file is a list of events, an object that holds one, or events alone, as in NDJSON.
+ *
+ * After a malformed event the walk is astray: it tries each opening brace, and is back on its way
+ * at the first that begins a whole event.
  */
 #include <inttypes.h>
-#include <yajl/yajl_gen.h>
-#include <yajl/yajl_parse.h>
+#include <stdio.h>
 
 #include "read/chrome.h"
 #include "read/decimal.h"
 #include "support/text.h"
 
-enum scope {
-	SCOPE_FILE,
-	SCOPE_ROOT,
-	SCOPE_EVENTS,
-	SCOPE_EVENT,
-	SCOPE_ID2,
-	SCOPE_ARGS,
-	SCOPE_NESTED, /* inside an argument's value */
-	SCOPE_METADATA,
-	SCOPE_SUMMARY,
-	SCOPE_SAMPLES,
-	SCOPE_IGNORED,
-};
+#define LOOKAHEAD 64
 
-struct syntax {
+struct walk {
 	struct chrome *chrome;
-	yajl_handle parser;
-	yajl_gen nested;
-	enum scope scopes[CHROME_MAX_DEPTH + 1];
-	size_t depth;
-	ARRAY(char) key;
-	uint64_t offset;   /* of the piece being parsed */
-	size_t token_size; /* bytes parsed since the latest token */
-
+	struct json_scanner *scanner;
 	int failure;
+	bool is_astray;
+	bool may_be_cut; /* what led it astray was the input's end, or zeroes that may be that */
 };
 
-static enum scope scope_of(const struct syntax *syntax)
+static void refuse(struct walk *walk, const char *cause)
 {
-	return syntax->scopes[syntax->depth];
+	walk->failure = error_system(walk->chrome->job->error, EBADMSG,
+				     "%s is not a trace that traceprobe reads (%s): give it a .tpr "
+				     "file, Chrome JSON with trace events, or a .cpuprofile",
+				     walk->chrome->name, cause);
 }
 
-static struct traceprobe_text key_of(const struct syntax *syntax)
+static void exceed(struct walk *walk, const char *what, unsigned limit, const char *unit)
 {
-	return (struct traceprobe_text){ syntax->key.items, syntax->key.count };
+	walk->failure = error_system(walk->chrome->job->error, E2BIG,
+				     "%s has %s, at line %" PRIu64 " (byte %" PRIu64
+				     "): the limit is %u %s, so remove that",
+				     walk->chrome->name, what, json_line(walk->scanner),
+				     json_offset(walk->scanner), limit, unit);
 }
 
-static bool key_is(const struct syntax *syntax, struct traceprobe_text key)
+/* Ends the walk at any fault but one of syntax. */
+static bool has_failed(struct walk *walk)
 {
-	return text_equal(key_of(syntax), key);
+	const struct chrome *chrome = walk->chrome;
+	enum json_fault fault = walk->scanner->fault;
+
+	if (walk->failure)
+		return true;
+	if (fault == FAULT_INPUT)
+		walk->failure = -chrome->job->error->errnum;
+	else if (fault == FAULT_DEPTH)
+		exceed(walk, "JSON that is nested too deeply", JSON_MAX_DEPTH, "levels");
+	else if (fault == FAULT_VALUE_SIZE)
+		exceed(walk, "a value that is too long", JSON_MAX_VALUE_MIB, "MiB");
+	else if (fault == FAULT_UNIT_SIZE)
+		exceed(walk, "an event that is too long", JSON_MAX_UNIT_MIB, "MiB");
+	else if (chrome->object.has_too_many_args)
+		exceed(walk, "too many arguments", CHROME_MAX_ARGS, "in an event");
+	else if (chrome->frames.count > CHROME_MAX_FRAMES)
+		exceed(walk, "too many stack frames", CHROME_MAX_FRAMES, "in a file");
+	else if (chrome->profile_frames.count > CHROME_MAX_PROFILE_SAMPLES ||
+		 chrome->profile_deltas.count > CHROME_MAX_PROFILE_SAMPLES)
+		exceed(walk, "too many samples", CHROME_MAX_PROFILE_SAMPLES, "in a CPU profile");
+	else
+		walk->failure = store_check(chrome->store, chrome->job->error);
+	return walk->failure;
 }
 
-/* Returns what stops the parser. */
-static int exceed(struct syntax *syntax, const char *what, int limit, const char *unit)
+void chrome_count_malformed(struct chrome *chrome)
 {
-	syntax->failure = error_system(
-		syntax->chrome->job->error, E2BIG,
-		"%s has %s, after event %" PRIu64 ": the limit is %d %s, so remove that event",
-		syntax->chrome->name, what, syntax->chrome->event_count, limit, unit);
-	return 0;
+	uint64_t count = chrome->left_out[0]++;
+
+	if (count >= CHROME_PLACES)
+		return;
+	chrome->places[count].line = json_line(&chrome->scanner);
+	chrome->places[count].offset = json_offset(&chrome->scanner);
 }
 
-static int check_size(struct syntax *syntax, size_t size)
+/* The unit at the mark is broken at `at`. */
+static void go_astray(struct walk *walk)
 {
-	return size <= (size_t)CHROME_MAX_TOKEN_MIB << 20 ||
-	       exceed(syntax, "a value that is too long", CHROME_MAX_TOKEN_MIB, "MiB");
+	struct json_scanner *scanner = walk->scanner;
+
+	walk->may_be_cut = !*scanner->at;
+	walk->is_astray = true;
+	chrome_count_malformed(walk->chrome);
+	scanner->at = scanner->mark + (scanner->mark < scanner->end);
 }
 
-static struct traceprobe_text nested_text(const struct syntax *syntax)
+/* Whether a list of events ends here, and a member that we know of follows it. */
+static bool is_at_next_member(struct json_scanner *scanner)
 {
-	const unsigned char *data;
-	size_t size;
+	static const char *const keys[] = { "metadata",	 "stackFrames",	    "samples",
+					    "otherData", "displayTimeUnit", "beginningOfTime" };
+	const char *at;
 
-	yajl_gen_get_buf(syntax->nested, &data, &size);
-	return (struct traceprobe_text){ (const char *)data, size };
+	json_want(scanner, LOOKAHEAD);
+	at = scanner->at + 1 + strspn(scanner->at + 1, " \t\r\n,");
+	for (size_t i = 0; *at == '"' && i < COUNT_OF(keys); i++)
+		if (!strncmp(at + 1, keys[i], strlen(keys[i])))
+			return true;
+	return false;
 }
 
-static void add_nested(struct syntax *syntax, const struct chrome_value *value)
+/*
+ * Moves on to what may be an event or the list's end. True if it stands where an event would: at
+ * the start of a line, or after "},".
+ */
+static bool seek_event(struct json_scanner *scanner, bool is_in_trace)
 {
-	if (value->type == CHROME_STRING)
-		yajl_gen_string(syntax->nested, (const unsigned char *)value->text.data,
-				value->text.size);
-	else /* This copies any text as it is. */
-		yajl_gen_number(syntax->nested, value->text.data, value->text.size);
+	char last = 0, before = 0;
+
+	for (json_want(scanner, 1); scanner->at < scanner->end; json_want(scanner, 1)) {
+		char next = *scanner->at;
+
+		if (next == '{' || (next == ']' && is_in_trace && is_at_next_member(scanner)))
+			break;
+		scanner->at++;
+		if (next == '\n' || (uint8_t)next > ' ') {
+			before = last;
+			last = next;
+		}
+	}
+	return last == '\n' || (last == ',' && before == '}');
 }
 
-static void set_root_member(struct syntax *syntax, const struct chrome_value *value)
+static void object_scan(struct walk *walk, unsigned depth, bool may_be_trace)
 {
-	struct chrome *chrome = syntax->chrome;
+	do {
+		walk->scanner->depth = depth;
+		chrome_scan_object(walk->chrome, may_be_trace);
+	} while (json_retry(walk->scanner));
+}
 
-	if (key_is(syntax, TEXT("beginningOfTime"))) {
-		decimal_to_ns(value->text, &chrome->beginning_ns);
-	} else if (key_is(syntax, TEXT("systemTraceEvents"))) {
-		if (value->type == CHROME_STRING && value->text.size)
-			warnings_add(&chrome->job->warnings,
-				     "%s: left out the ftrace text in \"systemTraceEvents\"",
-				     chrome->name);
-	} else {
-		chrome_set_field(chrome, key_of(syntax), value);
+static void event_take(struct walk *walk, bool is_in_place)
+{
+	const struct chrome_object *object = &walk->chrome->object;
+
+	if (!walk->is_astray && !walk->scanner->fault) {
+		chrome_add_event(walk->chrome);
+	} else if (walk->scanner->fault && (!walk->is_astray || is_in_place)) {
+		go_astray(walk);
+	} else if (walk->scanner->fault) {
+		walk->scanner->at = walk->scanner->mark + 1;
+	} else if (chrome_phase(object) == 'M' ||
+		   (chrome_phase(object) && chrome_field(object, FIELD_TS)->type)) {
+		walk->is_astray = walk->may_be_cut = false;
+		chrome_add_event(walk->chrome);
 	}
 }
 
-static int take_value(struct syntax *syntax, const struct chrome_value *value)
+/* Reads events up to the list's closing bracket. False if the input ends first. */
+static bool events_read(struct walk *walk, unsigned depth)
 {
-	struct chrome *chrome = syntax->chrome;
+	struct json_scanner *scanner = walk->scanner;
 
-	syntax->token_size = 0;
-	if (!check_size(syntax, value->text.size))
-		return 0;
-	switch (scope_of(syntax)) {
-	case SCOPE_EVENT:
-		chrome_set_field(chrome, key_of(syntax), value);
-		return 1;
-	case SCOPE_ARGS:
-		chrome_add_arg(chrome, key_of(syntax), value);
-		return chrome->event.entry.arg_count <= CHROME_MAX_ARGS ||
-		       exceed(syntax, "too many arguments", CHROME_MAX_ARGS, "in an event");
-	case SCOPE_NESTED:
-		add_nested(syntax, value);
-		return check_size(syntax, nested_text(syntax).size);
-	case SCOPE_ID2:
-		chrome_set_id(chrome, value, key_is(syntax, TEXT("local")));
-		return 1;
-	case SCOPE_ROOT:
-		set_root_member(syntax, value);
-		return 1;
-	case SCOPE_SUMMARY:
-		chrome_set_summary(chrome, key_of(syntax), value);
-		return 1;
-	case SCOPE_EVENTS:
-		chrome->left_out[0]++;
-		return 1;
-	default:
-		return scope_of(syntax) != SCOPE_FILE;
+	while (!has_failed(walk)) {
+		bool is_in_place = walk->is_astray && seek_event(scanner, depth > 1);
+		int next = json_mark(scanner);
+
+		if (next == EOF)
+			break;
+		if (next == '{') {
+			object_scan(walk, depth, false);
+			if (!has_failed(walk))
+				event_take(walk, is_in_place);
+		} else if (next == ',' || (next == ']' && depth)) {
+			scanner->at++;
+			walk->is_astray = walk->may_be_cut = false;
+			if (next == ']')
+				return true;
+		} else if (next == '[' && !depth) {
+			return true;
+		} else {
+			go_astray(walk);
+		}
 	}
+	return false;
 }
 
-static int on_null(void *syntax)
-{
-	return take_value(syntax, &(struct chrome_value){ CHROME_NULL, TEXT("null") });
-}
+enum list {
+	LIST_FRAMES,
+	LIST_NODES,
+	LIST_SAMPLES,
+	LIST_DELTAS,
+	LIST_METADATA,
+};
 
-static int on_boolean(void *syntax, int truth)
+static void summary_scan(struct chrome *chrome)
 {
-	return take_value(syntax, &(struct chrome_value){ CHROME_BOOL,
-							  truth ? TEXT("true") : TEXT("false") });
-}
+	struct json_scanner *scanner = &chrome->scanner;
+	struct traceprobe_text key;
+	struct json_value value;
 
-static int on_number(void *syntax, const char *text, size_t size)
-{
-	return take_value(syntax, &(struct chrome_value){ CHROME_NUMBER, { text, size } });
-}
-
-static int on_string(void *syntax, const unsigned char *text, size_t size)
-{
-	return take_value(syntax,
-			  &(struct chrome_value){ CHROME_STRING, { (const char *)text, size } });
-}
-
-static int on_key(void *context, const unsigned char *text, size_t size)
-{
-	struct syntax *syntax = context;
-
-	if (scope_of(syntax) == SCOPE_NESTED)
-		return on_string(syntax, text, size);
-	syntax->token_size = 0;
-	if (!ARRAY_RESERVE(syntax->key, size + 1)) {
-		syntax->failure = error_no_memory(syntax->chrome->job->error);
-		return 0;
+	if (!json_key(scanner, &key))
+		return;
+	if (!text_equal(key, TEXT("traceprobe")) || !json_enter(scanner, '{')) {
+		json_value(scanner, &value);
+		return;
 	}
-	memcpy(syntax->key.items, text, size);
-	syntax->key.count = size;
-	return 1;
+	while (json_next_key(scanner, &key) && json_value(scanner, &value))
+		if (scanner->at != scanner->end)
+			chrome_set_summary(chrome,
+					   (struct traceprobe_arg){ key, TRACEPROBE_TYPE_STRING,
+								    .value.text = value.text });
 }
 
-static enum scope scope_of_object(const struct syntax *syntax)
+static void item_take(struct walk *walk, enum list list)
 {
-	switch (scope_of(syntax)) {
-	case SCOPE_FILE:
-		return SCOPE_ROOT;
-	case SCOPE_EVENTS:
-		return SCOPE_EVENT;
-	case SCOPE_ROOT:
-	case SCOPE_EVENT:
-		if (key_is(syntax, TEXT("args")))
-			return SCOPE_ARGS;
-		if (key_is(syntax, TEXT("id2")))
-			return SCOPE_ID2;
-		return key_is(syntax, TEXT("metadata")) ? SCOPE_METADATA : SCOPE_IGNORED;
-	case SCOPE_METADATA:
-		return key_is(syntax, TEXT("traceprobe")) ? SCOPE_SUMMARY : SCOPE_IGNORED;
-	default:
-		return SCOPE_IGNORED;
+	struct json_scanner *scanner = walk->scanner;
+	struct chrome *chrome = walk->chrome;
+	struct json_value value = { 0 };
+
+	if (list == LIST_SAMPLES && *scanner->at == '{') {
+		object_scan(walk, 2, false);
+		chrome->object.fields[FIELD_PH] = (struct json_value){ VALUE_STRING, TEXT("P") };
+		chrome->object.present |= 1 << FIELD_PH;
+		if (!scanner->fault)
+			chrome_add_event(chrome);
+		return;
 	}
+	do {
+		scanner->depth = 2;
+		if (list == LIST_FRAMES)
+			chrome_scan_frame(chrome);
+		else if (list == LIST_NODES)
+			chrome_scan_node(chrome);
+		else if (list == LIST_METADATA)
+			summary_scan(chrome);
+		else
+			json_value(scanner, &value);
+	} while (json_retry(scanner));
+	if (value.type && !scanner->fault)
+		chrome_add_profile_value(chrome, &value, list == LIST_DELTAS);
 }
 
-static enum scope scope_of_array(const struct syntax *syntax)
+/* Reads an array or object of any size, an item at a time. False if it is broken or cut. */
+static bool list_read(struct walk *walk, enum list list)
 {
-	enum scope outer = scope_of(syntax);
+	struct json_scanner *scanner = walk->scanner;
+	char closer = *scanner->at++ == '[' ? ']' : '}';
 
-	if (outer == SCOPE_FILE || (outer == SCOPE_ROOT && key_is(syntax, TEXT("traceEvents"))))
-		return SCOPE_EVENTS;
-	return outer == SCOPE_ROOT && key_is(syntax, TEXT("samples")) ? SCOPE_SAMPLES
-								      : SCOPE_IGNORED;
-}
-
-static int enter(struct syntax *syntax, enum scope scope, yajl_gen_status (*open)(yajl_gen))
-{
-	enum scope outer = scope_of(syntax);
-
-	syntax->token_size = 0;
-	if (syntax->depth == CHROME_MAX_DEPTH)
-		return exceed(syntax, "JSON that is nested too deeply", CHROME_MAX_DEPTH, "levels");
-	if (outer == SCOPE_ARGS || outer == SCOPE_NESTED) {
-		scope = SCOPE_NESTED;
-		open(syntax->nested);
+	for (int next;
+	     !has_failed(walk) && !scanner->fault && (next = json_mark(scanner)) != EOF;) {
+		if (next != ',' && next != closer)
+			item_take(walk, list);
+		else if (*scanner->at++ == closer)
+			return true;
 	}
-	if (scope == SCOPE_EVENT || scope == SCOPE_ROOT)
-		syntax->chrome->event = (struct chrome_event){ 0 };
-	syntax->chrome->left_out['P'] += outer == SCOPE_SAMPLES;
-	syntax->chrome->left_out[0] += outer == SCOPE_EVENTS && scope != SCOPE_EVENT;
-	syntax->chrome->trace_count += scope == SCOPE_EVENTS;
-	syntax->scopes[++syntax->depth] = scope;
-	return 1;
+	return false;
 }
 
-static int leave(struct syntax *syntax, yajl_gen_status (*close)(yajl_gen))
+static bool time_read(struct json_scanner *scanner, int64_t *ns)
 {
-	enum scope scope = syntax->scopes[syntax->depth--];
-	int result;
+	struct json_value value;
 
-	syntax->token_size = 0;
-	if (scope == SCOPE_EVENT || (scope == SCOPE_ROOT && syntax->chrome->event.phase))
-		chrome_end_event(syntax->chrome);
-	if (scope != SCOPE_NESTED)
-		return 1;
-	close(syntax->nested);
-	if (scope_of(syntax) == SCOPE_NESTED)
-		return 1;
-	result = take_value(syntax, &(struct chrome_value){ CHROME_NESTED, nested_text(syntax) });
-	yajl_gen_clear(syntax->nested);
-	yajl_gen_reset(syntax->nested, NULL);
-	return result;
+	do
+		json_value(scanner, &value);
+	while (json_retry(scanner));
+	if (!scanner->fault && !chrome_read_time(&value, ns))
+		*ns = 0;
+	return !scanner->fault;
 }
 
-static int on_object(void *syntax)
+/* The member whose key is at the mark. False if it is broken or cut. */
+static bool member_read(struct walk *walk)
 {
-	return enter(syntax, scope_of_object(syntax), yajl_gen_map_open);
-}
-
-static int on_object_end(void *syntax)
-{
-	return leave(syntax, yajl_gen_map_close);
-}
-
-static int on_array(void *syntax)
-{
-	return enter(syntax, scope_of_array(syntax), yajl_gen_array_open);
-}
-
-static int on_array_end(void *syntax)
-{
-	return leave(syntax, yajl_gen_array_close);
-}
-
-static int start_parser(struct syntax *syntax)
-{
-	static const yajl_callbacks callbacks = {
-		.yajl_null = on_null,
-		.yajl_boolean = on_boolean,
-		.yajl_number = on_number,
-		.yajl_string = on_string,
-		.yajl_start_map = on_object,
-		.yajl_map_key = on_key,
-		.yajl_end_map = on_object_end,
-		.yajl_start_array = on_array,
-		.yajl_end_array = on_array_end,
+	static const struct {
+		const char *key;
+		char bracket;
+	} lists[] = {
+		[LIST_FRAMES] = { "stackFrames", '{' }, [LIST_NODES] = { "nodes", '[' },
+		[LIST_SAMPLES] = { "samples", '[' },	[LIST_DELTAS] = { "timeDeltas", '[' },
+		[LIST_METADATA] = { "metadata", '{' },
 	};
+	struct json_scanner *scanner = walk->scanner;
+	struct chrome *chrome = walk->chrome;
+	struct traceprobe_text text;
+	char key[LOOKAHEAD];
+	int next;
 
-	if (syntax->parser)
-		yajl_free(syntax->parser);
-	syntax->depth = 0;
-	syntax->parser = yajl_alloc(&callbacks, NULL, syntax);
-	if (!syntax->parser)
-		return error_no_memory(syntax->chrome->job->error);
-	yajl_config(syntax->parser, yajl_allow_multiple_values, 1);
-	yajl_config(syntax->parser, yajl_dont_validate_strings, 1);
-	return 0;
-}
-
-/* Tools that write a comma after every event end with ",]". A new parser takes over from there. */
-static int skip_last_comma(struct syntax *syntax)
-{
-	const char *opening = syntax->depth == 1 ? "[]" : "{\"traceEvents\":[]";
-	int result = start_parser(syntax);
-
-	syntax->chrome->trace_count--;
-	if (!result)
-		yajl_parse(syntax->parser, (const unsigned char *)opening, strlen(opening));
-	return result;
-}
-
-static int refuse(const struct chrome *chrome, const char *cause)
-{
-	return error_system(chrome->job->error, EBADMSG,
-			    "%s is not a trace that traceprobe reads (%s): give it a .tpr file, or "
-			    "Chrome JSON with trace events",
-			    chrome->name, cause);
-}
-
-static int refuse_syntax(struct syntax *syntax)
-{
-	struct chrome *chrome = syntax->chrome;
-	unsigned char *text;
-	const char *cause;
-
-	if (!chrome->event_count && scope_of(syntax) != SCOPE_EVENT &&
-	    scope_of(syntax) != SCOPE_ARGS)
-		return refuse(chrome, syntax->depth ? "its JSON is broken before any event"
-						    : "it does not begin with [ or {");
-	text = yajl_get_error(syntax->parser, 0, NULL, 0);
-	cause = text && syntax->depth ? (const char *)text : "text after the trace's end";
-	error_system(chrome->job->error, EBADMSG,
-		     "%s is not valid JSON near byte %" PRIu64 ", after event %" PRIu64
-		     " (%.*s): mend it, or cut the file there",
-		     chrome->name, syntax->offset, chrome->event_count, (int)strcspn(cause, "\n"),
-		     cause);
-	yajl_free_error(syntax->parser, text);
-	return -EBADMSG;
-}
-
-/* Returns 1 to ask for more. */
-static int parse_piece(struct syntax *syntax, const char *text, size_t size)
-{
-	syntax->token_size += size;
-	while (yajl_parse(syntax->parser, (const unsigned char *)text, size) != yajl_status_ok) {
-		size_t used = yajl_get_bytes_consumed(syntax->parser);
-		int result;
-
-		syntax->offset += used;
-		if (syntax->failure)
-			return syntax->failure;
-		if (scope_of(syntax) != SCOPE_EVENTS || !used || text[used - 1] != ']')
-			return refuse_syntax(syntax);
-		result = skip_last_comma(syntax);
-		if (result < 0)
-			return result;
-		text += used;
-		size -= used;
+	do
+		json_key(scanner, &text);
+	while (json_retry(scanner));
+	if (scanner->fault)
+		return false;
+	snprintf(key, sizeof(key), "%.*s", (int)text.size, text.data);
+	next = json_mark(scanner);
+	if (next == '[' && !strcmp(key, "traceEvents")) {
+		scanner->at++;
+		chrome->trace_count++;
+		return events_read(walk, 2);
 	}
-	syntax->offset += size;
-	if (syntax->chrome->store->exhausted)
-		return error_no_memory(syntax->chrome->job->error);
-	return check_size(syntax, syntax->token_size) ?: syntax->failure;
+	for (size_t list = 0; list < COUNT_OF(lists); list++)
+		if (next == lists[list].bracket && !strcmp(key, lists[list].key))
+			return list_read(walk, list);
+	if (!strcmp(key, "beginningOfTime"))
+		return time_read(scanner, &chrome->beginning_ns);
+	if (!strcmp(key, "startTime"))
+		return time_read(scanner, &chrome->profile_start_ns);
+	json_want(scanner, 2);
+	if (next == '"' && scanner->at[1] != '"' && !strcmp(key, "systemTraceEvents"))
+		warnings_add(&chrome->job->warnings,
+			     "%s: left out the ftrace text in \"systemTraceEvents\"", chrome->name);
+	json_skip(scanner);
+	return true;
 }
 
-static int parse_input(struct syntax *syntax, struct input *input)
+/* The object at the mark, which holds a trace. */
+static void trace_read(struct walk *walk)
 {
-	struct chrome *chrome = syntax->chrome;
-	const char *text;
-	long size;
+	struct json_scanner *scanner = walk->scanner;
 
-	while ((size = input_read_text(input, &text)) > 0) {
-		/* After a power failure, a file system can leave zeroes where the end should be. */
-		size_t length = strnlen(text, (size_t)size);
-		int result = parse_piece(syntax, text, length);
+	scanner->at = scanner->mark + 1;
+	for (int next; (next = json_mark(scanner)) != EOF;) {
+		if (next == ',' || next == '}') {
+			if (*scanner->at++ == '}')
+				return;
+		} else if (!member_read(walk)) {
+			break;
+		}
+	}
+	if (has_failed(walk) || walk->is_astray)
+		return;
+	if (scanner->at == scanner->end || !*scanner->at) {
+		walk->chrome->is_cut = true;
+		scanner->at = scanner->end;
+	} else if (!walk->chrome->event_count && !walk->chrome->trace_count) {
+		refuse(walk, "its JSON is broken before any event");
+	} else {
+		go_astray(walk);
+	}
+}
 
-		if (result < 0)
-			return result;
-		if (length == (size_t)size)
+static void file_read(struct walk *walk)
+{
+	struct json_scanner *scanner = walk->scanner;
+	struct chrome *chrome = walk->chrome;
+
+	for (int next; !has_failed(walk) && (next = json_mark(scanner)) != EOF;) {
+		if (next == '[' && !walk->is_astray) {
+			scanner->at++;
+			chrome->trace_count++;
+			/* The format lets this one stay open. */
+			events_read(walk, 1);
 			continue;
-		if (!chrome->event_count && syntax->offset == 1)
-			return error_system(chrome->job->error, EBADMSG,
-					    "%s looks like UTF-16 with no BOM: save it as UTF-8",
-					    chrome->name);
-		chrome->is_cut = !chrome->trace_count;
-		break;
+		}
+		if (next == '{' && !walk->is_astray) {
+			object_scan(walk, 0, true);
+			if (chrome->object.is_trace || scanner->fault == FAULT_UNIT_SIZE) {
+				trace_read(walk);
+				continue;
+			}
+			scanner->at = scanner->mark;
+		}
+		if (!has_failed(walk))
+			events_read(walk, 0);
 	}
-	if (size < 0)
-		return (int)size;
+}
+
+int chrome_parse(struct chrome *chrome)
+{
+	struct walk walk = { chrome, .scanner = &chrome->scanner };
+	int first = json_mark(walk.scanner);
+
+	json_want(walk.scanner, 2);
+	if (has_failed(&walk))
+		return walk.failure;
+	if (first != '[' && first != '{')
+		refuse(&walk, "it does not begin with [ or {");
+	else if (walk.scanner->end - walk.scanner->at > 1 && !walk.scanner->at[1])
+		return error_system(chrome->job->error, EBADMSG,
+				    "%s looks like UTF-16 with no BOM: save it as UTF-8",
+				    chrome->name);
+	file_read(&walk);
+	chrome_add_profile(chrome);
+	if (has_failed(&walk))
+		return walk.failure;
+	chrome->left_out[0] -= walk.may_be_cut;
 	if (!chrome->event_count && (!chrome->trace_count || chrome->left_out[0]))
-		return refuse(chrome, "it has no events");
-	if (chrome->trace_count > 1)
+		refuse(&walk, "it has no events");
+	else if (chrome->trace_count > 1)
 		return error_system(
 			chrome->job->error, EBADMSG,
 			"%s holds several traces, one after another: give them to convert as separate files",
 			chrome->name);
-	chrome->is_cut |= syntax->depth || chrome->awaits_end || input_is_cut(input);
-	return 0;
-}
-
-int chrome_parse(struct chrome *chrome, struct input *input)
-{
-	struct syntax syntax = { .chrome = chrome, .nested = yajl_gen_alloc(NULL) };
-	int result;
-
-	if (!syntax.nested)
-		return error_no_memory(chrome->job->error);
-	result = start_parser(&syntax) ?: parse_input(&syntax, input);
-	if (syntax.parser)
-		yajl_free(syntax.parser);
-	yajl_gen_free(syntax.nested);
-	free(syntax.key.items);
-	return result;
+	chrome->is_cut |=
+		walk.may_be_cut || chrome->awaits_end || input_is_cut(walk.scanner->input);
+	return walk.failure;
 }

@@ -1,9 +1,10 @@
 #include "read/input.h"
 
+#include <endian.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistr.h>
 #include <zlib.h>
 
 #include "decode/capture.h"
@@ -20,9 +21,8 @@ struct input {
 	const char *name;
 	int fd;
 	uint64_t size; /* 0 for a pipe */
-	bool gzip, in_member, utf16;
+	bool gzip, in_member, utf16, big_endian;
 	z_stream inflater;
-	iconv_t converter;
 	size_t pending; /* bytes at the start of `plain` that have yet to be handed on */
 	unsigned char packed[PIECE_SIZE];
 	char plain[PIECE_SIZE];
@@ -127,16 +127,6 @@ static int start_gzip(struct input *input)
 	return fill(input, CAPTURE_MAGIC_SIZE);
 }
 
-static int start_utf16(struct input *input)
-{
-	input->converter = iconv_open("UTF-8", "UTF-16");
-	input->utf16 = (intptr_t)input->converter != -1;
-	if (!input->utf16)
-		return error_system(input->job->error, errno,
-				    "cannot read %s as UTF-16 (%m): save it as UTF-8", input->name);
-	return 0;
-}
-
 /* Reads no further than a capture's magic, since the capture's reader goes on from there. */
 static int recognise(struct input *input)
 {
@@ -146,9 +136,11 @@ static int recognise(struct input *input)
 		result = start_gzip(input);
 	if (result)
 		return result;
-	if (begins(input, TEXT("\xff\xfe")) || begins(input, TEXT("\xfe\xff")))
-		return start_utf16(input);
-	if (begins(input, TEXT("\xef\xbb\xbf")))
+	input->big_endian = begins(input, TEXT("\xfe\xff"));
+	input->utf16 = input->big_endian || begins(input, TEXT("\xff\xfe"));
+	if (input->utf16)
+		consume(input, 2);
+	else if (begins(input, TEXT("\xef\xbb\xbf")))
 		consume(input, 3);
 	if (!input->pending)
 		return error_system(input->job->error, ENODATA,
@@ -198,8 +190,6 @@ void input_close(struct input *input)
 		return;
 	if (input->gzip)
 		inflateEnd(&input->inflater);
-	if (input->utf16)
-		iconv_close(input->converter);
 	cleanup_fd(&input->fd);
 	free(input);
 }
@@ -243,14 +233,28 @@ int input_capture_fd(struct input *input)
 /* A character that is split between two pieces stays pending. */
 static long convert_utf16(struct input *input)
 {
-	char *from = input->plain, *to = input->converted;
-	size_t left = input->pending, room = sizeof(input->converted);
+	uint8_t *to = (uint8_t *)input->converted;
+	size_t at = 0;
 
-	if (iconv(input->converter, &from, &left, &to, &room) == (size_t)-1 && errno == EILSEQ)
-		return error_system(input->job->error, EILSEQ,
-				    "%s is not valid UTF-16: save it as UTF-8", input->name);
-	consume(input, input->pending - left);
-	return to - input->converted;
+	for (int count; at + 2 <= input->pending; at += 2 * (size_t)count) {
+		size_t known = at + 4 <= input->pending ? 2 : 1;
+		uint16_t units[2] = { 0 };
+		ucs4_t point;
+
+		memcpy(units, input->plain + at, 2 * known);
+		for (size_t i = 0; i < known; i++)
+			units[i] = input->big_endian ? be16toh(units[i]) : le16toh(units[i]);
+		count = u16_mbtoucr(&point, units, known);
+		if (count == -2)
+			break;
+		if (count < 0)
+			return error_system(input->job->error, EILSEQ,
+					    "%s is not valid UTF-16: save it as UTF-8",
+					    input->name);
+		to += u8_uctomb(to, point, 4);
+	}
+	consume(input, at);
+	return (char *)to - input->converted;
 }
 
 long input_read_text(struct input *input, const char **text)

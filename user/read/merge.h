@@ -4,8 +4,7 @@
 #include "read/source.h"
 
 /*
- * Opens and plays each path into `merged->store`. The sites of its events belong to `parts`, one
- * for each path, so the caller closes those last.
+ * Opens one source for the paths, which end with NULL. Several are merged into a store, and so is
+ * one whose spans have yet to be nested. After a failure the source must still be closed.
  */
-int merge_inputs(const char *const *paths, struct source *parts, struct source *merged,
-		 const struct job *job);
+int merge_open(struct source *source, const char *const *paths, const struct job *job);

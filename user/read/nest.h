@@ -1,11 +1,10 @@
-/* Makes the spans of a store nest, as viewers need them to. */
+/* Plays a store: makes its spans nest, as viewers need them to, and gives them their ids. */
 #pragma once
 
 #include "read/store.h"
 
 /*
- * Afterwards, span edges and instants strictly increase on each thread, and no two spans partly
- * overlap. `name` is for the warning about those that did. `order` is left sorted by the
- * times at which the entries began.
+ * Delivers the events in order of completion, once. Span edges and instants then strictly increase
+ * on each thread, and no two spans partly overlap.
  */
-int store_nest(struct store *store, const char *name, const struct job *job);
+int store_play(struct store *store, struct sink *sink, const struct job *job);

@@ -49,6 +49,7 @@ static int open_draft(struct replacement *output, mode_t mode)
 		     clock_now()) < 0)
 		return -1;
 	draft = made;
+	mode &= ~output->denied;
 	if (!output->is_folder)
 		fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	else
@@ -68,7 +69,7 @@ static int open_over(struct replacement *output, const char *path, const struct 
 	output->path = realpath(path, NULL);
 	fd = output->path ? open_draft(output, S_IRWXU) : -1;
 	if (fd >= 0 && (!fchown(fd, old->st_uid, old->st_gid) || errno == EPERM))
-		fchmod(fd, old->st_mode & ACCESSPERMS);
+		fchmod(fd, old->st_mode & ACCESSPERMS & ~output->denied);
 	return fd;
 }
 

@@ -1,13 +1,16 @@
 /* An output that is written beside its path, and replaces what is there only once it is whole. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "write/format.h"
 
 /* A zeroed one holds nothing. A pipe, a device or "-" is written directly. */
 struct replacement {
 	struct destination destination;
 	char *path;
-	char *draft; /* NULL if it is written directly */
+	char *draft;   /* NULL if it is written directly */
+	mode_t denied; /* permissions that it must not have */
 	bool is_open, is_folder;
 };
 

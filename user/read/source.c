@@ -2,6 +2,7 @@
 
 #include "read/capture_reader.h"
 #include "read/chrome.h"
+#include "read/nest.h"
 #include "support/cleanup.h"
 
 int source_open(struct source *source, const char *path, const struct job *job)
@@ -16,7 +17,8 @@ int source_open(struct source *source, const char *path, const struct job *job)
 			return fd;
 		source->capture = capture_open(fd, input_name(path), &job->warnings, job->error);
 	} else {
-		source->store = chrome_read(source->input, input_name(path), job);
+		source->chrome = chrome_read(source->input, input_name(path), job);
+		source->store = source->chrome ? source->chrome->store : NULL;
 		input_close(TAKE(source->input, NULL));
 	}
 	return source->capture || source->store ? 0 : -job->error->errnum;
@@ -49,6 +51,8 @@ void source_close(struct source *source)
 	if (source->capture)
 		capture_close(source->capture);
 	input_close(source->input);
-	store_free(source->store);
+	if (!source->chrome)
+		store_free(source->store);
+	chrome_free(source->chrome);
 	*source = (struct source){ 0 };
 }

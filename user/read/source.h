@@ -1,4 +1,4 @@
-/* Where events come from: a capture, which streams, or a store, which is in memory. */
+/* Where events come from: a capture, which streams, or a store, which is sorted first. */
 #pragma once
 
 #include "read/input.h"
@@ -8,7 +8,8 @@
 struct source {
 	struct input *input;
 	struct capture *capture;
-	struct store *store;
+	struct chrome *chrome;
+	struct store *store; /* that one's, or a merge's */
 };
 
 /* After a failure the source must still be closed. */

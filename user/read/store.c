@@ -2,87 +2,130 @@
 
 #include <sys/param.h>
 
-#include "decode/packed.h"
+#include "decode/span_ids.h"
 #include "support/cleanup.h"
-#include "write/content.h"
+#include "support/scratch.h"
+#include "support/text.h"
 
-#define EVENTS_PER_FLUSH 65536
+/* By time, and then the outer of two spans first, or the fuller of two copies of a flow's point. */
+static bool event_precedes(const struct entry *a, const struct entry *b, const void *context)
+{
+	const struct store *store = context;
+
+	if (a->time_ns != b->time_ns)
+		return a->time_ns < b->time_ns;
+	if (a->thread != b->thread)
+		return a->thread < b->thread;
+	if (a->duration_ns != b->duration_ns)
+		return a->duration_ns > b->duration_ns;
+	if (store->has_copies && a->kind != b->kind && !a->duration_ns)
+		return a->kind > b->kind;
+	return a->duration_ns && store->threads.items[a->thread].inner_first
+		       ? a->number > b->number
+		       : a->number < b->number;
+}
+
+static bool unready_precedes(const struct entry *a, const struct entry *b, const void *unused)
+{
+	(void)unused;
+	if (a->pair != b->pair)
+		return a->pair < b->pair;
+	return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->number < b->number;
+}
 
 static uint32_t number_of(struct store *store, struct numbering *table, const void *bytes,
 			  size_t size)
 {
 	uint32_t number = 0;
 
-	store->exhausted |= !numbering_add(table, bytes, size, &number);
+	if (!numbering_add(table, bytes, size, &number))
+		store->errnum = ENOMEM;
 	return number;
 }
 
 static uint32_t look_up_thread(struct store *store, int32_t pid, int32_t tid)
 {
 	const int32_t key[] = { pid, tid };
-	uint32_t number = number_of(store, &store->thread_ids, key, sizeof(key)), process;
+	uint32_t number =
+		store->errnum ? 0 : number_of(store, &store->thread_ids, key, sizeof(key));
+	struct store_thread thread = { .thread = { pid, tid, number + 1, .name = TEXT("") },
+				       .latest_begin_ns = INT64_MIN,
+				       .latest_end_ns = INT64_MIN };
 
 	if (number < store->threads.count)
 		return number;
-	process = number_of(store, &store->pids, &pid, sizeof(pid));
-	if (store->exhausted || !ARRAY_RESERVE(store->process_names, (size_t)process + 1) ||
-	    !ARRAY_PUSH(store->threads, (struct store_thread){ .thread = { pid, tid, number + 1,
-									   TEXT(""), TEXT("") },
-							       .process = process,
-							       .latest_begin_ns = INT64_MIN,
-							       .latest_end_ns = INT64_MIN })) {
-		store->exhausted = true;
-		return 0;
-	}
-	return number;
+	thread.process = number_of(store, &store->pids, &pid, sizeof(pid));
+	if (number > STORE_MAX_THREADS)
+		store->errnum = E2BIG;
+	else if (!ARRAY_RESERVE(store->processes, (size_t)thread.process + 1) ||
+		 !ARRAY_PUSH(store->threads, thread))
+		store->errnum = ENOMEM;
+	return store->errnum ? 0 : number;
 }
 
-struct store *store_new(void)
+struct store *store_new(const char *name)
 {
 	struct store *store = calloc(1, sizeof(*store));
 
 	if (!store)
 		return NULL;
-	/* Number 0 of everything exists from the start, to stand in when memory runs out. */
-	number_of(store, &store->texts, "", 0);
+	store->name = name;
+	store->events = (struct sorter){ event_precedes, .context = store };
+	store->unready.precedes = unready_precedes;
+	store->first_ns = INT64_MAX;
+	store->last_ns = INT64_MIN;
 	look_up_thread(store, 0, 0);
-	if (store->exhausted || !ARRAY_RESERVE(store->bytes, 1) || !ARRAY_RESERVE(store->args, 1)) {
-		store_free(store);
-		return NULL;
-	}
-	return store;
+	if (!store->errnum)
+		return store;
+	store_free(store);
+	return NULL;
+}
+
+static void text_free(struct traceprobe_text text)
+{
+	if (text.size)
+		free((char *)text.data);
 }
 
 void store_free(struct store *store)
 {
 	if (!store)
 		return;
-	free(store->entries.items);
-	free(store->args.items);
-	free(store->bytes.items);
+	sorter_free(&store->events);
+	sorter_free(&store->unready);
+	ARRAY_EACH(thread, store->threads)
+		text_free(thread->thread.name);
+	for (size_t i = 0; i < store->processes.capacity; i++) {
+		text_free(store->processes.items[i].name);
+		text_free(store->processes.items[i].cgroup);
+		text_free(store->processes.items[i].container_id);
+	}
+	ARRAY_EACH(site, store->sites)
+		free(*site);
 	free(store->threads.items);
-	free(store->process_names.items);
+	free(store->processes.items);
 	free(store->sites.items);
-	free(store->order.items);
-	numbering_free(&store->texts);
 	numbering_free(&store->thread_ids);
 	numbering_free(&store->pids);
+	numbering_free(&store->site_texts);
 	free(store);
 }
 
-uint32_t store_text(struct store *store, struct traceprobe_text text)
+int store_check(const struct store *store, struct traceprobe_error *error)
 {
-	uint32_t *recent;
+	int errnum = store->errnum ?: store->events.errnum ?: store->unready.errnum;
 
-	if (!text.size)
-		return 0;
-	/* A few names and keys come again and again, and this guess is cheaper than a hash. */
-	recent = &store->recent_texts[(text.size * 61 + (size_t)(uint8_t)text.data[0] * 7 +
-				       (uint8_t)text.data[text.size - 1]) %
-				      COUNT_OF(store->recent_texts)];
-	if (!text_equal(store_text_of(store, *recent), text))
-		*recent = number_of(store, &store->texts, text.data, text.size);
-	return *recent;
+	if (errnum == ENOMEM)
+		return error_no_memory(error);
+	if (errnum == E2BIG)
+		return error_system(error, errnum,
+				    "%s has too many threads: the limit is %u, so split it",
+				    store->name, STORE_MAX_THREADS);
+	if (errnum)
+		return error_system(error, errnum,
+				    "cannot sort %s in %s (%s): set TMPDIR to a folder with room",
+				    store->name, scratch_folder(), strerror(errnum));
+	return 0;
 }
 
 uint32_t store_thread(struct store *store, int32_t pid, int32_t tid)
@@ -95,222 +138,144 @@ uint32_t store_thread(struct store *store, int32_t pid, int32_t tid)
 	return *recent;
 }
 
-static void rename_text(struct store *store, struct traceprobe_text *old,
-			struct traceprobe_text name)
+static void text_replace(struct store *store, struct traceprobe_text *old,
+			 struct traceprobe_text text)
 {
-	if (name.size && !text_equal(*old, name))
-		*old = store_text_of(store, store_text(store, name));
-}
+	char *copy;
 
-void store_name_thread(struct store *store, uint32_t thread, struct traceprobe_text name)
-{
-	rename_text(store, &store->threads.items[thread].thread.name, name);
-}
-
-void store_name_process(struct store *store, uint32_t thread, struct traceprobe_text name)
-{
-	uint32_t process = store->threads.items[thread].process;
-
-	rename_text(store, &store->process_names.items[process], name);
-}
-
-static bool push_arg(struct store *store, struct entry *entry, struct entry_arg arg)
-{
-	if (!entry->arg_count && !entry->frame_count)
-		entry->first_arg = (uint32_t)store->args.count;
-	store->exhausted |= store->args.count == UINT32_MAX || !ARRAY_PUSH(store->args, arg);
-	return !store->exhausted;
-}
-
-void store_add_arg(struct store *store, struct entry *entry, struct entry_arg arg)
-{
-	if (entry->arg_count < PACKED_MAX_ARGS)
-		entry->arg_count += push_arg(store, entry, arg);
-}
-
-void store_set_arg(struct store *store, struct entry *entry, struct entry_arg arg)
-{
-	struct entry_arg *args = store->args.items + entry->first_arg;
-
-	for (size_t i = 0; i < entry->arg_count; i++) {
-		if (args[i].key == arg.key) {
-			args[i] = arg;
-			return;
-		}
+	if (!text.size || text_equal(*old, text))
+		return;
+	copy = malloc(text.size);
+	if (!copy) {
+		store->errnum = ENOMEM;
+		return;
 	}
-	store_add_arg(store, entry, arg);
+	text_free(*old);
+	*old = (struct traceprobe_text){ memcpy(copy, text.data, text.size), text.size };
 }
 
-void store_add_frame(struct store *store, struct entry *entry, struct traceprobe_text name)
+void store_name(struct store *store, uint32_t thread, const struct traceprobe_thread *names)
 {
-	if (entry->frame_count < PACKED_MAX_FRAMES)
-		entry->frame_count += push_arg(
-			store, entry, (struct entry_arg){ .key = store_text(store, name) });
+	struct store_process *process =
+		&store->processes.items[store->threads.items[thread].process];
+
+	text_replace(store, &store->threads.items[thread].thread.name, names->name);
+	text_replace(store, &process->name, names->process_name);
+	text_replace(store, &process->cgroup, names->cgroup);
+	text_replace(store, &process->container_id, names->container_id);
 }
 
-void store_reopen_args(struct store *store, struct entry *entry)
+static const char *site_text(struct store *store, const char *text)
 {
-	size_t first = entry->first_arg, count = TAKE(entry->arg_count, 0);
+	uint32_t number = number_of(store, &store->site_texts, text, strlen(text) + 1);
 
-	for (size_t i = 0; i < count; i++)
-		entry->arg_count += push_arg(store, entry, store->args.items[first + i]);
+	return store->errnum ? "" : store->site_texts.texts.items[number].data;
 }
 
-void store_add(struct store *store, const struct entry *entry)
+const struct traceprobe_site *store_site(struct store *store, const struct traceprobe_site *site)
+{
+	struct traceprobe_site *copy = malloc(sizeof(*copy) + 2 * site->arg_count * sizeof(char *));
+	const char **texts;
+
+	if (!copy || !ARRAY_PUSH(store->sites, copy)) {
+		free(copy);
+		store->errnum = ENOMEM;
+		return NULL;
+	}
+	texts = (const char **)(copy + 1);
+	*copy = (struct traceprobe_site){
+		.id = (uint32_t)store->sites.count,
+		.line = site->line,
+		.category = site_text(store, site->category),
+		.name = site_text(store, site->name),
+		.kind = site_text(store, site->kind),
+		.lane = site_text(store, site->lane),
+		.file = site_text(store, site->file),
+		.object = site_text(store, site->object),
+		.arg_count = site->arg_count,
+		.arg_keys = texts,
+		.arg_types = texts + site->arg_count,
+	};
+	for (size_t i = 0; i < site->arg_count; i++) {
+		texts[i] = site_text(store, site->arg_keys[i]);
+		texts[site->arg_count + i] = site_text(store, site->arg_types[i]);
+	}
+	return copy;
+}
+
+static void entry_commit(struct store *store, struct sorter *sorter, struct entry *entry)
 {
 	struct store_thread *thread = &store->threads.items[entry->thread];
+	int64_t end_ns = sorter == &store->events ? entry_end(entry) : entry->time_ns;
 
-	if (entry->kind == TRACEPROBE_EVENT_SPAN) {
-		thread->inner_first |= entry->time_ns < thread->latest_begin_ns &&
-				       entry_end(entry) >= thread->latest_end_ns;
-		thread->latest_begin_ns = entry->time_ns;
+	sorter_commit(sorter);
+	store->latest = entry;
+	thread->latest_end_ns = MAX(thread->latest_end_ns, end_ns);
+	if (sorter != &store->events)
+		return;
+	store->first_ns = MIN(store->first_ns, entry->time_ns);
+	store->last_ns = MAX(store->last_ns, entry->time_ns);
+}
+
+static bool event_has_links(const struct traceprobe_event *event)
+{
+	for (uint32_t i = 0; !event->span_id && i < event->arg_count; i++)
+		if (span_ids_key_matters(event->category, event->args[i].key))
+			return true;
+	return event->span_id;
+}
+
+void store_add(struct store *store, struct sorter *sorter, struct entry entry,
+	       const struct traceprobe_event *event)
+{
+	struct store_thread *thread = &store->threads.items[entry.thread];
+	struct entry *added = sorter_reserve(sorter, packed_bound(event));
+
+	store->latest = NULL;
+	if (!added)
+		return;
+	if (entry.kind == TRACEPROBE_EVENT_SPAN && !entry.number) {
+		thread->inner_first |= entry.time_ns < thread->latest_begin_ns &&
+				       entry_end(&entry) >= thread->latest_end_ns;
+		thread->latest_begin_ns = entry.time_ns;
 	}
-	thread->latest_end_ns = MAX(thread->latest_end_ns, entry_end(entry));
-	store->exhausted |= !ARRAY_PUSH(store->entries, *entry);
+	entry.number = entry.number ?: ++store->count;
+	entry.omits_names = packed_can_omit_names(event);
+	entry.has_links = event_has_links(event);
+	entry.size = (uint32_t)packed_write(event, entry.omits_names, added + 1);
+	*added = entry;
+	store->hits += event->hits;
+	entry_commit(store, sorter, added);
 }
 
-struct entry_arg store_pack_arg(struct store *store, const struct traceprobe_arg *arg)
+void store_move(struct store *store, const struct entry *entry)
 {
-	struct entry_arg packed = { store_text(store, arg->key), arg->type, 0, arg->value.u };
+	struct entry *added = sorter_reserve(&store->events, entry->size);
 
-	if (!arg_has_text(arg))
-		return packed;
-	packed.bits = store->bytes.count;
-	if (!ARRAY_RESERVE(store->bytes, packed.bits + arg->value.text.size)) {
-		store->exhausted = true;
-	} else if (arg->value.text.size) {
-		packed.size = arg->value.text.size;
-		memcpy(store->bytes.items + packed.bits, arg->value.text.data, packed.size);
-		store->bytes.count += packed.size;
+	if (added)
+		entry_commit(store, &store->events, memcpy(added, entry, entry_size(entry)));
+}
+
+static const struct traceprobe_thread *thread_show(struct store *store, uint32_t number)
+{
+	struct store_thread *thread = &store->threads.items[number];
+	const struct store_process *process = &store->processes.items[thread->process];
+
+	if (!thread->thread.process_name.data) {
+		thread->thread.process_name = process->name.size ? process->name : TEXT("");
+		thread->thread.cgroup = process->cgroup.size ? process->cgroup : TEXT("");
+		thread->thread.container_id =
+			process->container_id.size ? process->container_id : TEXT("");
 	}
-	return packed;
+	return &thread->thread;
 }
 
-static inline void unpack_arg(const struct store *store, struct entry_arg arg,
-			      struct traceprobe_arg *out)
+void store_unpack(struct store *store, const struct entry *entry, struct unpacked *out)
 {
-	out->key = store_text_of(store, arg.key);
-	out->type = arg.type;
-	if (arg_has_text(out))
-		out->value.text =
-			(struct traceprobe_text){ store->bytes.items + arg.bits, arg.size };
-	else
-		out->value.u = arg.bits;
-}
-
-struct traceprobe_arg store_unpack_arg(const struct store *store, struct entry_arg arg)
-{
-	struct traceprobe_arg unpacked = { 0 };
-
-	unpack_arg(store, arg, &unpacked);
-	return unpacked;
-}
-
-struct traceprobe_arg store_find_arg(const struct store *store, const struct entry *entry,
-				     struct traceprobe_text key)
-{
-	const struct entry_arg *args = store->args.items + entry->first_arg;
-
-	for (size_t i = 0; i < entry->arg_count; i++)
-		if (text_equal(store_text_of(store, args[i].key), key))
-			return store_unpack_arg(store, args[i]);
-	return (struct traceprobe_arg){ .key = key, .type = TRACEPROBE_TYPE_NULL };
-}
-
-int store_compare(const void *left, const void *right, void *unused)
-{
-	const struct place *a = left, *b = right;
-
-	(void)unused;
-	if (a->time_ns != b->time_ns)
-		return a->time_ns < b->time_ns ? -1 : 1;
-	return (a->entry > b->entry) - (a->entry < b->entry);
-}
-
-bool store_sort(struct store *store, enum sorting sorting,
-		int (*compare)(const void *, const void *, void *), void *context)
-{
-	struct place *order;
-	bool sorted = true;
-	size_t count = 0;
-
-	if (store->exhausted || !ARRAY_RESERVE(store->order, store->entries.count + 1))
-		return false;
-	order = store->order.items;
-	ARRAY_EACH(entry, store->entries) {
-		if (entry->kind == ENTRY_DROPPED || (sorting == SORT_POINTS && entry->duration_ns))
-			continue;
-		order[count] =
-			(struct place){ sorting == SORT_BY_END ? entry_end(entry) : entry->time_ns,
-					entry };
-		sorted &= !count || order[count - 1].time_ns < order[count].time_ns;
-		count++;
-	}
-	store->order.count = count;
-	if (!sorted)
-		qsort_r(order, count, sizeof(*order), compare, context);
-	return true;
-}
-
-static void unpack(const struct store *store, const struct entry *entry, struct unpacked *out)
-{
-	const struct traceprobe_text *texts = store->texts.texts.items;
-	const struct entry_arg *args = store->args.items + entry->first_arg;
-	struct traceprobe_event *event = &out->event;
-
-	*event = (struct traceprobe_event){
-		.kind = entry->kind,
-		.flags = entry->flags,
-		.time_ns = (uint64_t)entry->time_ns,
-		.duration_ns = (uint64_t)entry->duration_ns,
-		.category = texts[entry->category],
-		.name = texts[entry->name],
-		.thread = &store->threads.items[entry->thread].thread,
-		.site = entry->site ? &store->sites.items[entry->site - 1] : NULL,
-		.args = out->args,
-		.arg_count = entry->arg_count,
-		.hits = entry->hits,
-		.end_arg_count = entry->end_arg_count,
-		.frames = out->frames,
-		.frame_count = entry->frame_count,
-	};
-	for (size_t i = 0; i < entry->arg_count; i++)
-		unpack_arg(store, args[i], &out->args[i]);
-	for (size_t i = 0; i < entry->frame_count; i++)
-		out->frames[i] = texts[args[entry->arg_count + i].key];
-	if (entry->kind == TRACEPROBE_EVENT_ASYNC_SPAN)
-		event->end_thread = &store->threads.items[entry->end_thread].thread;
-	if (entry_is_kernel(entry)) {
-		event->state = entry->state;
-		event->cpu = entry->cpu;
-		event->waker_tid = entry->waker_tid;
-	} else {
-		event->id = entry->id;
-	}
-}
-
-int store_play(struct store *store, struct sink *sink, const struct job *job)
-{
-	struct unpacked unpacked;
-
-	if (!store_sort(store, SORT_BY_END, store_compare, NULL))
-		return error_no_memory(job->error);
-	ARRAY_EACH(thread, store->threads) {
-		struct traceprobe_text name = store->process_names.items[thread->process];
-
-		thread->thread.process_name = name.size ? name : TEXT("");
-	}
-	for (size_t i = 0; i < store->order.count;) {
-		int result;
-
-		unpack(store, store->order.items[i++].entry, &unpacked);
-		sink->event(sink, &unpacked.event);
-		if (i % EVENTS_PER_FLUSH)
-			continue;
-		result = sink->flush(sink, job->error)
-				 ?: job_progress(job, "processing", i, store->order.count);
-		if (result < 0)
-			return result;
-	}
-	return 0;
+	packed_read(entry + 1, entry->size, thread_show(store, entry->thread), out);
+	packed_set_site(out, out->site_id ? store->sites.items[out->site_id - 1] : NULL,
+			entry->omits_names);
+	if (out->event.end_thread)
+		out->event.end_thread = thread_show(
+			store, store_thread(store, out->end_thread.pid, out->end_thread.tid));
 }

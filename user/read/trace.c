@@ -1,6 +1,8 @@
 /* The public functions: source -> selection -> a format or the caller. */
+#include <sys/param.h>
 #include <sys/stat.h>
 
+#include "decode/relink.h"
 #include "read/merge.h"
 #include "read/replacement.h"
 #include "read/selection.h"
@@ -8,6 +10,7 @@
 #include "support/cleanup.h"
 #include "support/options.h"
 #include "support/text.h"
+#include "write/http.h"
 
 struct reading {
 	struct traceprobe_trace_options options;
@@ -15,8 +18,8 @@ struct reading {
 	struct job job;
 	struct selection *selection;
 	struct source source;
-	ARRAY(struct source) parts; /* of a merge */
 	struct trace_summary summary;
+	mode_t denied; /* to those who may not read some input */
 };
 
 struct listener {
@@ -28,9 +31,6 @@ struct listener {
 static void end_reading(struct reading *reading)
 {
 	source_close(&reading->source);
-	ARRAY_EACH(part, reading->parts)
-		source_close(part);
-	free(reading->parts.items);
 	selection_free(reading->selection);
 }
 
@@ -56,16 +56,18 @@ static int check_inputs(struct reading *reading)
 
 		if (!identify(*path, STDIN_FILENO, &status))
 			return input_cannot_open(*path, error);
+		if (S_ISREG(status.st_mode))
+			reading->denied |= (status.st_mode & S_IRGRP ? 0 : S_IRWXG) |
+					   (status.st_mode & S_IROTH ? 0 : S_IRWXO);
 		if (!numbering_add(&seen, (uint64_t[]){ status.st_dev, status.st_ino },
-				   sizeof(uint64_t[2]), &number) ||
-		    !ARRAY_PUSH(reading->parts, (struct source){ 0 }))
+				   sizeof(uint64_t[2]), &number))
 			return error_no_memory(error);
-		if (number + 1 < reading->parts.count)
+		if (number < path - reading->options.inputs)
 			return error_usage(error,
 					   "%s is given twice, which would double its events",
 					   input_name(*path));
 	}
-	return reading->parts.count ? 0 : error_usage(error, "no input: name a trace");
+	return seen.texts.count ? 0 : error_usage(error, "no input: name a trace");
 }
 
 static int begin_reading(struct reading *reading, const struct traceprobe_trace_options *theirs,
@@ -87,10 +89,7 @@ static int begin_reading(struct reading *reading, const struct traceprobe_trace_
 
 static int open_inputs(struct reading *reading)
 {
-	const char *const *paths = reading->options.inputs;
-	int result = paths[1] ? merge_inputs(paths, reading->parts.items, &reading->source,
-					     &reading->job)
-			      : source_open(&reading->source, paths[0], &reading->job);
+	int result = merge_open(&reading->source, reading->options.inputs, &reading->job);
 
 	if (!result)
 		reading->summary = *source_summary(&reading->source);
@@ -100,8 +99,14 @@ static int open_inputs(struct reading *reading)
 static int play(struct reading *reading, struct sink *sink)
 {
 	struct sink *first = selection_start(reading->selection, reading->summary.origin_ns, sink);
-	int result = source_play(&reading->source, first, &reading->job);
+	struct sink *relink = NULL;
+	int result;
 
+	if (reading->options.needs_trace_ids &&
+	    !(relink = relink_open(first, source_summary(&reading->source))))
+		return error_no_memory(reading->job.error);
+	result = source_play(&reading->source, relink ?: first, &reading->job);
+	relink_free(relink);
 	reading->summary = *source_summary(&reading->source);
 	return result ?: selection_finish(reading->selection, &reading->summary);
 }
@@ -179,18 +184,43 @@ static int write_trace(struct reading *reading, const struct format *format,
 		       struct destination *destination)
 {
 	struct traceprobe_error *error = reading->job.error;
-	struct sink *sink = format->open(destination, &reading->summary, error);
+	struct trace_summary *summary = &reading->summary;
+	struct sink *sink;
 	int result;
 
+	destination->service = reading->options.service;
+	sink = format->open(destination, summary, error);
 	if (!sink)
 		return -error->errnum;
+	reading->options.needs_trace_ids |= format->shows_ids;
 	result = play(reading, sink);
-	if (!result)
-		return sink->close(sink, error);
+	if (!result) {
+		result = sink->close(sink, error);
+		summary->events -= MIN(summary->events,
+				       destination->left_out_hits + destination->dropped_hits);
+		summary->lost += destination->dropped_hits;
+		return result;
+	}
 	/* What has gone down a pipe must not pass for the whole trace. */
-	reading->summary.uncertain_gaps++;
+	summary->uncertain_gaps++;
 	sink->close(sink, &reading->unwanted_error);
 	return result;
+}
+
+static int send_trace(struct reading *reading, const struct format *format, const char *url)
+{
+	struct traceprobe_error *error = reading->job.error;
+	struct destination to = {
+		.fd = -1, .http = http_open(url, format->http, &reading->job.warnings, error)
+	};
+	int result, closed;
+
+	if (!to.http)
+		return -error->errnum;
+	to.name = http_name(to.http);
+	result = open_inputs(reading) ?: write_trace(reading, format, &to);
+	closed = http_close(to.http, result ? NULL : error);
+	return result ?: closed;
 }
 
 int traceprobe_trace_convert(const struct traceprobe_trace_options *options, const char *output,
@@ -208,6 +238,11 @@ int traceprobe_trace_convert(const struct traceprobe_trace_options *options, con
 	format = format_choose(format_name, output, &file.destination.gzip, error);
 	if (!format)
 		return -error->errnum;
+	if (traceprobe_endpoint_kind(output) == TRACEPROBE_ENDPOINT_URL)
+		return send_trace(&reading, format, output) ?: export_status(&reading, status);
+	if (!format_name)
+		format_check_extension(output, &reading.job.warnings);
+	file.denied = reading.denied;
 	result = replacement_open(&file, output, format->is_folder, error) ?: open_inputs(&reading);
 	if (!result)
 		result = write_trace(&reading, format, &file.destination);
