@@ -1,12 +1,11 @@
-/* One line for each stack, "outer;inner weight", as flame-graph tools read them. */
+#include "report/folded.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "message.h"
 #include "must.h"
 #include "quote.h"
-#include "report/print.h"
 
 /* A semicolon would split the frame in two, and the format has no escape for it. */
 static void print_frame(const struct stack *stack)
@@ -40,23 +39,12 @@ static void print_stack(const struct stack *stack, const void **path)
 	printf("%" PRIu64 "\n", weight);
 }
 
-void report_print_folded(const struct tally *tally)
+void report_print_folded(const struct call_tree *tree)
 {
-	const void **path = must_have(calloc((size_t)tally->stacks.count + 1, sizeof(*path)));
+	const void **path = must_have(calloc(tree->stacks.count + 1, sizeof(*path)));
 
-	if (tally->status.lost)
-		message_print("%" PRIu64 " events were lost, so the weights are too low",
-			      tally->status.lost);
-	if (!tally->stacks.count)
-		message_print("%s has no %s", tally->label,
-			      tally->stack_kind == STACKS_OF_SPANS
-				      ? "spans on a thread, so there is nothing to fold"
-				      : "samples: record with -c '*,kernel.cpu'");
-	for (size_t i = 0; i < tally->stacks.count; i++) {
-		const struct stack *stack = tally->stacks.records[i];
-
+	TABLE_EACH(const struct stack *, stack, tree->stacks)
 		if (stack->weight)
 			print_stack(stack, path);
-	}
 	free(path);
 }

@@ -26,8 +26,10 @@ void grid_add(struct grid *grid, const struct grid_row *row)
 {
 	size_t count = grid->row_count++;
 
-	if (count >= grid->row_limit)
+	if (count >= grid->row_limit) {
+		free(row->tag);
 		return;
+	}
 	grid->rows = must_grow(grid->rows, count, sizeof(*row));
 	grid->rows[count] = *row;
 }
@@ -86,14 +88,14 @@ static bool drop_column(const struct grid *grid, struct layout *layout)
 
 static void fit(const struct grid *grid, struct layout *layout, size_t width)
 {
-	size_t room;
+	size_t kept = grid->has_long_names ? width / 2 : MIN(NAMES_WORTH_KEEPING, width / 4), room;
 
 	if (width == SIZE_MAX) {
 		layout->names = MIN(layout->names, WIDEST_UNCUT_NAMES);
 		layout->category = MIN(layout->category, WIDEST_UNCUT_NAMES / 2);
 		return;
 	}
-	while (MIN(layout->names, MIN(NAMES_WORTH_KEEPING, width / 4)) + layout->figures > width)
+	while (MIN(layout->names, kept) + layout->figures > width)
 		if (!drop_column(grid, layout))
 			break;
 	room = MAX(width - MIN(layout->figures, width), NARROWEST_NAMES);
@@ -121,7 +123,7 @@ static void print_names(const struct layout *layout, const struct grid_row *row,
 		screen_move_to(screen, MAX(screen->column + 1, layout->category));
 	}
 	print_cut(screen, PLAIN, row->name, layout->names);
-	print_cut(screen, DIM, row->tag ?: "", layout->names);
+	print_cut(screen, CYAN, row->tag ?: "", layout->names);
 }
 
 void grid_print(struct grid *grid, struct screen *screen)
@@ -147,6 +149,7 @@ void grid_print(struct grid *grid, struct screen *screen)
 				screen_put_right(screen, row->styles[c], row->cells[c].text,
 						 layout.columns[c]);
 		screen_end_line(screen);
+		free(row->tag);
 	}
 	if (grid->row_count > grid->row_limit) {
 		screen_print(screen, DIM, "and %s more (see --top)",

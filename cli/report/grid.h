@@ -7,7 +7,7 @@
 
 struct grid_row {
 	const char *category, *name;
-	const char *tag; /* follows the name; may be NULL */
+	char *tag; /* follows the name; may be NULL. grid_add takes it over. */
 	struct word cells[GRID_MAX_COLUMNS];
 	enum style styles[GRID_MAX_COLUMNS];
 };
@@ -19,7 +19,8 @@ struct grid {
 		/* On a narrow screen the highest goes first. One of 0 always stays. */
 		int dispensability;
 	} columns[GRID_MAX_COLUMNS];
-	size_t row_limit; /* further rows are only counted */
+	bool has_long_names; /* worth more columns than usual */
+	size_t row_limit;    /* further rows are only counted */
 	struct grid_row *rows;
 	size_t row_count;
 };

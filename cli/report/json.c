@@ -1,300 +1,282 @@
-/* The report for programs. docs/report.md lists the fields. */
-#include <float.h>
+#include "report/json.h"
+
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/param.h>
 
 #include "must.h"
 #include "quote.h"
-#include "report/print.h"
+#include "report/json_causes.h"
+#include "report/json_item.h"
+#include "report/word.h"
 
-/* As in a trace, an integer that JavaScript would round is a string. */
-#define EXACT_LIMIT (INT64_C(1) << 53)
-
-static void set(json_t *object, const char *key, json_t *value)
+static void set_figures(json_t *item, const struct span_row *row)
 {
-	must_have(json_object_set_new(object, key, value) ? NULL : object);
+	item_set_count(item, "count", row->durations.count);
+	item_set_count(item, "total_ns", row->total_ns);
+	item_set_count(item, "self_ns", row->self_ns);
+	item_set_count(item, "min_ns", row->durations.min);
+	item_set_count(item, "p50_ns", row->p50_ns);
+	item_set_count(item, "p99_ns", row->p99_ns);
+	item_set_count(item, "max_ns", row->durations.max);
 }
 
-static void set_count(json_t *object, const char *key, uint64_t count)
+static void set_spans(json_t *root, const struct tally *tally)
 {
-	set(object, key, json_integer((json_int_t)MIN(count, INT64_MAX)));
+	json_t *spans = item_add_list(root, "spans"),
+	       *unfinished = item_add_list(root, "unfinished");
+
+	TABLE_EACH(const struct span_row *, row, tally->spans) {
+		if (row->durations.count)
+			set_figures(item_add_span_title(spans, &row->title), row);
+		if (row->unfinished) {
+			json_t *item = item_add_span_title(unfinished, &row->title);
+
+			item_set_count(item, "count", row->unfinished);
+			item_set_count(item, "at_least_ns", row->longest_unfinished_ns);
+		}
+	}
 }
 
-static json_t *add_list(json_t *object, const char *key)
+static json_t *add_span(json_t *list, const struct kept_span *span, uint64_t origin_ns)
 {
-	json_t *list = json_array();
+	json_t *item = item_add_span_title(list, span->title);
 
-	set(object, key, list);
-	return list;
-}
-
-static json_t *add_item(json_t *list)
-{
-	json_t *item = json_object();
-
-	return must_have(json_array_append_new(list, item) ? NULL : item);
-}
-
-static json_t *add_titled(json_t *list, const struct title *title)
-{
-	json_t *item = add_item(list);
-
-	set(item, "category", quote_for_json(title->category));
-	set(item, "name", quote_for_json(title->name));
+	item_set_count(item, "time_ns", span->begin_ns - origin_ns);
+	item_set_count(item, "duration_ns", span->duration_ns);
+	item_set_thread(item, &span->thread);
+	item_set_args(item, "args", span->args);
 	return item;
 }
 
-static json_t *add_span_name(json_t *list, const struct span_name *name)
+static void add_node(json_t *list, const struct node *node, bool is_root, uint64_t origin_ns)
 {
-	json_t *item = add_titled(list, &name->title);
+	const struct kept_span *span = &node->slowest;
+	json_t *item = item_add_span_title(list, span->title), *children;
 
-	set(item, "async", json_boolean(name->is_async));
-	return item;
-}
-
-static json_t *json_of_cut_string(const char *text)
-{
-	char *marked = must_format("%s…", text);
-	json_t *string = quote_for_json(marked);
-
-	free(marked);
-	return string;
-}
-
-/* As in a trace, a float has the fewest digits that give it back: 0.1, not 0.10000000149. */
-static json_t *json_of_real(const struct traceprobe_arg *arg)
-{
-	double value = arg->value.d;
-	char text[32];
-
-	if (!isfinite(value))
-		return json_string(isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
-	for (int digits = 1; arg->type == TRACEPROBE_TYPE_FLOAT && digits <= FLT_DECIMAL_DIG;
-	     digits++) {
-		snprintf(text, sizeof(text), "%.*g", digits, value);
-		if (strtof(text, NULL) == value)
-			return json_real(strtod(text, NULL));
+	item_set_count(item, "time_ns", node->begin_ns - origin_ns);
+	item_set_count(item, "duration_ns", node->total_ns);
+	item_set_count(item, "self_ns", node->self_ns);
+	item_set_count(item, "count", node->count);
+	item_set_count(item, "max_ns", span->duration_ns);
+	item_set_count(item, "end_ns", node->end_ns - origin_ns);
+	item_set_count(item, "unfinished", node->unfinished);
+	item_set_count(item, "failed", node->failed);
+	item_set(item, "critical", json_boolean(node->is_critical));
+	item_set_count(item, "critical_ns", node->critical_ns);
+	if (is_root) {
+		item_set(item, "trace_id", json_string(word_of_trace_id(span->trace_id).text));
+		item_set_count(item, "end_to_end_ns", node->reach_ns - node->begin_ns);
 	}
-	return json_real(value);
+	item_set_thread(item, &span->thread);
+	item_set_args(item, "args", span->args);
+	json_set_states(item, node->causes.state_ns);
+	json_set_waits(item, &node->causes, origin_ns);
+	if (node->more_children)
+		item_set_count(item, "more_children", node->more_children);
+	children = item_add_list(item, "children");
+	for (const struct node *child = node->children; child; child = child->next)
+		add_node(children, child, false, origin_ns);
 }
 
-static json_t *json_of_value(const struct traceprobe_arg *arg)
+static void set_tree(json_t *root, const char *key, const struct span_tree *tree,
+		     uint64_t origin_ns)
 {
-	switch (arg->type) {
-	case TRACEPROBE_TYPE_INT:
-		if (arg->value.i >= -EXACT_LIMIT && arg->value.i <= EXACT_LIMIT)
-			return json_integer(arg->value.i);
-		break;
-	case TRACEPROBE_TYPE_UINT:
-		if (arg->value.u <= EXACT_LIMIT)
-			return json_integer(arg->value.i);
-		break;
-	case TRACEPROBE_TYPE_FLOAT:
-	case TRACEPROBE_TYPE_DOUBLE:
-		return json_of_real(arg);
-	case TRACEPROBE_TYPE_BOOL:
-		return json_boolean(arg->value.u);
-	case TRACEPROBE_TYPE_NULL:
-		return json_null();
-	case TRACEPROBE_TYPE_STRING:
-		return quote_for_json(arg->value.text.data);
-	case TRACEPROBE_TYPE_CUT_STRING:
-		return json_of_cut_string(arg->value.text.data);
-	case TRACEPROBE_TYPE_JSON:
-		return json_loads(arg->value.text.data, JSON_ALLOW_NUL, NULL)
-			       ?: quote_for_json(arg->value.text.data);
-	default:
-		break;
+	json_t *list = item_add_list(root, key);
+
+	for (const struct node *node = tree->roots; node; node = node->next)
+		add_node(list, node, true, origin_ns);
+	if (tree->least_ns)
+		item_set_count(root, "tree_min_duration_ns", tree->least_ns);
+}
+
+static void set_outliers(json_t *root, const struct report *report)
+{
+	static const char *const kinds[] = {
+		[FINDING_VALUE] = "argument",	 [FINDING_AT_LEAST] = "argument_at_least",
+		[FINDING_FUNCTION] = "function", [FINDING_SPAN] = "child",
+		[FINDING_SYSCALL] = "syscall",	 [FINDING_STATE] = "state",
+		[FINDING_WAIT] = "wait",
+	};
+	const struct analysis *analysis = &report->trace.analysis;
+	const struct outliers *outliers = &analysis->outliers;
+	json_t *object = json_object(), *findings;
+
+	item_set(root, "outliers", object);
+	item_set(object, "name", quote_for_json(report->options.outliers));
+	item_set_count(object, "count", outliers->count);
+	item_set_count(object, "slow_count", outliers->slow_count);
+	item_set_count(object, "threshold_ns", outliers->least_slow_ns);
+	item_set_count(object, "slow_mean_ns", (uint64_t)outliers->slow_mean_ns);
+	item_set_count(object, "rest_mean_ns", (uint64_t)outliers->rest_mean_ns);
+	findings = item_add_list(object, "findings");
+	ARRAY_EACH(finding, outliers->findings) {
+		json_t *item = item_add(findings);
+
+		item_set(item, "kind", json_string(kinds[finding->kind]));
+		item_set(item, "name",
+			 quote_for_json(finding->kind == FINDING_STATE
+						? json_state_name(finding->state)
+						: finding->name));
+		if (finding->kind <= FINDING_AT_LEAST)
+			item_set(item, "value", json_of_value(&finding->value));
+		if (finding->kind <= FINDING_FUNCTION) {
+			item_set(item, "slow_share", json_real(finding->slow));
+			item_set(item, "rest_share", json_real(finding->rest));
+		} else {
+			item_set_count(item, "slow_ns", (uint64_t)finding->slow);
+			item_set_count(item, "rest_ns", (uint64_t)finding->rest);
+		}
+		if (finding->wait)
+			item_set(item, "wait",
+				 json_of_waits(finding->wait, analysis->status.origin_ns));
 	}
-	return json_string(word_of_value(arg).text);
 }
 
-static void set_args(json_t *item, const struct traceprobe_arg *args, size_t count)
+static void set_syscalls(json_t *root, const struct syscalls *syscalls, uint64_t origin_ns)
 {
-	json_t *object = json_object();
+	json_t *slowest = item_add_list(root, "slowest_syscalls");
+	json_t *failed = item_add_list(root, "failed_syscalls");
 
-	set(item, "args", object);
-	for (size_t i = 0; i < count; i++) {
-		json_t *key = quote_for_json(args[i].key.data);
-
-		set(object, json_string_value(key), json_of_value(&args[i]));
-		json_decref(key);
-	}
+	ARRAY_EACH(call, syscalls->slowest)
+		add_span(slowest, call, origin_ns);
+	TABLE_EACH(const struct failure *, failure, syscalls->failures)
+		item_set_count(add_span(failed, &failure->first, origin_ns), "count",
+			       failure->count);
 }
 
-static void set_figures(json_t *item, const struct span_name *name)
+static void set_activity(json_t *root, const struct analysis *analysis)
 {
-	set_count(item, "count", name->durations.count);
-	set_count(item, "total_ns", name->durations.total);
-	set_count(item, "self_ns", name->self_ns);
-	set_count(item, "min_ns", name->durations.min);
-	set_count(item, "p50_ns", name->p50_ns);
-	set_count(item, "p99_ns", name->p99_ns);
-	set_count(item, "max_ns", name->durations.max);
-}
+	json_t *threads = item_add_list(root, "threads"),
+	       *stretches = item_add_list(root, "stretches");
+	json_t *stuck = item_add_list(root, "stuck");
+	uint64_t origin_ns = analysis->status.origin_ns;
 
-static void set_spans(json_t *root, const struct tally *tally, enum sort_key sort)
-{
-	struct span_name **names = order_span_names(tally, sort);
-	json_t *spans = add_list(root, "spans"), *unfinished = add_list(root, "unfinished");
+	TABLE_EACH(const struct thread_row *, row, analysis->tally->threads) {
+		if (row->last_ns) {
+			json_t *item = item_add(threads);
 
-	for (struct span_name **name = names; *name; name++) {
-		if ((*name)->durations.count)
-			set_figures(add_span_name(spans, *name), *name);
-		if ((*name)->unfinished) {
-			json_t *item = add_span_name(unfinished, *name);
-
-			set_count(item, "count", (*name)->unfinished);
-			set_count(item, "at_least_ns", (*name)->longest_unfinished_ns);
+			item_set_thread(item, &row->thread);
+			json_set_states(item, row->has_states ? row->state_ns : row->wait_ns);
 		}
 	}
-	free(names);
-}
+	ARRAY_EACH(stretch, analysis->activity.stretches) {
+		json_t *item = item_add(stretches);
 
-static void set_causes(json_t *list, const struct table *table, bool are_calls)
-{
-	struct cause **causes = slowest_causes(table);
-
-	for (struct cause **cause = causes; *cause; cause++) {
-		json_t *item = add_item(list);
-
-		set(item, "name", quote_for_json((*cause)->name));
-		set_count(item, are_calls ? "count" : "samples", (*cause)->count);
-		if (are_calls) {
-			set_count(item, "total_ns", (*cause)->total_ns);
-			set_count(item, "asleep_ns", (*cause)->asleep_ns);
-		}
+		item_set_count(item, "time_ns", stretch->begin_ns - origin_ns);
+		item_set_count(item, "duration_ns", stretch->duration_ns);
+		item_set_thread(item, &stretch->thread->thread);
+		json_set_causes(item, &stretch->causes, origin_ns);
+		json_set_stack(item, "stack", stretch->causes.hot_path);
 	}
-	free(causes);
-}
+	ARRAY_EACH(wait, analysis->activity.stuck) {
+		json_t *item = item_add(stuck);
 
-static void add_slow_span(json_t *list, const struct slow_span *slow, uint64_t origin_ns)
-{
-	static const char *const keys[THREAD_STATES] = { "running_ns", "runnable_ns", "sleeping_ns",
-							 "blocked_ns" };
-	json_t *item = add_span_name(list, slow->name);
-	bool has_states = false;
-
-	set_count(item, "time_ns", slow->begin_ns - origin_ns);
-	set_count(item, "duration_ns", slow->duration_ns);
-	set(item, "pid", json_integer(slow->thread->pid));
-	set(item, "tid", json_integer(slow->thread->tid));
-	set(item, "thread", quote_for_json(slow->thread->name));
-	set_args(item, slow->args, slow->arg_count);
-	for (size_t i = 0; i < THREAD_STATES; i++)
-		has_states |= slow->state_ns[i] != 0;
-	for (size_t i = 0; has_states && i < THREAD_STATES; i++)
-		set_count(item, keys[i], slow->state_ns[i]);
-	set_causes(add_list(item, "syscalls"), &slow->calls, true);
-	set_causes(add_list(item, "functions"), &slow->functions, false);
+		item_set_thread(item, &wait->thread);
+		json_set_wait(item, wait, origin_ns);
+	}
 }
 
 static void set_functions(json_t *list, const struct tally *tally)
 {
-	struct function **functions = order_functions(tally);
+	TABLE_EACH(const struct function *, function, tally->samples.functions) {
+		json_t *item = item_add(list);
 
-	for (struct function **function = functions; *function; function++) {
-		json_t *item = add_item(list);
-
-		set(item, "name", quote_for_json((*function)->name));
-		set_count(item, "samples", (*function)->self);
-		set_count(item, "samples_with_callees", (*function)->total);
+		item_set(item, "name", quote_for_json(function->name));
+		item_set_count(item, "samples", function->self);
+		item_set_count(item, "samples_with_callees", function->total);
 	}
-	free(functions);
 }
 
 static void set_counters(json_t *list, const struct tally *tally)
 {
-	void **counters = order_by_title(&tally->counters);
+	TABLE_EACH(const struct counter_row *, counter, tally->counters) {
+		json_t *item = item_add_titled(list, &counter->title);
 
-	for (void **each = counters; *each; each++) {
-		const struct counter *counter = *each;
-		json_t *item = add_titled(list, &counter->title);
-
-		set_count(item, "count", counter->count);
-		set(item, "min", json_of_value(&counter->min));
-		set(item, "max", json_of_value(&counter->max));
-		set(item, "last", json_of_value(&counter->last));
+		item_set_count(item, "count", counter->count);
+		item_set(item, "min", json_of_value(&counter->min));
+		item_set(item, "max", json_of_value(&counter->max));
+		item_set(item, "last", json_of_value(&counter->last));
 	}
-	free(counters);
 }
 
-static void set_marks(json_t *list, const struct table *table, uint64_t origin_ns)
+static void set_instants(json_t *list, const struct table *table, uint64_t origin_ns)
 {
-	void **marks = order_by_title(table);
+	TABLE_EACH(const struct instant_row *, row, *table) {
+		json_t *item = item_add_titled(list, &row->title);
 
-	for (void **each = marks; *each; each++) {
-		const struct mark *mark = *each;
-		json_t *item = add_titled(list, &mark->title);
-
-		set_count(item, "count", mark->count);
-		set_count(item, "first_ns", mark->first_ns - origin_ns);
-		if (mark->args)
-			set_args(item, mark->args, mark->arg_count);
+		item_set_count(item, "count", row->count);
+		item_set_count(item, "first_ns", row->first_ns - origin_ns);
+		if (row->notice || row->args.count)
+			item_set_args(item, "args", row->args);
 	}
-	free(marks);
 }
 
-static json_t *json_of_totals(const struct tally *tally)
+static json_t *json_of_totals(const struct analysis *analysis)
 {
-	const struct traceprobe_trace_status *status = &tally->status;
+	const struct tally *tally = analysis->tally;
+	const struct traceprobe_trace_status *status = &analysis->status;
 	json_t *root = must_have(json_object());
 
-	set_count(root, "lost", status->lost);
-	set_count(root, "events", status->events);
-	set_count(root, "duration_ns", tally->last_ns - tally->first_ns);
-	set_count(root, "uncertain_gaps", status->uncertain_gaps);
-	set_count(root, "unmatched_ends", status->unmatched_ends);
-	set_count(root, "non_finite", status->non_finite);
-	set_count(root, "unknown_events", status->unknown_events);
-	set_count(root, "min_duration_ns", status->min_duration_ns);
-	set_count(root, "sample", status->sample);
-	set_marks(add_list(root, "notices"), &tally->notices, status->origin_ns);
+	item_set_count(root, "lost", status->lost);
+	item_set_count(root, "events", status->events);
+	item_set_count(root, "duration_ns", tally->last_ns - tally->first_ns);
+	item_set_count(root, "uncertain_gaps", status->uncertain_gaps);
+	item_set_count(root, "unmatched_ends", status->unmatched_ends);
+	item_set_count(root, "non_finite", status->non_finite);
+	item_set_count(root, "unknown_events", status->unknown_events);
+	item_set_count(root, "min_duration_ns", status->min_duration_ns);
+	item_set_count(root, "sample", status->sample);
+	set_instants(item_add_list(root, "notices"), &tally->notices, status->origin_ns);
 	return root;
 }
 
-static void set_side(json_t *item, const char *key, const struct span_name *name)
+static void set_side(json_t *item, const char *key, const struct span_row *row)
 {
-	json_t *side = name ? json_object() : json_null();
+	json_t *side = row ? json_object() : json_null();
 
-	set(item, key, side);
-	if (name)
-		set_figures(side, name);
+	item_set(item, key, side);
+	if (row)
+		set_figures(side, row);
 }
 
 static void set_changes(json_t *list, const struct report *report)
 {
-	struct change *changes = order_changes(report->baseline, report->tally, report->sort);
+	for (const struct change *change = report->changes; change->either; change++) {
+		json_t *item = item_add_span_title(list, &change->either->title);
 
-	for (const struct change *change = changes; change->either; change++) {
-		json_t *item = add_span_name(list, change->either);
-
-		set(item, "added_ns", json_integer(llround(change->added_ns)));
+		item_set(item, "added_ns", json_integer(llround(change->added_ns)));
 		set_side(item, "before", change->before);
 		set_side(item, "after", change->after);
 	}
-	free(changes);
 }
 
-void report_print_json(const struct report *report)
+json_t *report_as_json(const struct report *report)
 {
-	const struct tally *tally = report->tally;
-	json_t *root = json_of_totals(tally), *slowest;
+	const struct analysis *analysis = &report->trace.analysis;
+	const struct tally *tally = analysis->tally;
+	uint64_t origin_ns = analysis->status.origin_ns;
+	json_t *root = json_of_totals(analysis), *slowest;
 
-	set_spans(root, tally, report->sort == SORT_CHANGE ? SORT_TOTAL : report->sort);
-	slowest = add_list(root, "slowest");
-	for (size_t i = 0; i < tally->slow_count; i++)
-		add_slow_span(slowest, &tally->slowest[i], tally->status.origin_ns);
-	set_functions(add_list(root, "functions"), tally);
-	set_counters(add_list(root, "counters"), tally);
-	set_marks(add_list(root, "instants"), &tally->instants, tally->status.origin_ns);
-	if (report->baseline) {
-		set(root, "baseline", json_of_totals(report->baseline));
-		set_changes(add_list(root, "changes"), report);
+	set_spans(root, tally);
+	slowest = item_add_list(root, "slowest");
+	for (size_t i = 0; i < tally->slowest.count; i++)
+		json_set_causes(add_span(slowest, &tally->slowest.items[i], origin_ns),
+				&analysis->slow_causes[i], origin_ns);
+	set_functions(item_add_list(root, "functions"), tally);
+	set_counters(item_add_list(root, "counters"), tally);
+	set_instants(item_add_list(root, "instants"), &tally->instants, origin_ns);
+	if (report->changes) {
+		item_set(root, "baseline", json_of_totals(&report->baseline.analysis));
+		set_changes(item_add_list(root, "changes"), report);
 	}
-	json_dumpf(root, stdout, JSON_INDENT(2));
-	putchar('\n');
-	json_decref(root);
+	if (report->options.requests)
+		set_tree(root, "requests", &analysis->requests, origin_ns);
+	if (report->options.outliers)
+		set_outliers(root, report);
+	if (analysis->commands.roots)
+		set_tree(root, "commands", &analysis->commands, origin_ns);
+	if (tally->has_kernel_events) {
+		set_syscalls(root, &tally->syscalls, origin_ns);
+		set_activity(root, analysis);
+	}
+	return root;
 }

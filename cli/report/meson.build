@@ -1,3 +1,6 @@
 cli_sources += files(
-  'causes.c', 'copy.c', 'distribution.c', 'folded.c', 'grid.c', 'heading.c', 'journal.c', 'json.c',
-  'order.c', 'replay.c', 'screen.c', 'slowest.c', 'table.c', 'tally.c', 'text.c', 'word.c')
+  'advice.c', 'causes.c', 'folded.c', 'grid.c', 'heading.c', 'json.c', 'json_causes.c',
+  'json_item.c', 'outliers.c', 'screen.c', 'slowest.c', 'text.c', 'threads.c', 'tree.c',
+  'verdict.c', 'word.c')
+# The analysis stage calls into the other stages, so these come from the same archive.
+cli_deps = [analysis_dep, internal_dep] + cli_deps

@@ -98,7 +98,22 @@ void screen_make_room(struct screen *screen, size_t width, size_t indent)
 	screen_move_to(screen, indent);
 }
 
-static char *show_value(const struct traceprobe_arg *arg)
+void screen_put_item(struct screen *screen, enum style style, char *text, size_t indent)
+{
+	screen_move_to(screen, screen->column + 2);
+	screen_make_room(screen, screen_measure(text), indent);
+	screen_put(screen, style, text);
+	free(text);
+}
+
+void screen_put_title(struct screen *screen, const char *title)
+{
+	screen_end_line(screen);
+	screen_put(screen, BOLD, title);
+	screen_end_line(screen);
+}
+
+char *screen_show_value(const struct traceprobe_arg *arg)
 {
 	switch (arg->type) {
 	case TRACEPROBE_TYPE_STRING:
@@ -116,7 +131,7 @@ void screen_put_args(struct screen *screen, const struct traceprobe_arg *args, s
 		     size_t indent)
 {
 	for (const struct traceprobe_arg *arg = args; arg < args + count; arg++) {
-		char *value = show_value(arg);
+		char *value = screen_show_value(arg);
 
 		screen_make_room(screen, screen_measure(arg->key.data) + 1 + screen_measure(value),
 				 indent);

@@ -41,6 +41,15 @@ void screen_end_line(struct screen *screen);
 /* Goes to a new line, at `indent`, if `width` more columns would not fit on this one. */
 void screen_make_room(struct screen *screen, size_t width, size_t indent);
 
+/* Puts the text two columns on, or on a new line at `indent`, and frees it. */
+void screen_put_item(struct screen *screen, enum style style, char *text, size_t indent);
+
+/* An empty line, and then a section's title. */
+void screen_put_title(struct screen *screen, const char *title);
+
+/* A value as it is shown, strings in quotes. The caller frees it. */
+char *screen_show_value(const struct traceprobe_arg *arg);
+
 /* key=value pairs, wrapped to `indent`. */
 void screen_put_args(struct screen *screen, const struct traceprobe_arg *args, size_t count,
 		     size_t indent);

@@ -1,68 +1,71 @@
-/* One name may fill only half of the list, so that a long outer loop does not hide the rest. */
-#include <stdlib.h>
-#include <string.h>
+#include "report/slowest.h"
+
 #include <sys/param.h>
 
-#include "report/copy.h"
-#include "report/tally.h"
+#include "must.h"
+#include "report/causes.h"
 
-/* The span that one of this name would have to push out, or NULL if there is room. */
-static struct slow_span *find_rival(struct tally *tally, const struct span_name *name)
+#define SLOW_CALL_NS 100000
+
+static void print_span(const char *figure, const struct kept_span *span, uint64_t origin_ns,
+		       struct screen *screen)
 {
-	size_t allowed = howmany(tally->slow_limit, 2);
+	const struct title *title = span->title;
 
-	for (size_t i = 0; i < tally->slow_count; i++)
-		if (tally->slowest[i].name == name && !--allowed)
-			return &tally->slowest[i];
-	return tally->slow_count < tally->slow_limit ? NULL
-						     : &tally->slowest[tally->slow_count - 1];
+	screen_put_right(screen, YELLOW, figure, CAUSES_INDENT - 2);
+	screen_move_to(screen, MAX(screen->column + 1, CAUSES_INDENT));
+	if (*title->category && ((const struct span_row *)title)->source != SPAN_OF_SYSCALL)
+		screen_print(screen, DIM, "%s ", title->category);
+	screen_put(screen, BOLD, title->name);
+	screen_put_item(screen, DIM,
+			must_format("%sat %s on %s", title->is_async ? "async, " : "",
+				    word_of_moment(span->begin_ns - origin_ns).text,
+				    thread_label(&span->thread).text),
+			CAUSES_INDENT);
+	screen_move_to(screen, screen->column + 2);
+	screen_put_args(screen, span->args.items, span->args.count, CAUSES_INDENT);
+	screen_end_line(screen);
 }
 
-void slowest_offer(struct tally *tally, struct span_name *name, const struct thread_tally *thread,
-		   const struct traceprobe_event *event)
+void report_print_slowest(const struct analysis *analysis, struct screen *screen)
 {
-	struct slow_span *slot = find_rival(tally, name);
+	const struct causes *causes = analysis->slow_causes;
 
-	if (slot) {
-		name->slow_floor_ns = slot->duration_ns;
-		if (event->duration_ns <= slot->duration_ns)
-			return;
-		copy_free_args(slot->args, slot->arg_count);
-	} else {
-		slot = &tally->slowest[tally->slow_count++];
+	if (analysis->tally->slowest.count)
+		screen_put_title(screen, "Slowest spans");
+	ARRAY_EACH(span, analysis->tally->slowest) {
+		print_span(word_of_duration(span->duration_ns).text, span,
+			   analysis->status.origin_ns, screen);
+		causes_print_spans(causes, span->duration_ns, CAUSES_INDENT, screen);
+		causes_print(causes++, span->duration_ns, CAUSES_INDENT, screen);
 	}
-	for (; slot > tally->slowest && slot[-1].duration_ns < event->duration_ns; slot--)
-		*slot = slot[-1];
-	*slot = (struct slow_span){ .name = name,
-				    .thread = thread,
-				    .begin_ns = event->time_ns,
-				    .duration_ns = event->duration_ns,
-				    .args = copy_args(event),
-				    .arg_count = event->arg_count };
 }
 
-static int compare_causes(const void *left, const void *right, void *context)
+void report_print_syscalls(const struct analysis *analysis, size_t top, struct screen *screen)
 {
-	const struct cause *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct syscalls *syscalls = &analysis->tally->syscalls;
+	uint64_t origin_ns = analysis->status.origin_ns, more = syscalls->more_failures;
+	size_t room = screen->width == SIZE_MAX ? SIZE_MAX : top;
 
-	(void)context;
-	return LARGER_FIRST(a->total_ns, b->total_ns)
-		       ?: LARGER_FIRST(a->count, b->count) ?: strcmp(a->name, b->name);
-}
+	if (syscalls->slowest.count && syscalls->slowest.items->duration_ns >= SLOW_CALL_NS)
+		screen_put_title(screen, "Slowest calls on files and sockets");
+	ARRAY_EACH(call, syscalls->slowest)
+		if (call->duration_ns >= SLOW_CALL_NS)
+			print_span(word_of_duration(call->duration_ns).text, call, origin_ns,
+				   screen);
+	if (syscalls->failures.count)
+		screen_put_title(screen, "Failed system calls, and the first of each");
+	TABLE_EACH(const struct failure *, failure, syscalls->failures) {
+		char *times = must_format("%s×", word_of_count(failure->count).text);
 
-struct cause **slowest_causes(const struct table *causes)
-{
-	return (struct cause **)table_sorted(causes, compare_causes, NULL);
-}
-
-void slowest_free(struct tally *tally)
-{
-	for (size_t i = 0; i < tally->slow_count; i++) {
-		struct slow_span *slow = &tally->slowest[i];
-
-		copy_free_args(slow->args, slow->arg_count);
-		table_free(&slow->calls, NULL);
-		table_free(&slow->functions, NULL);
+		if (room && room--)
+			print_span(times, &failure->first, origin_ns, screen);
+		else
+			more += failure->count;
+		free(times);
 	}
-	free(tally->slowest);
+	if (more) {
+		screen_print(screen, DIM, "and %s more", word_of_count(more).text);
+		screen_end_line(screen);
+	}
 }

@@ -1,12 +1,20 @@
-/* The report's tables, in the order in which they are printed. */
+#include "report/text.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "must.h"
+#include "report/advice.h"
 #include "report/grid.h"
-#include "report/print.h"
+#include "report/heading.h"
+#include "report/outliers.h"
+#include "report/slowest.h"
+#include "report/threads.h"
+#include "report/tree.h"
+#include "support/text.h"
 
 #define HISTOGRAM_STEPS 10
 #define FEWEST_ROWS 25
@@ -14,11 +22,34 @@
 #define NOTABLE_RATIO 1.05
 #define NOTABLE_TAIL 10
 
-static struct grid_row row_of(const struct title *title, bool is_async)
+/* What tells rows of one name apart. With several keys, a missing value keeps its place. */
+static char *tag_of(const struct title *title, const char *last)
+{
+	char *tag = must_format("%s", title->is_other ? " all past the limit on groups" : "");
+	char *whole;
+
+	for (const struct traceprobe_arg *value = title->by.items;
+	     value && value < title->by.items + title->by.count; value++) {
+		bool is_null = value->type == TRACEPROBE_TYPE_NULL;
+		char *longer = must_format("%s  %s%s", tag,
+					   arg_has_text(value) ? value->value.text.data
+					   : is_null	       ? title->by.count > 1 ? "-" : ""
+							       : word_of_value(value).text,
+					   value->type == TRACEPROBE_TYPE_CUT_STRING ? "…" : "");
+
+		free(tag);
+		tag = longer;
+	}
+	whole = must_format("%s%s", tag, last);
+	free(tag);
+	return whole;
+}
+
+static struct grid_row row_of(const struct title *title)
 {
 	return (struct grid_row){ .category = title->category,
 				  .name = title->name,
-				  .tag = is_async ? " (async)" : NULL };
+				  .tag = tag_of(title, title->is_async ? " (async)" : "") };
 }
 
 /* Heights go by the square root, so that a rare slow span still shows beside the common case. */
@@ -39,87 +70,106 @@ static struct word draw_histogram(const struct distribution *durations)
 	return word;
 }
 
-static struct grid_row span_row(const struct span_name *name)
+static struct grid_row row_of_spans(const struct span_row *spans)
 {
-	struct grid_row row = row_of(&name->title, false);
+	struct grid_row row = { spans->title.category, spans->title.name,
+				.tag = tag_of(&spans->title, spans->is_idle ? " (idle)" : "") };
 
-	row.cells[0] = word_of_count(name->durations.count);
-	row.cells[1] = word_of_duration(name->durations.total);
-	row.cells[2] = name->is_async ? (struct word){ "async" } : word_of_duration(name->self_ns);
-	row.cells[3] = word_of_duration(name->p50_ns);
-	row.cells[4] = word_of_duration(name->p99_ns);
-	row.cells[5] = word_of_duration(name->durations.max);
-	row.cells[6] = draw_histogram(&name->durations);
-	row.styles[2] = name->is_async ? DIM : PLAIN;
-	row.styles[4] = name->p99_ns / NOTABLE_TAIL > name->p50_ns ? YELLOW : PLAIN;
-	row.styles[5] = name->durations.max / NOTABLE_TAIL > name->p50_ns ? YELLOW : PLAIN;
+	row.cells[0] = word_of_count(spans->durations.count);
+	row.cells[1] = word_of_duration(spans->total_ns);
+	row.cells[2] =
+		spans->title.is_async ? (struct word){ "async" } : word_of_duration(spans->self_ns);
+	row.cells[3] = word_of_duration(spans->p50_ns);
+	row.cells[4] = word_of_duration(spans->p99_ns);
+	row.cells[5] = word_of_duration(spans->durations.max);
+	row.cells[6] = draw_histogram(&spans->durations);
+	row.styles[2] = spans->title.is_async ? DIM : PLAIN;
+	row.styles[4] = spans->p99_ns / NOTABLE_TAIL > spans->p50_ns ? YELLOW : PLAIN;
+	row.styles[5] = spans->durations.max / NOTABLE_TAIL > spans->p50_ns ? YELLOW : PLAIN;
 	row.styles[6] = CYAN;
 	return row;
 }
 
-static void print_spans(const struct report *report, size_t row_limit, struct screen *screen)
+static struct grid grid_of_spans(const struct tally *tally, const char *title, size_t row_limit)
 {
-	struct span_name **names = order_span_names(report->tally, report->sort);
-	struct grid finished = { .title = "Spans",
-				 .columns = { { "count", 0 },
-					      { "total", 1 },
-					      { "self", 3 },
-					      { "p50", 2 },
-					      { "p99", 0 },
-					      { "max", 0 },
-					      { "min … max", 4 } },
-				 .row_limit = row_limit };
+	return (struct grid){ .title = title,
+			      .columns = { { "count", 0 },
+					   { "total", 1 },
+					   { "self", 3 },
+					   { "p50", 2 },
+					   { "p99", 0 },
+					   { "max", 0 },
+					   { "min … max", 4 } },
+			      .has_long_names = tally->options.by.count,
+			      .row_limit = row_limit };
+}
+
+static void add_spans(struct grid *grid, const struct tally *tally, bool syscalls, bool idle)
+{
+	TABLE_EACH(const struct span_row *, spans, tally->spans) {
+		if (spans->durations.count && (spans->source == SPAN_OF_SYSCALL) == syscalls &&
+		    spans->is_idle == idle) {
+			struct grid_row row = row_of_spans(spans);
+
+			grid_add(grid, &row);
+		}
+	}
+}
+
+static void print_spans(const struct tally *tally, size_t row_limit, struct screen *screen)
+{
+	struct grid finished = grid_of_spans(tally, "Spans", row_limit);
+	struct grid calls = grid_of_spans(
+		tally, "System calls", row_limit == SIZE_MAX ? SIZE_MAX : tally->options.slowest);
 	struct grid unfinished = { .title = "Unfinished spans",
 				   .columns = { { "count", 0 }, { "longest, at least", 0 } },
 				   .row_limit = row_limit };
 
-	for (struct span_name **name = names; *name; name++) {
-		struct grid_row row = span_row(*name);
+	add_spans(&finished, tally, false, false);
+	add_spans(&calls, tally, true, false);
+	add_spans(&calls, tally, true, true);
+	TABLE_EACH(const struct span_row *, spans, tally->spans) {
+		if (spans->unfinished) {
+			struct grid_row row = row_of(&spans->title);
 
-		if ((*name)->durations.count)
-			grid_add(&finished, &row);
-		row = row_of(&(*name)->title, (*name)->is_async);
-		row.cells[0] = word_of_count((*name)->unfinished);
-		row.cells[1] = word_of_duration((*name)->longest_unfinished_ns);
-		if ((*name)->unfinished)
+			row.cells[0] = word_of_count(spans->unfinished);
+			row.cells[1] = word_of_duration(spans->longest_unfinished_ns);
 			grid_add(&unfinished, &row);
+		}
 	}
 	grid_print(&finished, screen);
+	grid_print(&calls, screen);
 	grid_print(&unfinished, screen);
-	free(names);
 }
 
-static void print_functions(const struct report *report, struct screen *screen)
+static void print_functions(const struct tally *tally, size_t row_limit, struct screen *screen)
 {
-	struct function **functions = order_functions(report->tally);
 	struct grid grid = { .title = "Hottest functions",
 			     .columns = { { "samples", 0 }, { "self", 0 }, { "with callees", 1 } },
-			     .row_limit = report->top };
+			     .row_limit = row_limit };
 
-	for (struct function **function = functions; *function && (*function)->self; function++) {
-		struct grid_row row = { .category = "", .name = (*function)->name };
+	TABLE_EACH(const struct function *, function, tally->samples.functions) {
+		struct grid_row row = { .category = "", .name = function->name };
 
-		row.cells[0] = word_of_count((*function)->self);
-		row.cells[1] = word_of_share((*function)->self, report->tally->samples);
-		row.cells[2] = word_of_share((*function)->total, report->tally->samples);
-		grid_add(&grid, &row);
+		row.cells[0] = word_of_count(function->self);
+		row.cells[1] = word_of_share(function->self, tally->sample_count);
+		row.cells[2] = word_of_share(function->total, tally->sample_count);
+		if (function->self)
+			grid_add(&grid, &row);
 	}
 	grid_print(&grid, screen);
-	free(functions);
 }
 
 static void print_counters(const struct tally *tally, size_t row_limit, struct screen *screen)
 {
-	void **counters = order_by_title(&tally->counters);
 	struct grid grid = {
 		.title = "Counters",
 		.columns = { { "values", 1 }, { "min", 0 }, { "max", 0 }, { "last", 2 } },
 		.row_limit = row_limit
 	};
 
-	for (void **each = counters; *each; each++) {
-		const struct counter *counter = *each;
-		struct grid_row row = row_of(&counter->title, false);
+	TABLE_EACH(const struct counter_row *, counter, tally->counters) {
+		struct grid_row row = row_of(&counter->title);
 
 		row.cells[0] = word_of_count(counter->count);
 		row.cells[1] = word_of_value(&counter->min);
@@ -128,26 +178,22 @@ static void print_counters(const struct tally *tally, size_t row_limit, struct s
 		grid_add(&grid, &row);
 	}
 	grid_print(&grid, screen);
-	free(counters);
 }
 
-static void print_instants(const struct tally *tally, size_t row_limit, struct screen *screen)
+static void print_instants(const struct analysis *analysis, size_t row_limit, struct screen *screen)
 {
-	void **instants = order_by_title(&tally->instants);
 	struct grid grid = { .title = "Instants",
 			     .columns = { { "count", 0 }, { "first at", 1 } },
 			     .row_limit = row_limit };
 
-	for (void **each = instants; *each; each++) {
-		const struct mark *instant = *each;
-		struct grid_row row = row_of(&instant->title, false);
+	TABLE_EACH(const struct instant_row *, instant, analysis->tally->instants) {
+		struct grid_row row = row_of(&instant->title);
 
 		row.cells[0] = word_of_count(instant->count);
-		row.cells[1] = word_of_moment(instant->first_ns - tally->status.origin_ns);
+		row.cells[1] = word_of_moment(instant->first_ns - analysis->status.origin_ns);
 		grid_add(&grid, &row);
 	}
 	grid_print(&grid, screen);
-	free(instants);
 }
 
 static struct word join_words(struct word before, struct word after, int width)
@@ -177,8 +223,8 @@ static void set_change(struct grid_row *row, size_t cell, uint64_t before_ns, ui
 
 static struct grid_row change_row(const struct change *change)
 {
-	const struct span_name *before = change->before, *after = change->after;
-	struct grid_row row = row_of(&change->either->title, change->either->is_async);
+	const struct span_row *before = change->before, *after = change->after;
+	struct grid_row row = row_of(&change->either->title);
 
 	row.cells[0] = join_words(word_of_count(before ? before->durations.count : 0),
 				  word_of_count(after ? after->durations.count : 0), 0);
@@ -200,7 +246,6 @@ static struct grid_row change_row(const struct change *change)
 
 static void print_changes(const struct report *report, size_t row_limit, struct screen *screen)
 {
-	struct change *changes = order_changes(report->baseline, report->tally, report->sort);
 	struct grid grid = { .title = "Before → after",
 			     .columns = { { "count", 4 },
 					  { "p50", 2 },
@@ -208,32 +253,43 @@ static void print_changes(const struct report *report, size_t row_limit, struct 
 					  { "p99", 3 },
 					  { "Δp99", 0 },
 					  { "time added", 1 } },
+			     .has_long_names = report->options.tally.by.count,
 			     .row_limit = row_limit };
 
-	for (const struct change *change = changes; change->either; change++) {
+	for (const struct change *change = report->changes; change->either; change++) {
 		struct grid_row row = change_row(change);
 
 		grid_add(&grid, &row);
 	}
 	grid_print(&grid, screen);
-	free(changes);
 }
 
 void report_print_text(const struct report *report)
 {
+	const struct analysis *analysis = &report->trace.analysis;
 	struct screen screen = screen_open();
-	size_t row_limit = screen.width == SIZE_MAX ? SIZE_MAX : MAX(report->top, FEWEST_ROWS);
+	const struct tally *tally = analysis->tally;
+	size_t top = report->options.tally.slowest;
+	size_t row_limit = screen.width == SIZE_MAX ? SIZE_MAX : MAX(top, FEWEST_ROWS);
 
-	if (report->baseline) {
-		report_print_heading(report->baseline, &screen);
-		report_print_heading(report->tally, &screen);
+	if (report->changes)
+		report_print_heading(&report->baseline, &screen);
+	report_print_heading(&report->trace, &screen);
+	if (report->changes)
 		print_changes(report, row_limit, &screen);
+	if (report->options.outliers)
+		report_print_outliers(analysis, report->options.outliers, &screen);
+	if (report->options.requests)
+		report_print_requests(analysis, &screen);
+	if (report->changes || report->options.outliers || report->options.requests)
 		return;
-	}
-	report_print_heading(report->tally, &screen);
-	print_spans(report, row_limit, &screen);
-	report_print_slowest(report->tally, &screen);
-	print_functions(report, &screen);
-	print_counters(report->tally, row_limit, &screen);
-	print_instants(report->tally, row_limit, &screen);
+	print_spans(tally, row_limit, &screen);
+	report_print_commands(analysis, row_limit, &screen);
+	report_print_slowest(analysis, &screen);
+	report_print_threads(analysis, row_limit, &screen);
+	report_print_syscalls(analysis, top, &screen);
+	print_functions(tally, top, &screen);
+	report_print_stack_advice(tally, &screen);
+	print_counters(tally, row_limit, &screen);
+	print_instants(analysis, row_limit, &screen);
 }

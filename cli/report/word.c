@@ -2,7 +2,9 @@
 
 #include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -19,7 +21,7 @@ __attribute__((format(printf, 1, 2))) static struct word word_of(const char *for
 	return word;
 }
 
-struct word word_of_duration(uint64_t ns)
+static struct word round_duration(uint64_t ns, bool up)
 {
 	static const struct {
 		const char *name;
@@ -28,11 +30,24 @@ struct word word_of_duration(uint64_t ns)
 		      { "s", 60 },    { "m", 60 },    { "h", 0 } };
 	double value = (double)ns;
 	size_t unit = 0;
+	int places;
 
 	for (; value >= 999.5 && units[unit].in_next; unit++)
 		value /= units[unit].in_next;
-	return word_of("%.*f%s", unit ? (value < 99.95) + (value < 9.995) : 0, value,
-		       units[unit].name);
+	places = unit ? (value < 99.95) + (value < 9.995) : 0;
+	if (up)
+		value = ceil(value * pow(10, places) - 1e-9) / pow(10, places);
+	return word_of("%.*f%s", places, value, units[unit].name);
+}
+
+struct word word_of_duration(uint64_t ns)
+{
+	return round_duration(ns, false);
+}
+
+struct word word_of_duration_up(uint64_t ns)
+{
+	return round_duration(ns, true);
 }
 
 struct word word_of_moment(uint64_t ns)
@@ -80,4 +95,13 @@ struct word word_of_value(const struct traceprobe_arg *arg)
 	default:
 		return word_of("<unreadable>");
 	}
+}
+
+struct word word_of_trace_id(const uint8_t id[16])
+{
+	struct word word;
+
+	for (size_t i = 0; i < 16; i++)
+		snprintf(word.text + 2 * i, 3, "%02x", id[i]);
+	return word;
 }

@@ -32,6 +32,40 @@ SECTION_TEST(report, reports_converts_and_compares, "docs/report.md",
 	assert_contains(comparison, " 777 ");
 }
 
+SECTION_TEST(report, answers_questions, "docs/report.md", "Rows by argument", "Keeping some spans",
+	     "Requests as trees", "Outliers")
+{
+	/* 500 requests of 2 ms, each with a query. Those for user 7 take 60 ms. */
+	shell("jq -nc 'range(500) | (. % 100) as $user | {ph: \"X\", pid: 1, tid: 1} +\n"
+	      "  ({name: \"handle\", ts: (. * 1e5), dur: (if $user == 7 then 6e4 else 2e3 end),\n"
+	      "    args: {path: \"/users/\\($user)\"}},\n"
+	      "   {name: \"query\", ts: (. * 1e5 + 9), dur: 1e3,\n"
+	      "    args: {query: \"SELECT * FROM users WHERE id = \\($user)\"}})' |\n"
+	      "traceprobe convert - -o trace.tpr");
+	const char *rows = shell(block("sh"));
+
+	cr_assert_eq(strstr(rows, "handle  /users/"), strstr(rows, "handle  /users/7 "), "%s",
+		     rows);
+	assert_contains(rows, "query  SELECT * FROM users WHERE id = ?    500");
+	assert_contains(shell(block("sh")), "trace.tpr  20 events");
+	cr_assert_eq(trace_count(trace_load("users.json"), "X", "query"), 500);
+	assert_contains(shell(block("sh")), "└ query  query=\"SELECT * FROM users WHERE id = 7\"");
+	assert_contains(shell(block("sh")), "have path=\"/users/7\"");
+}
+
+SECTION_TEST(report, gates_a_build, "docs/report.md", "A gate for CI")
+{
+	const char *recipe = block("sh");
+
+	server_build();
+	shell("echo fast 100 | traceprobe record --engine agent -o baseline.tpr -- ./server");
+	save("requests.txt", "fast 110\n");
+	assert_contains(shell(recipe), "100 → 110");
+	save("requests.txt", "fast 111\n");
+	assert_contains(process_expect(RUN("sh", "-c", recipe), 3)->err.text,
+			"count of handle is 111, and was 100");
+}
+
 SECTION_TEST(report, merges, "docs/report.md", "Merging")
 {
 	record_server("server.json");

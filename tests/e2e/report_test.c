@@ -3,28 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "harness.h"
-
-/* In `events`, ' stands for ". */
-static void write_trace(const char *path, const char *events)
-{
-	char *text = (char *)format("[%s]", events);
-
-	for (char *quote = text; (quote = strchr(quote, '\''));)
-		*quote = '"';
-	file_write(path, text, strlen(text));
-}
-
-#define SPAN(category, name, ts, dur) \
-	"{'ph':'X','cat':'" category "','name':'" name "','pid':1,'tid':1,'ts':" ts ",'dur':" dur \
-	"},"
-#define STATE(name, ts, dur) \
-	"{'ph':'X','name':'" name "','pid':1,'tid':1000000001,'ts':" ts ",'dur':" dur \
-	",'args':{'tid':1}},"
-#define SAMPLE(ts, stack) \
-	"{'ph':'I','pid':1,'tid':2000000001,'ts':" ts ",'args':{'tid':1,'stack':[" stack "]}},"
-#define LOST \
-	"{'ph':'I','cat':'traceprobe','name':'lost','pid':1,'tid':1,'ts':0,'args':{'events':7}},"
+#include "report_rig.h"
 
 // clang-format off
 #define REQUEST \
@@ -40,9 +19,6 @@ static void write_trace(const char *path, const char *events)
 	SAMPLE("5", "'boot'") SAMPLE("80", "'hash','hash','main'") SAMPLE("90", "'hash','main'") \
 	SAMPLE("95", "'main'")
 // clang-format on
-
-#define REPORT(...) (process_expect(CLI("report", __VA_ARGS__), 0)->out.text)
-#define REPORT_PART(key, ...) json_object_get(json_parse(REPORT("--json", __VA_ARGS__)), key)
 
 TEST(report, figures_are_exact_and_leave_unfinished_spans_out)
 {

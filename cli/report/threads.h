@@ -1,0 +1,7 @@
+/* What the threads did, for a program with no spans. */
+#pragma once
+
+#include "analysis/analysis.h"
+#include "report/screen.h"
+
+void report_print_threads(const struct analysis *analysis, size_t row_limit, struct screen *screen);
