@@ -17,9 +17,7 @@ add_project_arguments('-D_GNU_SOURCE', '-DTRACEPROBE_VERSION="@0@"'.format(meson
   language: 'c')
 
 subdir('include')
-if import('fs').exists('usdt/agent/meson.build')
-  subdir('usdt/agent')
-endif
+subdir('usdt/agent')
 subdir('bpf')
 subdir('user')
 subdir('cli')

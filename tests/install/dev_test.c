@@ -14,8 +14,8 @@ static const char *need_with(const char *managers)
 
 TEST(dev, it_names_what_dnf_pacman_or_apk_lacks)
 {
-	assert_text(need_with("dnf() { :; }; rpm() { [ $3 != yajl-devel ]; }"),
-		    "dev: the build needs these packages: dnf install yajl-devel\nwent on\n");
+	assert_text(need_with("dnf() { :; }; rpm() { [ $3 != uthash-devel ]; }"),
+		    "dev: the build needs these packages: dnf install uthash-devel\nwent on\n");
 	assert_text(need_with("pacman() { [[ $2 != @(bpf|libelf) ]]; }"),
 		    "dev: the build needs these packages: pacman -S bpf libelf\nwent on\n");
 	assert_text(need_with("apk() { [ $3 != musl-dev ]; }"),

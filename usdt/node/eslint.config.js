@@ -13,7 +13,10 @@ module.exports = [
     rules: { 'eqeqeq': ['error', 'smart'], 'no-var': 'error', 'prefer-const': 'error' },
   },
   { files: ['**/*.js'], languageOptions: { sourceType: 'commonjs' } },
-  { files: ['tests/viewers/**'], languageOptions: { globals: globals.browser } },
+  {
+    files: ['tests/viewers/**', 'tests/views/**', 'cli/page/**'],
+    languageOptions: { sourceType: 'module', globals: globals.browser },
+  },
   {
     files: ['usdt/node/**/*.js', 'tests/node/**/*.js', 'docs/examples/node/**/*.js'],
     plugins: { style: stylistic },
