@@ -84,6 +84,7 @@ need() {
 # A Node from elsewhere is left in place, as Debian's would replace or hide it.
 need_node() {
 	command -v npm >/dev/null || need node
+	node_packages tests/node || lack "the npm packages of tests/node could not be installed"
 }
 
 # node_packages FOLDER: install its locked npm packages, unless they are there.

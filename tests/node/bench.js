@@ -2,6 +2,7 @@
 // on stdout for ./dev bench. Times are the traced process's CPU time.
 'use strict';
 
+const assert = require('node:assert/strict');
 const { execFileSync } = require('node:child_process');
 const net = require('node:net');
 const path = require('node:path');
@@ -48,8 +49,19 @@ async function enabled(box) {
   return [
     figure('Enabled instant, one number', 'ns', instant, 'performance.mark', mark,
       { measure: 'advantage', at_least: 8 }),
-    figure('The same, against its floor', 'ns', instant, 'empty Node-API call', floor),
+    figure('The same, against its floor', 'ns', instant, 'empty Node-API call', floor,
+      { measure: 'ratio', at_most: 4 }),
   ];
+}
+
+async function spans(box) {
+  const run = (command) => async () => (await resultOf(box, command)).values[0];
+  const [ours, theirs] = await interleave(quick ? 1 : 3, [
+    run(recorded('db', 'spans.tpr', workload([], 'ourSpans', 9))),
+    run(workload([], 'otelSpans', 9)),
+  ]);
+  return [figure('Span with its parent', 'ns', ours, 'OpenTelemetry SDK', theirs,
+    { measure: 'advantage', at_least: 5 })];
 }
 
 async function steady(box) {
@@ -82,20 +94,34 @@ function sendRequests(port, count) {
   });
 }
 
-async function idleRegister(box) {
+async function servers(box) {
   const clients = 10, each = 200;
-  const start = async (flags) => {
-    const server = box.start(workload(flags, 'server'));
+  const start = async (command) => {
+    const server = box.start(command);
     const port = Number(await server.line());
-    return async () => {
+    const measure = async () => {
       const before = await server.ask('');
       await Promise.all(Array.from({ length: clients }, () => sendRequests(port, each)));
-      return clients * each * 1e9 / (await server.ask('') - before);
+      return (await server.ask('') - before) / (clients * each);
     };
+    return { server, measure };
   };
-  const [ours, plain] = await interleave(ROUNDS * 5, [await start(REGISTER), await start([])]);
-  return [figure('HTTP server with register, not recorded', 'requests/CPU s', ours,
-    'plain Node', plain, { measure: 'ratio', at_least: 0.95 })];
+  const all = await Promise.all([
+    workload([], 'server'),
+    workload(REGISTER, 'server'),
+    recorded('node.http', 'server.tpr', workload(REGISTER, 'server')),
+    workload(['-r', path.join(__dirname, 'bench/otel_http.js')], 'server'),
+  ].map(start));
+  const [plain, idle, ours, theirs] = await interleave(ROUNDS * 3, all.map((it) => it.measure));
+  await Promise.all(all.map(({ server }) => server.succeed()));
+  assert.match(all[2].server.stderr, / [1-9]\d* events, 0 lost/);
+  return [
+    figure('HTTP server with register, not recorded', 'requests/CPU s', 1e9 / idle,
+      'plain Node', 1e9 / plain, { measure: 'ratio', at_least: 0.95 }),
+    figure('The same, recorded: added to a request', 'ns', ours - plain,
+      'OpenTelemetry\'s HTTP instrumentation', theirs - plain,
+      { measure: 'advantage', at_least: 3 }),
+  ];
 }
 
 function toRow({ title, unit, value, peer, peer_value: peerValue, target }) {
@@ -115,7 +141,7 @@ function toRow({ title, unit, value, peer, peer_value: peerValue, target }) {
 
 async function main() {
   execFileSync(process.execPath, [path.join(PACKAGE, 'scripts/build.js')]);
-  for (const benchmark of [disabled, enabled, steady, resources, idleRegister]) {
+  for (const benchmark of [disabled, enabled, spans, steady, resources, servers]) {
     let cleanUp;
     const box = new Sandbox({ after: (callback) => (cleanUp = callback) });
     for (const result of await benchmark(box).finally(cleanUp)) {

@@ -3,9 +3,9 @@
 
 const assert = require('node:assert/strict');
 const { test } = require('node:test');
-const { Sandbox, privileged } = require('./harness.js');
+const { Sandbox } = require('./harness.js');
 
-test('each kind of event is recorded', privileged, async (t) => {
+test('each kind of event is recorded', async (t) => {
   const trace = await new Sandbox(t).record(async (tp) => {
     const db = tp.category('db');
     db.span('outer', { a: 1 }, () => {
@@ -36,7 +36,7 @@ test('each kind of event is recorded', privileged, async (t) => {
   assert.deepEqual([line.cat, line.args], ['debug.app', { message: '3 rows' }]);
 });
 
-test('values keep their types, and long ones are marked as cut', privileged, async (t) => {
+test('values keep their types, and long ones are marked as cut', async (t) => {
   const trace = await new Sandbox(t).record((tp) => {
     const db = tp.category('db');
     db.instant('名前 "😀"', {
@@ -60,14 +60,14 @@ test('values keep their types, and long ones are marked as cut', privileged, asy
   assert.equal(largest.args['…'], true);
 });
 
-test('--max-string lets up to 8K of text through', privileged, async (t) => {
+test('--max-string lets up to 8K of text through', async (t) => {
   const { events } = await new Sandbox(t).record((tp) =>
     tp.category('db').instant('a', { fits: 'x'.repeat(8192), cut: 'x'.repeat(8193) }),
   ['--max-string', '16K']);
   assert.deepEqual(events[0].args, { fits: 'x'.repeat(8192), cut: `${'x'.repeat(8192)}…` });
 });
 
-test('events that share a frame get their own names, keys and values', privileged, async (t) => {
+test('events that share a frame get their own names, keys and values', async (t) => {
   const box = new Sandbox(t);
   const recorder = box.recorder(['--', ...box.program((tp) => {
     const below = require(process.env.RANDOM_MODULE).seeded(3), emitted = [];
@@ -85,7 +85,7 @@ test('events that share a frame get their own names, keys and values', privilege
   assert.deepEqual(events.map(({ name, args = {} }) => [name, args]), JSON.parse(recorder.stdout));
 });
 
-test('a getter may emit an event, or throw', privileged, async (t) => {
+test('a getter may emit an event, or throw', async (t) => {
   const trace = await new Sandbox(t).record((tp, assert) => {
     const db = tp.category('db');
     db.instant('same', {
@@ -107,7 +107,7 @@ test('a getter may emit an event, or throw', privileged, async (t) => {
   ]);
 });
 
-test('no value in any position throws or spoils the trace', privileged, async (t) => {
+test('no value in any position throws or spoils the trace', async (t) => {
   const trace = await new Sandbox(t).record((tp) => {
     const db = tp.category('db'), { proxy, revoke } = Proxy.revocable({}, {});
     revoke();
@@ -126,7 +126,7 @@ test('no value in any position throws or spoils the trace', privileged, async (t
   assert.equal(trace.hits, 2 * 10 * 10 * 14);
 });
 
-test('workers are threads, and cluster children are followed', privileged, async (t) => {
+test('workers are threads, and cluster children are followed', async (t) => {
   const trace = await new Sandbox(t).record((tp) => {
     const cluster = require('node:cluster'), threads = require('node:worker_threads');
     for (let i = 0; i < 1000; i++)
@@ -152,6 +152,6 @@ test('categories past the limit get one warning, and still have listeners', asyn
       tp.category(`c${i}`).instant(`event${i}`);
     assert.deepEqual(names, ['event1025']);
   });
-  assert.deepEqual(stderr.match(/over \d+ categories, so "\w+"/g),
-    ['over 1024 categories, so "c1024"']);
+  assert.deepEqual(stderr.match(/"\w+" and later[^:]*/g),
+    ['"c1024" and later categories cannot be recorded, as there are over 1024 categories']);
 });

@@ -13,10 +13,14 @@ const ROOT = path.join(__dirname, '../..');
 const PACKAGE = path.join(ROOT, 'usdt/node');
 const CLI =
   process.env.TRACEPROBE ?? process.env.TEST_CLI ?? path.join(ROOT, 'build/cli/traceprobe');
+const PEERS = path.join(__dirname, 'node_modules');
 const REGISTER = ['-r', 'traceprobe/register'];
 
-/** The options of a test that loads BPF programs. In CI it fails rather than skips. */
-const privileged = { skip: process.getuid() !== 0 && process.env.CI !== 'true' && 'needs root' };
+/** The options of a test that runs a package of ./package.json. */
+function needs(name) {
+  const isThere = process.env.CI === 'true' || fs.existsSync(path.join(PEERS, name));
+  return { skip: !isThere && `needs ${name}: run npm ci in tests/node` };
+}
 
 class Process {
   stdout = '';
@@ -116,7 +120,8 @@ class Sandbox {
 
   start(command, { env, Kind = Process, ...options } = {}) {
     // A child that inherited NODE_TEST_CONTEXT would take itself for a test.
-    const environment = { ...process.env, NODE_TEST_CONTEXT: undefined, TRACEPROBE: CLI, ...env };
+    const environment =
+      { ...process.env, NODE_TEST_CONTEXT: undefined, NODE_PATH: PEERS, TRACEPROBE: CLI, ...env };
     const started = new Kind(command, { cwd: this.folder, env: environment, ...options });
     this.#processes.push(started);
     return started;
@@ -146,6 +151,17 @@ class Sandbox {
   record(main, args = [], flags = []) {
     return this.recorder([...args, '--', ...this.program(main, flags)]).trace();
   }
+
+  /** Records in the format that has every id. */
+  async rows(main, flags, env, filter = '*') {
+    const output = this.path(`trace-${++this.#files}.rows`);
+    const command = [CLI, 'record', '-c', filter, '-o', output, '--', ...this.program(main, flags)];
+    const { stdout } = await this.start(command, { env }).succeed();
+    const rows = fs.readFileSync(output, 'utf8').trim().split('\n').map((row) => JSON.parse(row));
+    for (const row of rows)
+      row.args = Object.fromEntries(row.arg_keys.map((key, i) => [key, row.arg_values[i]]));
+    return { stdout, rows: rows.filter((row) => row.category !== 'traceprobe') };
+  }
 }
 
-module.exports = { CLI, PACKAGE, REGISTER, ROOT, Sandbox, privileged, readTrace };
+module.exports = { CLI, PACKAGE, REGISTER, ROOT, Sandbox, needs, readTrace };

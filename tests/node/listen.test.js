@@ -26,7 +26,7 @@ test('a name gives one category, which is listed', () => {
 });
 
 test('wrong types throw when a category, a listener or a log is made', () => {
-  for (const name of [undefined, 5, Symbol(), '', 'a b', 'a,', 'é', 'a\n', 'a'.repeat(128)])
+  for (const name of [undefined, 5, Symbol(), '', 'a,', '\ud800', 'a\n', 'é'.repeat(64)])
     assert.throws(() => tp.category(name), TypeError);
   assert.throws(() => tp.on('db'), TypeError);
   assert.throws(() => tp.on(() => {}), TypeError);

@@ -7,7 +7,7 @@ const http = require('node:http');
 const path = require('node:path');
 const { text } = require('node:stream/consumers');
 const { test } = require('node:test');
-const { PACKAGE, REGISTER, ROOT, Sandbox, privileged } = require('./harness.js');
+const { PACKAGE, REGISTER, ROOT, Sandbox } = require('./harness.js');
 
 const NPM_ENV = {
   npm_config_offline: 'true',
@@ -36,13 +36,14 @@ test('without a compiler it installs, and listeners work from ESM', async (t) =>
   const box = new Sandbox(t);
   const { stderr } = await install(box, { CC: 'absent-cc' });
   assert.match(stderr, /only listeners will work: no C compiler "absent-cc"/);
-  const { stdout } = await box.start([process.execPath, '--import', 'traceprobe/register',
+  const program = await box.start([process.execPath, '--import', 'traceprobe/register',
     '--input-type=module', '-e', `
       import tp, { category, on, record } from 'traceprobe';
       on('db', (event) => console.log(event.name, tp.category('db') === category('db')));
       category('db').span('query', () => {});
       await record().catch((error) => console.log(error.message));`]).succeed();
-  assert.match(stdout, /^query true\ntraceprobe: recording needs the addon.*npm rebuild/);
+  assert.match(program.stdout, /^query true\ntraceprobe: recording needs the addon.*npm rebuild/);
+  assert.match(program.stderr, /cannot be recorded, as the addon did not load.*in a bundle, mark/);
 });
 
 test('the manifest for a git URL offers what the package\'s own does', () => {
@@ -63,7 +64,7 @@ async function load(url, clients, each) {
   agent.destroy();
 }
 
-test('the example\'s requests go from JavaScript to C and back', privileged, async (t) => {
+test('the example\'s requests go from JavaScript to C and back', async (t) => {
   const box = new Sandbox(t), requests = 2000;
   const { npm } = await install(box);
   for (const name of ['package.json', 'binding.gyp', 'primes.c', 'server.js'])

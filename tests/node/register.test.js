@@ -4,11 +4,11 @@
 const assert = require('node:assert/strict');
 const { test } = require('node:test');
 const { setTimeout: sleep } = require('node:timers/promises');
-const { REGISTER, Sandbox, privileged } = require('./harness.js');
+const { REGISTER, Sandbox } = require('./harness.js');
 
 const IS_NODE_18 = parseInt(process.versions.node) === 18;
 
-test('a hook is in place only while a session wants it', privileged, async (t) => {
+test('a hook is in place only while a session wants it', async (t) => {
   const box = new Sandbox(t), node = await box.puppet(REGISTER);
   const isHooked = () =>
     node.ask('require("diagnostics_channel").hasSubscribers("http.server.request.start")');
@@ -22,7 +22,7 @@ test('a hook is in place only while a session wants it', privileged, async (t) =
   await node.succeed();
 });
 
-test('the first request after a session attaches is recorded', privileged, async (t) => {
+test('the first request after a session attaches is recorded', async (t) => {
   const box = new Sandbox(t), node = await box.puppet(REGISTER);
   const port = await node.ask(`new Promise((resolve) => require('node:http')
     .createServer((request, response) => response.writeHead(204, { connection: 'close' }).end())
@@ -62,7 +62,7 @@ test('served, sent and fetched requests end with a status or an error', async (t
   ]);
 });
 
-test('marks, measures and collections are at their true times', privileged, async (t) => {
+test('marks, measures and collections are at their true times', async (t) => {
   const trace = await new Sandbox(t).record(async (tp) => {
     const fence = (name) => {
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
@@ -106,7 +106,7 @@ const makeResources = () => {
   setTimeout(() => Promise.resolve().then(() => {}), 120);
 };
 
-test('a resource has a life, callbacks and an arrow from its trigger', privileged, async (t) => {
+test('a resource has a life, callbacks and an arrow from its trigger', async (t) => {
   const trace = await new Sandbox(t).record(makeResources, ['-c', 'node.async_hooks'], REGISTER);
   const count = (name) => ['b', 'e', 's', 'f'].map((ph) => trace.all(ph, name).length);
   // Node 18 makes a promise when the program loads a built-in module, as each of ours does.
@@ -124,7 +124,7 @@ test('a resource has a life, callbacks and an arrow from its trigger', privilege
     .every((event) => !event.args.unfinished));
 });
 
-test('node.async_hooks is off by default', privileged, async (t) => {
+test('node.async_hooks is off by default', async (t) => {
   const { events } = await new Sandbox(t).record(makeResources, [], REGISTER);
   const categories = new Set(events.map((event) => event.cat));
   assert.ok(categories.has('node.eventloop') && !categories.has('node.async_hooks'));

@@ -3,12 +3,12 @@
 
 const assert = require('node:assert/strict');
 const { test } = require('node:test');
-const { CLI, Sandbox, privileged, readTrace } = require('./harness.js');
+const { CLI, Sandbox, readTrace } = require('./harness.js');
 
 const names = (trace) => trace.all('I').filter(({ cat }) => cat !== 'traceprobe')
   .map(({ cat, name }) => `${cat} ${name}`);
 
-test('list -p shows the categories made so far', privileged, async (t) => {
+test('list -p shows the categories made so far', async (t) => {
   const box = new Sandbox(t), node = await box.puppet();
   await node.ask('["db", "http.tls"].forEach((name) => tp.category(name))');
   const { stdout } = await box.start([CLI, 'list', '--json', '-p', `${node.pid}`]).succeed();
@@ -16,7 +16,7 @@ test('list -p shows the categories made so far', privileged, async (t) => {
   assert.deepEqual(ours.map((site) => site.category).sort(), ['db', 'http.tls']);
 });
 
-test('sessions are independent, and see a new category\'s first event', privileged, async (t) => {
+test('sessions are independent, and see a new category\'s first event', async (t) => {
   const box = new Sandbox(t), node = await box.puppet();
   await node.ask('tp.category("db").instant("before")');
   const first = await box.attach(node, '-c', 'db*,-db.pool');
@@ -27,7 +27,7 @@ test('sessions are independent, and see a new category\'s first event', privileg
   assert.deepEqual(names(await second.stop()), ['db.pool a', 'http a', 'http b']);
 });
 
-test('a spinning loop sees a session come, and then die', privileged, async (t) => {
+test('a spinning loop sees a session come, and then die', async (t) => {
   const box = new Sandbox(t);
   const node = box.start(box.program((tp) => {
     const db = tp.category('db'), say = (line) => require('node:fs').writeSync(1, `${line}\n`);
@@ -43,7 +43,7 @@ test('a spinning loop sees a session come, and then die', privileged, async (t) 
   await node.succeed();
 });
 
-test('record() starts, changes and stops a recording', privileged, async (t) => {
+test('record() starts, changes and stops a recording', async (t) => {
   const box = new Sandbox(t);
   await box.run(async (tp, assert) => {
     const emit = (name) => ['a', 'b', 'c'].forEach((each) => tp.category(each).instant(name));
@@ -66,7 +66,7 @@ test('record() starts, changes and stops a recording', privileged, async (t) => 
     ['a start', 'a add', 'b add', 'c set']);
 });
 
-test('a recording lets the process exit, and is then completed', privileged, async (t) => {
+test('a recording lets the process exit, and is then completed', async (t) => {
   const { stdout } = await new Sandbox(t).run(async (tp) => {
     await tp.record({ output: '-' });
     tp.category('db').instant('last');
@@ -84,9 +84,23 @@ test('record() says what is wrong or missing', async (t) => {
   });
 });
 
-test('record() names the privileges that it lacks', async (t) => {
+const DROP = process.getuid() === 0 ? ['setpriv', '--bounding-set=-all', '--inh-caps=-all'] : [];
+
+test('record() needs no privileges, and names those that BPF needs', async (t) => {
   const box = new Sandbox(t);
-  const drop = process.getuid() === 0 ? ['setpriv', '--bounding-set=-all', '--inh-caps=-all'] : [];
-  await box.start([...drop, ...box.program((tp, assert) =>
-    assert.rejects(tp.record(), /CAP_BPF|root|sudo/))]).succeed();
+  await box.start([...DROP, ...box.program(async (tp, assert) => {
+    await assert.rejects(tp.record({ args: ['--engine', 'bpf'] }), /CAP_BPF|root|sudo/);
+    const recording = await tp.record({ output: 'trace.json' });
+    tp.category('db').instant('a');
+    await recording.stop();
+  })]).succeed();
+  assert.deepEqual(names(readTrace(box.path('trace.json'))), ['db a']);
+});
+
+test('record -p needs no privileges, as the package has brought the agent', async (t) => {
+  const box = new Sandbox(t), node = await box.puppet();
+  await node.ask('tp.category("db").instant("before")');
+  const recorder = await box.attach(node, '--engine', 'agent');
+  await node.ask('["db", "new"].forEach((name) => tp.category(name).instant("a"))');
+  assert.deepEqual(names(await recorder.stop()), ['db a', 'new a']);
 });

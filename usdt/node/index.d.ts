@@ -16,7 +16,7 @@ export interface Category {
   /** True while a session or a listener wants this category. */
   readonly enabled: boolean;
 
-  /** A span around the call of `fn`. */
+  /** A span around the call of `fn`. It is the parent of those that `fn` begins, now or later. */
   span<T>(name: string, fn: () => T): T;
   span<T>(name: string, args: Args, fn: () => T): T;
   /** A span from the call of `fn` until its promise settles. It may overlap others. */
@@ -103,5 +103,8 @@ export function list(): string[];
 /** Listens to this thread's JavaScript events. Returns the function that removes the listener. */
 export function on(filter: Filter, listener: (event: TraceEvent) => unknown): () => void;
 
-/** Records this process with the `traceprobe` command, which needs BPF privileges. */
+/** The W3C header for an outgoing call from the current span. With none, it begins a new trace. */
+export function traceparent(): string;
+
+/** Records this process with the `traceprobe` command. It needs no privileges. */
 export function record(options?: RecordOptions): Promise<Recording>;

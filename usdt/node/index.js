@@ -1,7 +1,14 @@
 'use strict';
 
+const { currentSpan } = require('./lib/context.js');
 const { debuglog } = require('./lib/debuglog.js');
 const { category, list, on } = require('./lib/registry.js');
+const { childOf } = require('./lib/span.js');
+
+/** @type {typeof import('./index.js').traceparent} */
+function traceparent() {
+  return (currentSpan() ?? childOf()).traceparent();
+}
 
 /** @type {typeof import('./index.js').record} */
 function record(options) {
@@ -9,4 +16,4 @@ function record(options) {
   return require('./lib/record.js').record(options);
 }
 
-module.exports = { category, debuglog, list, on, record };
+module.exports = { category, debuglog, list, on, record, traceparent };

@@ -7,11 +7,11 @@ const { traceAsyncResources } = require('./lib/node/async_hooks.js');
 const { traceEventLoop } = require('./lib/node/eventloop.js');
 const { traceHttp } = require('./lib/node/http.js');
 const { traceGc, traceUserTiming } = require('./lib/node/performance.js');
-const { startTimer } = require('./lib/node/timer.js');
+const { nameWorkers } = require('./lib/node/worker.js');
 const { lookUp } = require('./lib/registry.js');
+const { POLL_MS, startTimer } = require('./lib/timer.js');
 
-/** A session raises a semaphore without waking the process, so we have to look. */
-const POLL_MS = 50;
+nameWorkers();
 
 addHook(lookUp('node.async_hooks').outlet, traceAsyncResources);
 addHook(lookUp('node.eventloop').outlet, traceEventLoop);

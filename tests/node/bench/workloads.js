@@ -41,15 +41,44 @@ async function disabled(rounds) {
 }
 
 function enabled(rounds, addon) {
-  const { empty } = require(addon);
-  return interleave(rounds, [instants, (count) => {
+  const { empty } = require(addon), count = 3e5;
+  const marks = perTurn(count, () => {
     for (let i = 0; i < count; i++)
       performance.mark('query');
-    performance.clearMarks();
-  }, (count) => {
-    for (let i = 0; i < count; i++)
-      empty();
-  }].map((loop) => perTurn(5e5, loop)));
+  });
+  return interleave(rounds, [
+    perTurn(count, instants),
+    () => marks().finally(() => performance.clearMarks()),
+    perTurn(count, () => {
+      for (let i = 0; i < count; i++)
+        empty();
+    }),
+  ]);
+}
+
+/** `span(name, attributes, fn)` makes each parent and its children. Exports happen between them. */
+function nested(rounds, span) {
+  const children = 99;
+  return interleave(rounds, [perTurn(2e4, async (count) => {
+    for (let made = 0; made < count; made += children + 1) {
+      span('request', { made }, () => {
+        for (let i = 0; i < children; i++)
+          span('query', { rows: i }, emptyFunction);
+      });
+      await nextTurn();
+    }
+  })]);
+}
+
+const ourSpans = (rounds) => nested(rounds, (name, args, fn) => db.span(name, args, fn));
+
+function otelSpans(rounds) {
+  const tracer = require('./otel.js').getTracer('db');
+  return nested(rounds, (name, attributes, fn) =>
+    tracer.startActiveSpan(name, { attributes }, (span) => {
+      fn();
+      span.end();
+    }));
 }
 
 /** Gives the events fired and the rate that was reached. */
@@ -84,5 +113,6 @@ async function server() {
 }
 
 const [name, ...args] = process.argv.slice(2);
-({ disabled, enabled, steady, resources, server })[name](...args.map((arg) => Number(arg) || arg))
+const workloads = { disabled, enabled, ourSpans, otelSpans, steady, resources, server };
+workloads[name](...args.map((arg) => Number(arg) || arg))
   .then((result) => console.log(JSON.stringify(result)));

@@ -8,7 +8,8 @@
  * @property {number} tid the kernel's id of this thread
  * @property {(name: string) => number} addCategory gives its index, or -1
  * @property {() => void} append
- * @property {string} [failure] why there is no addon
+ * @property {(name: string) => void} nameThread
+ * @property {string} [failure] why there is no addon, and what to do
  */
 
 /** @returns {Addon} */
@@ -22,7 +23,10 @@ function load() {
       tid: 0,
       addCategory: () => -1,
       append() {},
-      failure: /** @type {Error} */ (error).message.split('\n')[0],
+      nameThread() {},
+      failure: `the addon did not load (${/** @type {Error} */ (error).message.split('\n')[0]}): ` +
+        'in a bundle, mark "traceprobe" as external; otherwise, on Linux, install a C compiler ' +
+        'and run "npm rebuild traceprobe"',
     };
   }
 }

@@ -2,29 +2,28 @@
 'use strict';
 
 const { types } = require('node:util');
+const { enterSpan, leaveSpan, runInSpan } = require('./context.js');
 const { freshId } = require('./id.js');
 const {
   SCOPE, SCOPE_END, BEGIN, END, INSTANT, COUNTER,
   ASYNC_BEGIN, ASYNC_INSTANT, ASYNC_END, FLOW_BEGIN, FLOW_STEP, FLOW_END,
 } = require('./kind.js');
-const { toCount } = require('./value.js');
+const { failureArgs, toCount } = require('./value.js');
 
 /** @import { Outlet } from './outlet.js' */
+/** @import { Span } from './span.js' */
 
 /** @typedef {(outlet: Outlet, name: unknown, args: unknown, fn: unknown) => any} Runner */
 
 /** @param {unknown} fn */
 const call = (fn) => (typeof fn === 'function' ? fn() : undefined);
 
-/** @type {Runner} */
-function runSpan(outlet, name, args, fn) {
-  outlet.emit(SCOPE, name, 0, args);
-  try {
-    return call(fn);
-  } finally {
-    outlet.emit(SCOPE_END, name, 0);
-  }
-}
+/** @type {(span: Span | undefined, fn: any) => any} */
+const callIn = (span, fn) =>
+  (span !== undefined && typeof fn === 'function' ? runInSpan(span, fn) : call(fn));
+
+/** Marks a span that measured only the start of some work. */
+const NOT_AWAITED = { awaited: false };
 
 /**
  * Whether it is a promise of any realm, but of no subclass. Calling any other `then` might do
@@ -43,14 +42,14 @@ function isPlainPromise(value) {
 /**
  * Watching a promise marks it as handled. The caller gets the one that follows from it, so that a
  * rejection that the program ignores is still reported.
- * @type {(promise: Promise<unknown>, end: () => void) => Promise<unknown>}
+ * @type {(promise: Promise<unknown>, end: (args?: object) => void) => Promise<unknown>}
  */
 function follow(promise, end) {
   const next = promise.then((value) => {
     end();
     return value;
   }, (error) => {
-    end();
+    end(failureArgs(error));
     throw error;
   });
   for (const key of Object.getOwnPropertyNames(promise))
@@ -61,31 +60,47 @@ function follow(promise, end) {
 /** @param {any} value */
 function isThenable(value) {
   try {
-    return 'then' in Object(value);
+    return (typeof value === 'object' || typeof value === 'function') && value !== null &&
+      'then' in value;
   } catch {
     return false;
   }
 }
 
 /** @type {Runner} */
-function runAsyncSpan(outlet, name, args, fn) {
-  const id = freshId();
+function runSpan(outlet, name, args, fn) {
+  const span = outlet.open(SCOPE, name, 0, args);
   let result;
-  outlet.emit(ASYNC_BEGIN, name, id, args);
   try {
-    result = call(fn);
+    result = callIn(span, fn);
   } catch (error) {
-    outlet.emit(ASYNC_END, name, id);
+    outlet.emit(SCOPE_END, name, 0, failureArgs(error));
+    throw error;
+  }
+  outlet.emit(SCOPE_END, name, 0, isThenable(result) ? NOT_AWAITED : undefined);
+  return result;
+}
+
+/** @type {Runner} */
+function runAsyncSpan(outlet, name, args, fn) {
+  const id = freshId(), span = outlet.open(ASYNC_BEGIN, name, id, args);
+  let result;
+  try {
+    result = callIn(span, fn);
+  } catch (error) {
+    outlet.emit(ASYNC_END, name, id, failureArgs(error));
     throw error;
   }
   if (isPlainPromise(result))
-    return follow(result, () => outlet.emit(ASYNC_END, name, id));
-  outlet.emit(ASYNC_END, name, id, isThenable(result) ? { awaited: false } : undefined);
+    return follow(result, (last) => outlet.emit(ASYNC_END, name, id, last));
+  outlet.emit(ASYNC_END, name, id, isThenable(result) ? NOT_AWAITED : undefined);
   return result;
 }
 
 class Category {
   #outlet;
+  /** @type {import('./context.js').Begun[]} */
+  #begun = [];
 
   /**
    * @param {string} name
@@ -116,20 +131,23 @@ class Category {
 
   /** @type {(name: unknown, args?: unknown) => void} */
   begin(name, args) {
-    if (this.enabled)
-      this.#outlet.emit(BEGIN, name, 0, args);
+    const span = this.enabled && this.#outlet.open(BEGIN, name, 0, args);
+    if (span)
+      enterSpan(this.#begun, span);
   }
 
   /** @type {(args?: unknown) => void} */
   end(args) {
     if (this.enabled)
       this.#outlet.emit(END, '', 0, args);
+    if (this.#begun.length !== 0)
+      leaveSpan(this.#begun);
   }
 
   /** @type {(name: unknown, args?: unknown) => void} */
   instant(name, args) {
     if (this.enabled)
-      this.#outlet.emit(INSTANT, name, 0, args);
+      this.#outlet.mark(INSTANT, name, 0, args);
   }
 
   /** @type {(name: unknown, value: unknown) => void} */
@@ -141,13 +159,13 @@ class Category {
   /** @type {(name: unknown, id: unknown, args?: unknown) => void} */
   asyncBegin(name, id, args) {
     if (this.enabled)
-      this.#outlet.emit(ASYNC_BEGIN, name, id, args);
+      this.#outlet.open(ASYNC_BEGIN, name, id, args);
   }
 
   /** @type {(name: unknown, id: unknown, args?: unknown) => void} */
   asyncInstant(name, id, args) {
     if (this.enabled)
-      this.#outlet.emit(ASYNC_INSTANT, name, id, args);
+      this.#outlet.mark(ASYNC_INSTANT, name, id, args);
   }
 
   /** @type {(name: unknown, id: unknown, args?: unknown) => void} */
@@ -159,19 +177,19 @@ class Category {
   /** @type {(name: unknown, id: unknown) => void} */
   flowBegin(name, id) {
     if (this.enabled)
-      this.#outlet.emit(FLOW_BEGIN, name, id);
+      this.#outlet.mark(FLOW_BEGIN, name, id);
   }
 
   /** @type {(name: unknown, id: unknown) => void} */
   flowStep(name, id) {
     if (this.enabled)
-      this.#outlet.emit(FLOW_STEP, name, id);
+      this.#outlet.mark(FLOW_STEP, name, id);
   }
 
   /** @type {(name: unknown, id: unknown) => void} */
   flowEnd(name, id) {
     if (this.enabled)
-      this.#outlet.emit(FLOW_END, name, id);
+      this.#outlet.mark(FLOW_END, name, id);
   }
 }
 

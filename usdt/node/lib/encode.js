@@ -5,13 +5,18 @@
 'use strict';
 
 const { performance } = require('node:perf_hooks');
-const { ASYNC_BEGIN } = require('./kind.js');
-const { put16, put64, putLabel, putNumber, putOther, submit } = require('./scratch.js');
+const { toId } = require('./id.js');
+const { ASYNC_BEGIN, BEGIN, SCOPE } = require('./kind.js');
+const {
+  put16, put64, putId, putLabel, putNumber, putOther, putTraceId, submit,
+} = require('./scratch.js');
 const { UNREADABLE, toValue } = require('./value.js');
 
+/** @import { Span } from './span.js' */
 /** @typedef {{startTime: number, duration: number}} Timing as in a PerformanceEntry */
 
-const TIMED = 1 << 8;
+/** An event's head is its kind, and these flags above it. */
+const KIND = 0xff, TIMED = 1 << 8, CONTEXT = 8 << 8, REMOTE_PARENT = 16 << 8;
 const MAX_ARGS = 32;
 const MAX_KEY = 128;
 const MAX_NAME = 1024;
@@ -23,6 +28,8 @@ const HEADER_SIZE = 4, FRAME_COUNT = 64, FRAME_SIZE = 32960;
 const TEXT_ROOM = 27000;
 
 const { hasOwnProperty } = Object.prototype;
+
+const NO_KEY = { text: '', start: 0, end: 0 };
 
 class Frame {
   head = 0;
@@ -69,6 +76,16 @@ class Frame {
     return putOther(at, plain, Math.max(0, Math.min(MAX_STRING, this.start + TEXT_ROOM - at)));
   }
 
+  /** @param {number} at */
+  putUnreadable(at) {
+    return this.putValue(this.putKey(at, 0, 'args'), UNREADABLE);
+  }
+
+  /** The last argument gives way to a mark. */
+  putTooMany() {
+    return this.putValue(this.putKey(this.keys[MAX_ARGS - 1].start, MAX_ARGS - 1, '…'), true);
+  }
+
   /** @type {(at: number, args: any) => number} */
   putArgs(at, args) {
     const { keys, keyCount } = this;
@@ -78,15 +95,15 @@ class Frame {
       if (!hasOwnProperty.call(args, text))
         continue;
       if (index === MAX_ARGS)
-        return this.putValue(this.putKey(keys[index - 1].start, index - 1, '…'), true);
+        return this.putTooMany();
       let value;
       try {
         value = args[text];
       } catch {
         value = UNREADABLE;
       }
-      const key = index < keyCount ? keys[index] : undefined;
-      at = key?.start === at && key.text === text ? key.end : this.putKey(at, index, text);
+      const key = index < keyCount ? keys[index] : NO_KEY;
+      at = key.start === at && key.text === text ? key.end : this.putKey(at, index, text);
       at = typeof value === 'number' ? putNumber(at, value) : this.putValue(at, value);
       index++;
     }
@@ -104,9 +121,9 @@ const latest = frames.slice(0, 16);
 function findFrame(head, name) {
   const { length } = name;
   const hash = length && name.charCodeAt(0) * 3 + name.charCodeAt(length - 1) + length * 11;
-  const home = frames[(hash + head * 5) & (FRAME_COUNT - 1)];
+  const home = frames[(hash + head * 5 + (head >> 8)) & (FRAME_COUNT - 1)];
   if (home.isReadyFor(head, name))
-    return latest[head & ~TIMED] = home;
+    return latest[head & KIND] = home;
   const frame = home.busy ? frames.find((other) => !other.busy) : home;
   frame?.reset(head, name);
   return frame;
@@ -130,34 +147,63 @@ function putTiming(at, { startTime, duration }) {
   return put64(put64(at, originNs + toNs(startTime)), toNs(duration));
 }
 
+/** @param {number} kind */
+const beginsSpan = (kind) => kind === SCOPE || kind === BEGIN || kind === ASYNC_BEGIN;
+
+/** @type {(kind: number, timing?: Timing, span?: Span) => number} */
+function headOf(kind, timing, span) {
+  const head = timing === undefined ? kind : kind | TIMED;
+  if (span === undefined)
+    return head;
+  return head | (span.isEntry && beginsSpan(kind) ? CONTEXT | REMOTE_PARENT : CONTEXT);
+}
+
+/**
+ * What may come between the name and the arguments.
+ * @type {(at: number, kind: number, id: unknown, timing?: Timing, span?: Span) => number}
+ */
+function putExtras(at, kind, id, timing, span) {
+  if (kind >= ASYNC_BEGIN)
+    at = put64(at, toId(id));
+  if (timing !== undefined)
+    at = putTiming(at, timing);
+  if (span === undefined)
+    return at;
+  if (beginsSpan(kind))
+    at = putId(putId(at, span.high, span.low), span.parentHigh, span.parentLow);
+  else
+    at = putId(putId(at, 0, 0), span.high, span.low);
+  return putTraceId(at, span.trace);
+}
+
 /**
  * @param {number} category its index in the registry
  * @param {number} kind
  * @param {string} name
- * @param {number | bigint} id
+ * @param {unknown} id
  * @param {object | undefined} args
  * @param {Timing | undefined} timing
+ * @param {Span | undefined} span the one that it begins, or else the one that it is in
  */
-function appendEvent(category, kind, name, id, args, timing) {
-  const head = timing === undefined ? kind : kind | TIMED;
-  const frame = latest[kind].isReadyFor(head, name) ? latest[kind] : findFrame(head, name);
+function appendEvent(category, kind, name, id, args, timing, span) {
+  const head = timing === undefined && span === undefined ? kind : headOf(kind, timing, span);
+  /** @type {Frame | undefined} */
+  let frame = latest[kind];
   // Every frame is busy only if getters emit events that run getters, without end.
-  if (frame === undefined)
+  if (!frame.isReadyFor(head, name) && (frame = findFrame(head, name)) === undefined)
     return;
   let at = frame.nameEnd;
-  if (kind >= ASYNC_BEGIN)
-    at = put64(at, id);
-  if (timing !== undefined)
-    at = putTiming(at, timing);
+  if (head >= ASYNC_BEGIN)
+    at = putExtras(at, kind, id, timing, span);
   if (args !== undefined) {
     frame.busy = true;
     try {
       at = frame.putArgs(at, args);
     } catch {
-      at = frame.putValue(frame.putKey(at, 0, 'args'), UNREADABLE);
-    } finally {
       frame.busy = false;
+      at = frame.putUnreadable(at);
     }
+    frame.busy = false;
   }
   submit(category, frame.index, at - frame.start);
 }

@@ -7,6 +7,12 @@ const OFF_BY_DEFAULT = ['disabled-by-default-', 'kernel.', 'node.async_hooks'];
 
 /** @typedef {{glob: string, excludes: boolean, rank: number}} Pattern */
 
+/** @type {(text: string) => boolean} what a category and a pattern must be */
+const isPrintable = (text) => /^[^\p{Cc}\p{Cs}]+$/u.test(text);
+
+/** @type {(text: string) => string} a character for each byte, since those are what ? matches */
+const bytesOf = (text) => Buffer.from(text).toString('latin1');
+
 /**
  * Whether the glob matches the category, or a part of it that ends before a dot. A regular
  * expression would take exponential time over many stars; this retries only the latest.
@@ -48,11 +54,12 @@ function matches({ glob, excludes }, category) {
 function parsePattern(written) {
   const excludes = written.startsWith('-');
   const glob = excludes ? written.slice(1) : written;
-  if (!/^[\w.*?-]+$/.test(glob)) {
+  if (!isPrintable(glob) || glob.includes(' ')) {
     throw new TypeError(`traceprobe: ${JSON.stringify(written)} is not a category pattern: ` +
-      'use letters, digits, _ - . * ? and commas between patterns');
+      'put commas between patterns, and write ? for a space in a category');
   }
-  return { glob, excludes, rank: glob.replace(/[*?]/g, '').length * 2 + Number(excludes) };
+  const bytes = bytesOf(glob);
+  return { glob: bytes, excludes, rank: bytes.replace(/[*?]/g, '').length * 2 + Number(excludes) };
 }
 
 /**
@@ -82,8 +89,8 @@ function compileFilter(filter) {
   if (patterns.every((pattern) => pattern.excludes))
     patterns.push(parsePattern('*'));
   patterns.sort((a, b) => b.rank - a.rank);
-  return (group) => group.split(',').some((category) =>
+  return (group) => group.split(',').map((member) => bytesOf(member.trim())).some((category) =>
     patterns.find((pattern) => matches(pattern, category))?.excludes === false);
 }
 
-module.exports = { compileFilter, patternsOf };
+module.exports = { compileFilter, isPrintable, patternsOf };

@@ -32,4 +32,29 @@ function flushHooks() {
     slot.hook?.flush?.();
 }
 
-module.exports = { addHook, flushHooks, refreshHooks };
+/**
+ * Gives an object a method in front of the one that it has. Others may wrap it before or after us.
+ * @param {any} object
+ * @param {string} name
+ * @param {(self: any, args: any[], original: Function) => unknown} around
+ * @returns {() => void} takes it away
+ */
+function wrapMethod(object, name, around) {
+  const own = Object.hasOwn(object, name) ? object[name] : undefined;
+  let isWanted = true;
+  const wrapper = object[name] = function (/** @type {any[]} */ ...args) {
+    const original = own ?? Object.getPrototypeOf(object)[name];
+    return isWanted ? around(this, args, original) : original.apply(this, args);
+  };
+  return () => {
+    isWanted = false;
+    if (object[name] !== wrapper)
+      return;
+    if (own)
+      object[name] = own;
+    else
+      delete object[name];
+  };
+}
+
+module.exports = { addHook, flushHooks, refreshHooks, wrapMethod };

@@ -13,6 +13,7 @@ const { flushHooks, refreshHooks } = require('./hooks.js');
 /** A long recording may warn without end. */
 const KEPT_OUTPUT = 16384;
 const STARTED = /^traceprobe: recording.*\n/m;
+const CHOSE_AGENT = /^traceprobe: using the agent.*\n/m;
 const WROTE = /^traceprobe: wrote (.*): (\d+) events, (\d+) lost/m;
 const USAGE_STATUS = 2;
 
@@ -40,7 +41,7 @@ class Command {
         `(${cause.message}): install the traceprobe command, or set TRACEPROBE to its path`,
       { cause })));
       this.child.on('close', (status, signal) => {
-        const message = this.stderr.replace(STARTED, '').trim();
+        const message = this.stderr.replace(CHOSE_AGENT, '').replace(STARTED, '').trim();
         const text = signal ? `traceprobe: "${program}" was killed by ${signal}` : message;
         resolve(status === 0 ? undefined : new (status === USAGE_STATUS ? TypeError : Error)(text));
       });
@@ -144,10 +145,8 @@ async function record(options = {}) {
     throw new TypeError('traceprobe: the output is a string, such as "trace.json"');
   if (!Array.isArray(args) || !args.every((arg) => typeof arg === 'string'))
     throw new TypeError('traceprobe: args is an array of strings, such as ["--sample", "10"]');
-  if (addon.failure) {
-    throw new Error(`traceprobe: recording needs the addon, which did not load (${addon.failure})` +
-      ': on Linux, install a C compiler and run "npm rebuild traceprobe"');
-  }
+  if (addon.failure)
+    throw new Error(`traceprobe: recording needs the addon, and ${addon.failure}`);
 
   const session = `node-${randomUUID()}`;
   const recorder = new Command([

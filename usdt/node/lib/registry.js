@@ -2,7 +2,7 @@
 'use strict';
 
 const { Category } = require('./category.js');
-const { compileFilter } = require('./filter.js');
+const { compileFilter, isPrintable } = require('./filter.js');
 const { Outlet } = require('./outlet.js');
 const { flushHooks, refreshHooks } = require('./hooks.js');
 
@@ -19,11 +19,11 @@ const listeners = new Set();
 function checkName(name) {
   if (typeof name !== 'string')
     throw new TypeError(`traceprobe: a category's name is a string, not ${typeof name}`);
-  if (name.length > MAX_NAME)
-    throw new TypeError(`traceprobe: a category's name has at most ${MAX_NAME} characters`);
-  if (!/^[\w.-]+(,[\w.-]+)*$/.test(name)) {
+  if (Buffer.byteLength(name) > MAX_NAME)
+    throw new TypeError(`traceprobe: a category's name has at most ${MAX_NAME} bytes`);
+  if (!name.split(',').every(isPrintable)) {
     throw new TypeError(`traceprobe: ${JSON.stringify(name)} is not a category's name: ` +
-      'use letters, digits, _ - . and commas between the members of a group');
+      'leave out control characters, and put commas only between the members of a group');
   }
 }
 

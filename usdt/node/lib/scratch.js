@@ -33,6 +33,22 @@ function put64(at, integer) {
   return at + 8;
 }
 
+/** @type {(at: number, high: number, low: number) => number} */
+function putId(at, high, low) {
+  view.setInt32(at, low, true);
+  view.setInt32(at + 4, high, true);
+  return at + 8;
+}
+
+/** @type {(at: number, trace: import('./span.js').Trace) => number} */
+function putTraceId(at, { a, b, c, d }) {
+  view.setInt32(at, a);
+  view.setInt32(at + 4, b);
+  view.setInt32(at + 8, c);
+  view.setInt32(at + 12, d);
+  return at + 16;
+}
+
 /** @type {(at: number, text: string, limit: number) => number} */
 function putUtf8(at, text, limit) {
   const { read, written } = encoder.encodeInto(text, bytes.subarray(at + 4, at + 4 + limit));
@@ -80,9 +96,9 @@ function putWideNumber(at, value) {
 
 /** @type {(at: number, value: number) => number} */
 function putNumber(at, value) {
-  if ((value | 0) !== value || (value === 0 && 1 / value < 0))
+  if (!Object.is(value | 0, value))
     return putWideNumber(at, value);
-  bytes[at] = INT32;
+  view.setUint8(at, INT32);
   view.setInt32(at + 1, value, true);
   return at + 5;
 }
@@ -111,4 +127,4 @@ function submit(category, frame, size) {
   append();
 }
 
-module.exports = { put16, put64, putLabel, putNumber, putOther, submit };
+module.exports = { put16, put64, putId, putLabel, putNumber, putOther, putTraceId, submit };

@@ -1,9 +1,12 @@
 // Reduces what the program passes to what a trace can hold. Nothing here throws.
 'use strict';
 
+const { types } = require('node:util');
 const { boundedJson } = require('./json.js');
 
 /** @import { Value } from '../index.js' */
+
+const { isArray } = Array, { isView } = ArrayBuffer;
 
 const MAX_JSON = 1024;
 const UNREADABLE = '<unreadable>';
@@ -35,6 +38,20 @@ function toCount(value) {
 }
 
 /**
+ * The arguments that mark a span as failed, whatever was thrown.
+ * @param {any} thrown
+ */
+function failureArgs(thrown) {
+  try {
+    if (types.isNativeError(thrown) || thrown instanceof Error)
+      return { error: `${thrown.name}: ${thrown.message}` };
+  } catch {
+    return { error: UNREADABLE };
+  }
+  return { error: toValue(thrown) || true };
+}
+
+/**
  * @param {any} args
  * @param {string} key
  */
@@ -46,13 +63,12 @@ function readValue(args, key) {
   }
 }
 
-/**
- * Calls `args` if it is a function. Whatever has no keys of the program's choosing, as a string or
- * an array has not, becomes the one argument "value".
- * @param {unknown} args
- * @returns {object | undefined}
- */
-function resolveArgs(args) {
+/** @type {(args: unknown) => args is object} whether its keys are of the program's choosing */
+const hasKeys = (args) =>
+  typeof args === 'object' && args !== null && !isArray(args) && !isView(args);
+
+/** @param {unknown} args */
+function resolveOther(args) {
   try {
     if (typeof args === 'function') {
       args = args();
@@ -62,13 +78,29 @@ function resolveArgs(args) {
     }
     if (args === undefined || args === null)
       return undefined;
-    if (typeof args === 'object' && !Array.isArray(args) && !ArrayBuffer.isView(args))
-      return args;
-    return { value: args };
+    return hasKeys(args) ? args : { value: args };
   } catch {
     return { args: UNREADABLE };
   }
 }
+
+/**
+ * Calls `args` if it is a function. A string, an array or the like becomes the argument "value".
+ * @param {unknown} args
+ * @returns {object | undefined}
+ */
+function resolveArgs(args) {
+  try {
+    if (args === undefined || hasKeys(args))
+      return args;
+  } catch {
+    // It is a revoked proxy.
+  }
+  return resolveOther(args);
+}
+
+/** @type {(name: unknown) => string} */
+const toName = (name) => (typeof name === 'string' ? name : String(toValue(name)));
 
 /**
  * A copy that runs none of the program's code when it is read.
@@ -83,4 +115,4 @@ function copyArgs(args = {}) {
   }
 }
 
-module.exports = { UNREADABLE, copyArgs, resolveArgs, toCount, toValue };
+module.exports = { UNREADABLE, copyArgs, failureArgs, resolveArgs, toCount, toName, toValue };

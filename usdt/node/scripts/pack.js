@@ -8,6 +8,7 @@ const root = path.dirname(__dirname);
 const copies = {
   'headers/traceprobe.h': '../traceprobe.h',
   'headers/traceprobe': '../traceprobe',
+  'headers/agent': '../agent',
   'LICENSE': '../../LICENSE',
   'README.md': '../../docs/node.md',
 };

@@ -5,7 +5,7 @@
 const { createHook, executionAsyncResource } = require('node:async_hooks');
 const { threadScopedId } = require('../id.js');
 const { ASYNC_BEGIN, ASYNC_END, FLOW_BEGIN, FLOW_END, SCOPE, SCOPE_END } = require('../kind.js');
-const { isOurTimer, isStartingTimer } = require('./timer.js');
+const { isOurTimer, isStartingTimer } = require('../timer.js');
 
 /** @typedef {{type: string, callback: string, id: number, hasArrow: boolean}} Resource */
 

@@ -3,7 +3,7 @@
 
 const { performance } = require('node:perf_hooks');
 const { COUNTER } = require('../kind.js');
-const { startTimer } = require('./timer.js');
+const { startTimer } = require('../timer.js');
 
 const TICK_MS = 10;
 const REPORT_MS = 100;

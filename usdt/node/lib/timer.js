@@ -3,6 +3,9 @@
 
 const { setInterval, clearInterval } = require('node:timers');
 
+/** A session raises and lowers a semaphore without waking the process, so we have to look. */
+const POLL_MS = 50;
+
 /** @type {WeakSet<object>} */
 const timers = new WeakSet();
 let starting = false;
@@ -30,4 +33,4 @@ function isOurTimer(resource) {
   return timers.has(resource);
 }
 
-module.exports = { isOurTimer, isStartingTimer, startTimer };
+module.exports = { POLL_MS, isOurTimer, isStartingTimer, startTimer };
