@@ -29,9 +29,11 @@ struct batch_owner {
 struct batch {
 	__u64 cursor;
 	__u64 token;
-	__u64 announced; /* when this generation began */
-	__u64 runtime;	 /* its owner's CPU time at the last sweep */
-	__u64 lost;	 /* events dropped since the last that were sent */
+	__u64 announced;    /* when this generation began */
+	__u64 runtime;	    /* its owner's CPU time at the last sweep */
+	__u64 suspect;	    /* the cursor that the last sweep could not use */
+	__s64 clock_offset; /* of its owner's time namespace */
+	__u64 lost;	    /* events dropped since the last that were sent */
 	struct batch_owner owner;
 	bool closed;  /* this generation is too old to grow, and all of it has been taken */
 	bool drained; /* its file may have gone since */
@@ -81,8 +83,16 @@ static __always_inline bool header_read(struct source source, struct traceprobe_
 {
 	return !source_read(source, header, sizeof(header->cursor), 0) &&
 	       !source_read(source, &header->base, sizeof(*header) - sizeof(header->cursor),
-			    sizeof(header->cursor)) &&
-	       TRACEPROBE_CURSOR_BYTES(header->cursor) <= TRACEPROBE_BATCH_CAPACITY;
+			    sizeof(header->cursor));
+}
+
+/* If not, another thread was storing it just then, or the process has overwritten it. */
+static __always_inline bool cursor_is_sound(__u64 cursor)
+{
+	__u32 bytes = TRACEPROBE_CURSOR_BYTES(cursor);
+
+	return TRACEPROBE_CURSOR_IS_WHOLE(cursor) && bytes <= TRACEPROBE_BATCH_CAPACITY &&
+	       TRACEPROBE_CURSOR_EVENTS(cursor) * TRACEPROBE_EVENT_HEADER_SIZE <= bytes;
 }
 
 /* The events between our cursor and the owner's, as a cursor: their count and size. */
@@ -176,20 +186,32 @@ static __always_inline void batch_forget(struct batch *batch, const struct batch
 	bpf_map_delete_elem(&batches, key);
 }
 
+/* Its events cannot be counted. Its owner announces it anew with its next generation. */
+static __noinline void batch_abandon(struct batch *batch, const struct batch_key *key,
+				     const struct thread *thread)
+{
+	thread_notice(thread, RECORD_NOTICE_DAMAGED_BATCH, 0);
+	loss_report(thread, &batch->lost, bpf_ktime_get_ns());
+	batch_forget(batch, key);
+}
+
 static __always_inline void batch_submit(struct batch *batch, struct batch_owner owner,
 					 const struct traceprobe_batch *header, __u32 part,
 					 struct bpf_dynptr *slot, __u64 wake_flag)
 {
 	struct record_batch *record = bpf_dynptr_data(slot, 0, sizeof(*record));
+	__u64 time = header->in_ns == TRACEPROBE_CLOCK_NONE ? bpf_ktime_get_ns()
+		     : header->in_ns			    ? header->base - batch->clock_offset
+							    : header->base;
 
 	if (record)
 		*record = (struct record_batch){
 			.stamp = {
 				.head = { sizeof(*record) + TRACEPROBE_CURSOR_BYTES(part), RECORD_BATCH,
-					  header->in_ns & RECORD_BATCH_IN_NS },
+					  header->in_ns ? RECORD_BATCH_IN_NS : 0 },
 				.pid = owner.pid,
 				.tid = owner.tid,
-				.time = header->base,
+				.time = time,
 				.id = owner.pool,
 				.lost = loss_take(&batch->lost),
 			},
@@ -209,19 +231,21 @@ static __always_inline bool batch_take(struct batch *batch, struct source source
 	__u32 size = sizeof(struct record_batch) + TRACEPROBE_CURSOR_BYTES(part) + SMALL_STEP;
 	struct batch_owner owner = batch->owner;
 	struct bpf_dynptr slot;
-	bool copied;
+	bool has_room, copied;
 
 	if (!part) {
 		if (taker == TAKER_OWNER_NEXT)
 			batch->cursor = next;
 		return true;
 	}
-	copied = shard_reserve(shard_with_room(size), &slot, size, &wake_flag);
+	has_room = shard_reserve(shard_with_room(size), &slot, size, &wake_flag);
 	if (taker <= TAKER_OWNER_NEXT)
 		part = cursor_distance(__sync_lock_test_and_set(&batch->cursor, next),
 				       header->cursor);
-	copied = copied && batch_copy(source, header->cursor, part, &slot);
-	if (taker == TAKER_SWEEP && !copied) {
+	copied = has_room && batch_copy(source, header->cursor, part, &slot);
+	/* What a sweep could not read twice in a row is lost. A full ring is worth waiting for. */
+	if (taker == TAKER_SWEEP && !copied && (!has_room || batch->suspect != header->cursor)) {
+		batch->suspect = has_room ? header->cursor : 0;
 		bpf_ringbuf_discard_dynptr(&slot, BPF_RB_NO_WAKEUP);
 		return false;
 	}

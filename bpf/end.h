@@ -2,7 +2,7 @@
 /* A thread's last records. If it has batches, the buffered lane sends these after their tails. */
 #pragma once
 
-#include "thin.h"
+#include "stash.h"
 
 static __always_inline void thread_end(struct thread *thread, struct task_struct *task)
 {
@@ -22,5 +22,4 @@ static __always_inline void thread_restart(struct thread *thread, struct task_st
 	thread_end(thread, task);
 	thread->tid = thread->pid;
 	thread->born = bpf_ktime_get_ns();
-	thread->outermost_depth = 0;
 }

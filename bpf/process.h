@@ -2,16 +2,21 @@
 /* Follows traced tasks through fork, exec, renaming and exit. */
 #pragma once
 
-#include "end.h"
+#include "selectors.h"
 
-/* Run once by the collector, in its own context. */
+/* Run by the collector, in its own context. */
 SEC("raw_tp")
 int look_around(void *context)
 {
 	struct task_struct *task = (void *)bpf_get_current_task();
 	__u32 level = BPF_CORE_READ(task, thread_pid, level);
 	struct upid *number = task_number_at(task, level);
+	struct cgroup *root = BPF_CORE_READ(task, nsproxy, cgroup_ns, root_cset, dfl_cgrp);
 
+	control.tracer = BPF_CORE_READ(task, tgid);
+	control.tracer_flags = BPF_CORE_READ(task, thread_info.flags);
+	control.selectors.root = (__u64)root;
+	control.selectors.root_level = BPF_CORE_READ(root, level);
 	control.pid_level = level;
 	control.pid_namespace = (__u64)BPF_CORE_READ(number, ns);
 	return 0;
@@ -21,21 +26,33 @@ SEC("tp_btf/task_newtask")
 int on_new_task(__u64 *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
-	struct thread *parent;
-	__u64 flags = arguments[1];
-	__u32 pid, present = 1;
+	struct control_process *process;
+	struct thread *child;
+	__u32 parent, pid;
 
-	if (!settings.follow || flags & CLONE_THREAD)
+	if (arguments[1] & CLONE_THREAD)
 		return 0;
-	parent = thread_get(bpf_get_current_task_btf());
-	if (!parent)
+	parent = process_traced(bpf_get_current_task_btf());
+	process = parent ? bpf_map_lookup_elem(&processes, &parent) : 0;
+	pid = process ? task_id(task) : 0;
+	if (!process) {
+		if (!selection_try(task, 0))
+			return 0;
+	} else if (!settings.follow && !(process->is_selected && settings.selects)) {
+		if (process->watched_count && !(arguments[1] & CLONE_VM))
+			request_tell(REQUEST_UNTRACED_FORK, parent, 0);
 		return 0;
-	pid = task_id(task);
-	if (bpf_map_update_elem(&processes, &pid, &present, BPF_ANY)) {
+	} else if (bpf_map_update_elem(&processes, &pid, process, BPF_ANY)) {
 		__sync_fetch_and_add(&control.untracked, 1);
 		return 0;
+	} else {
+		request_tell(REQUEST_FORK, pid, parent);
+		if (!process->holds_children)
+			return 0;
 	}
-	request_send(REQUEST_FORK, pid, parent->pid);
+	child = thread_get(task);
+	if (child)
+		child->must_wait = settings.can_hold;
 	return 0;
 }
 
@@ -58,11 +75,14 @@ int on_exec(__u64 *arguments)
 		return 0;
 	if (!thread->batch_count)
 		thread_restart(thread, task);
-	request_send(REQUEST_EXECUTED, thread->pid,
+	request_tell(REQUEST_EXECUTED, thread->pid,
 		     thread->exec_flags |
 			     ((int)arguments[1] != task->pid ? REQUEST_EXECUTED_BY_THREAD : 0));
 	image_end(thread->pid);
 	thread->exec_flags = 0;
+	thread->must_wait = settings.can_hold;
+	thread->is_fresh = true;
+	thread->clock_is_known = false;
 	return 0;
 }
 
@@ -75,6 +95,10 @@ int on_task_exit(__u64 *arguments)
 	__u32 signal = task->signal->group_exit_code & 0x7f;
 	bool is_last;
 
+	/* The dying tracer's descriptors cannot close until the threads that it holds go on. */
+	if ((__u32)task->tgid == control.tracer &&
+	    (task->signal->flags & SIGNAL_GROUP_EXIT || task->signal->group_exec_task))
+		control.recording = 0;
 	if (!pid)
 		return 0;
 	if (!thread && signal)
@@ -90,10 +114,10 @@ int on_task_exit(__u64 *arguments)
 	if (is_last)
 		image_end(pid);
 	if (is_last)
-		request_send(REQUEST_EXIT, pid, 0);
+		request_tell(REQUEST_EXIT, pid, signal);
 	else if (task->pid == task->tgid && !(task->signal->flags & SIGNAL_GROUP_EXIT) &&
 		 !task->signal->group_exec_task)
-		request_send(REQUEST_LEADER_EXIT, pid, 0);
+		request_tell(REQUEST_LEADER_EXIT, pid, 0);
 	return 0;
 }
 
@@ -102,9 +126,12 @@ int on_rename(__u64 *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
 	bool is_leader = task->pid == task->tgid;
+	bool is_new = is_leader && selection_try(task, (void *)arguments[1]);
 	struct thread *thread = is_leader ? thread_get(task) : thread_find(task);
 	struct record_names names;
 
+	if (thread && is_new)
+		thread->must_wait = settings.can_hold;
 	if (!thread || !(thread->named || is_leader))
 		return 0;
 	names_fill(&names, thread, task, bpf_ktime_get_ns());

@@ -97,11 +97,17 @@ static __always_inline bool side_write(void *record, __u64 size)
 	return !bpf_ringbuf_output(&side_ring, record, size, ring_wake_flag(&side_ring));
 }
 
-static __always_inline void request_send(enum request_type type, __u32 pid, __u32 other)
+static __always_inline bool request_send(struct request *request, __u64 size)
 {
-	struct request request = { .type = type, .pid = pid, .other = other };
+	bpf_get_current_comm(request->name, sizeof(request->name));
+	if (!bpf_ringbuf_output(&requests, request, size, BPF_RB_FORCE_WAKEUP))
+		return true;
+	__sync_fetch_and_add(&control.requests_dropped, 1);
+	return false;
+}
 
-	bpf_get_current_comm(request.name, sizeof(request.name));
-	if (bpf_ringbuf_output(&requests, &request, sizeof(request), BPF_RB_FORCE_WAKEUP))
-		__sync_fetch_and_add(&control.requests_dropped, 1);
+static __always_inline void request_tell(enum request_type type, __u32 pid, __u32 other)
+{
+	request_send(&(struct request){ .type = type, .pid = pid, .other = other },
+		     sizeof(struct request));
 }

@@ -2,7 +2,8 @@
 /* The direct lane: one record for each hit of a site. */
 #pragma once
 
-#include "thin.h"
+#include "overhead.h"
+#include "stash.h"
 
 #define CHECK_BYTES 1024
 
@@ -63,28 +64,24 @@ int on_site(__u64 *registers)
 	const struct site_spec *spec;
 	struct record_stamp *stamp;
 	struct thread *thread;
-	bool sampled;
 
 	if (!control.wanted[COOKIE_CATEGORY(cookie)])
 		return 0;
-	thread = thread_probed(cookie);
+	thread = thread_probed(registers, cookie);
 	spec = bpf_map_lookup_elem(&first_specs, &id);
 	if (!spec)
 		spec = bpf_map_lookup_elem(&specs, &id);
 	if (!thread || !spec)
-		return 0;
-	sampled = sample_applies(thread, spec);
-	if (sampled && !sample_keeps(thread, spec))
 		return 0;
 	if (!thread->named)
 		thread_introduce(thread, bpf_get_current_task_btf());
 
 	stamp = &thread->hit.record.stamp;
 	stamp_fill(stamp, thread, RECORD_HIT, sizeof(*stamp), thread_time(thread));
-	stamp->head.flags = sampled ? RECORD_HIT_SAMPLED : 0;
 	stamp->id = id;
+	load_count(thread, id, stamp->time);
 	hit_read(&thread->hit, registers, spec);
-	if (settings.min_duration_ns && (kind_begins(spec->kind) || kind_ends(spec->kind)) &&
+	if (settings.min_duration_ns && spec->may_be_stashed &&
 	    stash_takes(thread, &thread->hit, spec))
 		return 0;
 	stamp->lost = loss_take(&thread->lost);

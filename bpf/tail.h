@@ -42,7 +42,13 @@ static long sweep_step(__u32 index, struct tail_walk *walk)
 	token = READ_ONCE(batch->token);
 	if (batch_may_have_grown(batch, walk->task, runtime) && header_read(source, &header) &&
 	    header.token == token) {
-		if (!TRACEPROBE_CURSOR_IS_WHOLE(header.cursor) ||
+		if (!cursor_is_sound(header.cursor) && batch->suspect == header.cursor) {
+			batch_abandon(batch, &key, walk->thread);
+			return 0;
+		}
+		if (!cursor_is_sound(header.cursor))
+			batch->suspect = header.cursor;
+		if (!cursor_is_sound(header.cursor) ||
 		    !batch_take(batch, source, &header, TAKER_SWEEP)) {
 			__sync_fetch_and_add(&control.sweep_retries, 1);
 			return 0;
@@ -86,10 +92,12 @@ static long take_step(__u32 index, struct tail_walk *walk)
 
 	if (!batch)
 		return 0;
-	if (header_read(source, &header) && header.token == batch->token)
+	if (!header_read(source, &header) || header.token != batch->token)
+		walk->thread->tails_taken &= batch->drained || batch->closed;
+	else if (cursor_is_sound(header.cursor))
 		batch_take(batch, source, &header, TAKER_OWNER);
-	else if (!batch->drained && !batch->closed)
-		walk->thread->tails_taken = false;
+	else
+		batch_abandon(batch, &key, walk->thread);
 	return 0;
 }
 
@@ -184,8 +192,7 @@ int tail_at_fork(__u64 *arguments)
 	struct thread *parent, *child;
 
 	/* A child that shares the memory and runs beside its parent cannot be told from it. */
-	if (!settings.follow || (flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM ||
-	    flags & CLONE_THREAD)
+	if ((flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM || flags & CLONE_THREAD)
 		return 0;
 	parent = thread_find(bpf_get_current_task_btf());
 	child = parent ? thread_get(task) : 0;

@@ -24,16 +24,21 @@ struct thread {
 
 	struct hit hit; /* the one being read, which BPF's small stack has no room for */
 
-	__u64 outermost_seen; /* sampling */
-	__u32 outermost_pair;
-	__u32 outermost_depth;
-	__u32 sample_epoch;
-	bool skipping;
-	bool has_frames;
+	/* The probe that fired last, by which a second link on the same site is known. */
+	__u64 last_address, last_cookie;
 
-	__u64 gave_way_to;   /* the latest detach that it left a gate for */
-	__u16 replaced_link; /* 1 + the link whose successor has taken the latest hit */
-	bool is_late;	     /* the trace has been told that a gate did not hold it */
+	struct { /* see overhead.h */
+		__u64 began;
+		struct request request;
+		struct request_hot hot;
+	} load;
+
+	__u64 gave_way_to;   /* the latest detach that it left a hold for */
+	bool must_wait;	     /* it is new, or has a new program, and has not run yet */
+	bool is_fresh;	     /* the selectors have yet to see that program */
+	bool clock_is_known; /* to be forbidden */
+	bool is_late;	     /* the trace has been told that it was not held */
+	bool repeats_hit;    /* the link that fired last came after a newer one */
 	bool named;	     /* the collector has its names */
 	__u8 exec_flags;     /* what its latest GATE_EXEC adds to a REQUEST_EXECUTED */
 	bool borrowing;	     /* a vfork child, which writes to its parent's batches */
@@ -49,7 +54,7 @@ struct {
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, CONTROL_MAX_PROCESSES);
 	__type(key, __u32);
-	__type(value, __u32);
+	__type(value, struct control_process);
 } processes SEC(".maps");
 
 /* Only threads of traced processes have an entry. */
@@ -113,19 +118,39 @@ static __always_inline struct thread *thread_get(struct task_struct *task)
 	return thread;
 }
 
+/*
+ * Two links can be on one site: while one replaces the other, or when a file is known by two names,
+ * as through two overlay mounts. In one trap the kernel runs them from the newest to the oldest.
+ */
+static __always_inline bool hit_is_repeat(struct thread *thread, __u64 address, __u64 cookie)
+{
+	__u64 last = thread->last_cookie;
+	bool is_same_site =
+		address == thread->last_address &&
+		COOKIE_CATEGORY(cookie) == COOKIE_CATEGORY(last) &&
+		control.inodes[COOKIE_LINK(cookie)] == control.inodes[COOKIE_LINK(last)];
+
+	/* Another probe of the same link goes the way of the first. */
+	if (is_same_site && cookie != last && COOKIE_LINK(cookie) == COOKIE_LINK(last))
+		return thread->repeats_hit;
+	thread->repeats_hit =
+		is_same_site && cookie != last &&
+		control.serials[COOKIE_LINK(cookie)] < control.serials[COOKIE_LINK(last)] &&
+		control.links[COOKIE_LINK(last)];
+	thread->last_address = address;
+	thread->last_cookie = cookie;
+	return thread->repeats_hit;
+}
+
 /* The current thread, if the probe with this cookie is meant for it. */
-static __always_inline struct thread *thread_probed(__u64 cookie)
+static __always_inline struct thread *thread_probed(const __u64 *registers, __u64 cookie)
 {
 	__u32 served = control.links[COOKIE_LINK(cookie)];
 	struct thread *thread = served ? thread_get(bpf_get_current_task_btf()) : 0;
-	bool is_taken;
 
 	if (!thread || (served != CONTROL_ANY_PID && served != thread->pid))
 		return 0;
-	is_taken = thread->replaced_link == COOKIE_LINK(cookie) + 1;
-	if (!is_taken)
-		thread->replaced_link = control.replaces[COOKIE_LINK(cookie)];
-	return is_taken ? 0 : thread;
+	return hit_is_repeat(thread, registers[INSTRUCTION_POINTER], cookie) ? 0 : thread;
 }
 
 static __always_inline void stamp_fill(struct record_stamp *stamp, const struct thread *thread,

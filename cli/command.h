@@ -12,4 +12,5 @@ int list_main(int argc, char **argv);
 int ctl_main(int argc, char **argv);
 int convert_main(int argc, char **argv);
 int report_main(int argc, char **argv);
+int agent_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);

@@ -16,6 +16,7 @@ static const struct command {
 	{ "ctl", ctl_main, "change a session while it records" },
 	{ "convert", convert_main, "convert, merge, cut or repair traces" },
 	{ "report", report_main, "summarise a trace in the terminal" },
+	{ "agent", agent_main, "print the path of the agent, for LD_PRELOAD" },
 	{ "doctor", doctor_main, "check that this machine can trace" },
 	{ 0 },
 };

@@ -1,5 +1,5 @@
 cli_sources = files(
-  'convert.c', 'ctl.c', 'doctor.c', 'list.c', 'live.c', 'main.c', 'message.c', 'must.c',
+  'agent.c', 'convert.c', 'ctl.c', 'doctor.c', 'list.c', 'live.c', 'main.c', 'message.c', 'must.c',
   'option.c', 'quote.c', 'reading.c', 'record.c', 'report.c',
   'control/actions.c', 'control/protocol.c', 'control/server.c',
   'doctor/buffered.c', 'doctor/direct.c',

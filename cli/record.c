@@ -244,7 +244,8 @@ static void record(struct recording *recording)
 	uint64_t limit_ns = recording->options->duration_ns;
 
 	while (traceprobe_session_dispatch(recording->session) > 0) {
-		record_display_update(&recording->display, elapsed_ns(recording));
+		record_display_update(&recording->display, elapsed_ns(recording),
+				      recording->command);
 		tell_of_descendants(recording);
 		wait_for_work(recording);
 		if ((limit_ns && elapsed_ns(recording) >= limit_ns) ||

@@ -40,14 +40,26 @@ static struct traceprobe_output_status output_status(const struct record_display
 	return status;
 }
 
+static char *targets_describe(const struct traceprobe_session_options *options,
+			      const struct traceprobe_session_status *status)
+{
+	if (options->command)
+		return must_format("%s (pid %d)", options->command[0], status->command_pid);
+	if (options->comms || options->cgroups || options->units)
+		return status->pid_count
+			       ? must_format("%zu matching %s, and any that start later",
+					     status->pid_count,
+					     status->pid_count == 1 ? "process" : "processes")
+			       : must_format("what matches once it starts: nothing does yet");
+	return options->pid_count == 1 ? must_format("pid %d", options->pids[0])
+				       : must_format("%zu processes", options->pid_count);
+}
+
 static void print_first_line(const struct record_display *display)
 {
 	const struct traceprobe_session_options *options = &display->options->session;
 	struct traceprobe_session_status status = session_status(display);
-	char *target = options->command
-			       ? must_format("%s (pid %d)", options->command[0], status.command_pid)
-		       : options->pid_count == 1 ? must_format("pid %d", options->pids[0])
-						 : must_format("%zu processes", options->pid_count);
+	char *target = targets_describe(options, &status);
 
 	message_print("recording %s%s%s", target, status.paused ? ", paused" : "",
 		      options->command || display->options->duration_ns ? "" : "; Ctrl-C stops");
@@ -96,7 +108,7 @@ static void draw_live_line(struct record_display *display, uint64_t elapsed_ns)
 	display->previous_events = status.events;
 }
 
-void record_display_update(struct record_display *display, uint64_t elapsed_ns)
+void record_display_update(struct record_display *display, uint64_t elapsed_ns, bool has_command)
 {
 	bool is_recording = session_status(display).phase == TRACEPROBE_PHASE_RECORDING;
 
@@ -109,7 +121,8 @@ void record_display_update(struct record_display *display, uint64_t elapsed_ns)
 		display->told[i].parts = status.parts;
 		tell_failure(&display->told[i], &status);
 	}
-	if (elapsed_ns - display->previous_ns >= REDRAW_NS)
+	/* A command that we launched has the same terminal, and may have a prompt on it. */
+	if (elapsed_ns - display->previous_ns >= REDRAW_NS && !has_command)
 		draw_live_line(display, elapsed_ns);
 }
 
@@ -144,6 +157,22 @@ static void print_closing_line(const struct traceprobe_output_status *status)
 	print_how_to_open(status);
 }
 
+static void explain_silence(const struct record_options *options,
+			    const struct traceprobe_session_status *status)
+{
+	if (status->paused)
+		message_print("there were no events, as the session was paused");
+	else if (status->sites)
+		message_print(
+			"%" PRIu64 " selected %s in place, and the program ran none of them%s",
+			status->sites, status->sites == 1 ? "site was" : "sites were",
+			options->session.min_duration_ns ? " for as long as --min-duration" : "");
+	else
+		message_print(
+			"no site was selected in any process: \"traceprobe list\" shows those "
+			"that there are, and -c kernel needs none");
+}
+
 bool record_display_finish(struct record_display *display)
 {
 	struct traceprobe_session_status session = session_status(display);
@@ -157,6 +186,8 @@ bool record_display_finish(struct record_display *display)
 		print_closing_line(&status);
 		failed |= status.error != NULL;
 	}
+	if (!session.events && !session.lost && !failed)
+		explain_silence(display->options, &session);
 	if (session.lost)
 		message_print(
 			"to lose fewer, raise --buffer-size, or record less with -c, --min-duration or --sample");

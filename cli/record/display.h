@@ -15,7 +15,7 @@ void record_display_start(struct record_display *display, struct traceprobe_sess
 			  const struct record_options *options);
 
 /* Tells of failed outputs and new windows, and redraws the live line. */
-void record_display_update(struct record_display *display, uint64_t elapsed_ns);
+void record_display_update(struct record_display *display, uint64_t elapsed_ns, bool has_command);
 
 /* Prints the closing lines, and frees. False if an output failed. */
 bool record_display_finish(struct record_display *display);

@@ -322,9 +322,17 @@ static int complete(struct record_options *options, char **command)
 {
 	struct traceprobe_session_options *session = &options->session;
 	const char *sudo_uid = getenv("SUDO_UID");
+	bool selects = options->comms.count || options->cgroups.count || options->units.count;
 
-	if (!*command && !session->pid_count)
-		return message_usage("record", "nothing to trace: give -- COMMAND or -p PID");
+	if (!*command && !session->pid_count && !selects)
+		return message_usage(
+			"record",
+			"nothing to trace: give -- COMMAND or -p PID, or --comm, --cgroup or --unit");
+	if (*command && selects)
+		return message_usage(
+			"record",
+			"give a command or --comm, --cgroup and --unit, not both: \"%s\" follows the options",
+			*command);
 	if (*command && session->pid_count && option_parse_pid(*command, &(pid_t){ 0 }))
 		return message_usage("record",
 				     "-p takes one word: join the process ids with commas");

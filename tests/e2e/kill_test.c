@@ -13,8 +13,6 @@
 
 static const char *build_worker(enum lane lane)
 {
-	/* A target that is at a gate when we kill waits all of that, so it must be the default. */
-	unsetenv("TRACEPROBE_MAX_WAIT");
 	FIXTURE("plugin.c", lane, .name = "plugin.so");
 	return FIXTURE("worker.c", lane);
 }
@@ -109,6 +107,8 @@ static void await_gone(const char *descriptors, size_t kind)
 LANE_TEST(kill, nothing_stays_in_the_kernel)
 {
 	struct process *target = puppet_start(build_worker(lane));
+
+	require_bpf();
 	struct process *recorder = RECORD_START("-p", target->id, "-o", "t.tpr");
 
 	assert_text(process_ask(target, ""), "1");

@@ -1,4 +1,5 @@
 /* The last events arrive, however the target or the recording ends. */
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "harness.h"
@@ -81,7 +82,15 @@ LANE_TEST(tail, arrives_at_abort)
 	assert_crashed(end_target(lane, format("raise %d", SIGABRT), 128 + SIGABRT), SIGABRT);
 }
 
-LANE_TEST(tail, arrives_at_sigkill_or_is_said_to_be_missing)
+/* By version, so that a fault in the product's own probing cannot excuse it. */
+static bool exit_hook_sees_memory(void)
+{
+	struct utsname system;
+
+	return !uname(&system) && strverscmp(system.release, "6.16") >= 0;
+}
+
+LANE_TEST(tail, arrives_at_sigkill_or_on_an_old_kernel_is_said_to_be_missing)
 {
 	struct scene scene = fire_tails(lane);
 
@@ -90,7 +99,8 @@ LANE_TEST(tail, arrives_at_sigkill_or_is_said_to_be_missing)
 	struct trace *trace = record_finish(scene.recorder, "t.json");
 
 	assert_crashed(trace, SIGKILL);
-	if (lane == DIRECT || !trace_count(trace, "I", "tail may be missing"))
+	if (lane == DIRECT || uses_agent() || exit_hook_sees_memory() ||
+	    !trace_count(trace, "I", "tail may be missing"))
 		assert_tails(scene);
 }
 
@@ -138,9 +148,9 @@ TEST(tail, arrives_though_it_was_added_to_a_batch_long_quiet)
 	struct process *recorder = RECORD_START("-p", target->id, "-o", "t.json");
 
 	process_send(target, "");
-	record_await_events("t.json", "tick", 1);
+	record_await_events("t.json", "tick", 2);
 	usleep(200000);
 	process_send(target, "");
-	record_await_events("t.json", "tick", 2);
-	assert_totals(record_stop(recorder, "t.json"), 2, 0);
+	record_await_events("t.json", "tick", 3);
+	assert_totals(record_stop(recorder, "t.json"), 3, 0);
 }

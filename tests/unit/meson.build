@@ -6,7 +6,7 @@ foreach source : unit_sources
     unit_helpers += source
   endif
 endforeach
-unit_deps = [internal_dep, criterion, dependency('jansson'), cc.find_library('m')]
+unit_deps = [get_variable('analysis_dep', []), internal_dep, criterion, dependency('jansson'), cc.find_library('m')]
 unit_args = ['-DSOURCE_ROOT="@0@"'.format(meson.project_source_root())]
 unit_library = static_library('unit', unit_helpers, dependencies: unit_deps, c_args: unit_args)
 foreach source : unit_sources

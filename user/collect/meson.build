@@ -1,1 +1,1 @@
-user_sources += files('catalog.c', 'spill.c', 'spool.c')
+user_sources += files('catalog.c', 'labels.c', 'spill.c', 'spool.c')

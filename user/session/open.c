@@ -6,6 +6,7 @@
 #include "support/clock.h"
 #include "support/options.h"
 #include "support/table.h"
+#include "support/thread.h"
 
 #define DEFAULT_BUFFER_SIZE (32U << 20)
 #define MAX_BUFFER_SIZE (UINT64_C(2) << 30)
@@ -53,7 +54,7 @@ static int session_fill(struct traceprobe_session *session,
 			     (struct warnings){ options->on_warning, options->context }, error);
 	int other = spool_init(&session->spool, session->mailbox.fd, error);
 
-	pthread_mutex_init(&host->catalog.lock, NULL);
+	thread_lock_init(&host->catalog.lock);
 	if (result < 0 || other < 0)
 		return -error->errnum;
 	if (!ARRAY_PUSH(selection->list, (struct subscription){ 0 }))

@@ -5,6 +5,7 @@
  */
 #include "sites/gates.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "support/cleanup.h"
@@ -83,7 +84,13 @@ static bool loader_gates_add(struct object *object, const struct elf_file *file,
 int gates_find(struct object *object, const struct elf_file *file, struct traceprobe_error *error)
 {
 	struct wanted wanted = { 0 };
+	GElf_Ehdr header;
 
+	/* Any other file may have a great many symbols, and has no gate. */
+	if (fnmatch("?(*/)@(ld-|ld.|libc.|libc-)*([!/])", file->path, FNM_EXTMATCH) &&
+	    (object->interpreter || !gelf_getehdr(file->elf, &header) || !header.e_entry ||
+	     strstr(basename(file->path), ".so")))
+		return 0;
 	/* Only a static program, which exports nothing, has these among its own symbols. */
 	if (elf_symbols(file->elf, SHT_DYNSYM, symbol_visit, &wanted) == 0 && !object->interpreter)
 		elf_symbols(file->elf, SHT_SYMTAB, symbol_visit, &wanted);

@@ -1,7 +1,7 @@
 #include "sites/mappings.h"
 
-#include <dirent.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -11,63 +11,73 @@
 
 #include "support/cleanup.h"
 
-/* A line is: start-end permissions offset major:minor inode path. */
+/* A line is: start-end permissions offset major:minor inode path. True if it is code. */
 static bool mapping_parse(char *line, struct mapping *mapping)
 {
 	unsigned long major;
+	bool is_code;
 
-	mapping->start = strtoull(line, &line, 16);
+	*mapping = (struct mapping){ .start = strtoull(line, &line, 16) };
 	mapping->end = strtoull(line + 1, &line, 16);
-	if (strnlen(line, 6) < 6 || line[3] != 'x' || line[4] != 'p')
+	if (strnlen(line, 6) < 6 || line[4] != 'p')
 		return false;
+	is_code = line[3] == 'x';
 	mapping->offset = strtoull(line + 5, &line, 16);
 	major = strtoul(line, &line, 16);
 	mapping->device = makedev(major, strtoul(line + 1, &line, 16));
 	mapping->inode = strtoull(line, &line, 10);
 	mapping->path = line + strspn(line, " ");
 	mapping->path[strcspn(mapping->path, "\n")] = '\0';
-	return mapping->inode && *mapping->path == '/';
+	if (*mapping->path != '/' || !strcmp(mapping->path, "/anon_hugepage (deleted)"))
+		mapping->inode = 0;
+	return is_code;
+}
+
+static bool mapping_add(mapping_array *list, struct mapping mapping)
+{
+	mapping.path = strdup(mapping.path);
+	if (mapping.path && ARRAY_PUSH(*list, mapping))
+		return true;
+	free(mapping.path);
+	return false;
 }
 
 /* Returns the number of lines, which is 0 for a thread that has exited. */
 static int read_thread(struct mappings *mappings, pid_t tid)
 {
 	AUTO_FCLOSE FILE *maps = process_open(tid, "maps");
-	AUTO_FREE char *line = NULL;
-	size_t capacity = 0;
+	AUTO_FREE char *odd = NULL, *even = NULL;
+	struct mapping before = { 0 }, mapping;
+	size_t capacities[2] = { 0 };
+	bool was_copy = false;
 	int lines = 0;
 
 	if (!maps)
 		return errno == ENOENT || errno == ESRCH ? 0 : -errno;
 	mappings->tid = tid;
-	for (; getline(&line, &capacity, maps) > 0; lines++) {
-		struct mapping mapping;
+	for (; getline(lines % 2 ? &odd : &even, &capacities[lines % 2], maps) > 0; lines++) {
+		bool is_code = mapping_parse(lines % 2 ? odd : even, &mapping);
+		bool is_copy = is_code && !mapping.inode;
+		const struct mapping *neighbour = is_copy ? &before : was_copy ? &mapping : NULL;
 
-		if (!mapping_parse(line, &mapping))
-			continue;
-		mapping.path = strdup(mapping.path);
-		if (!mapping.path || !ARRAY_PUSH(mappings->list, mapping)) {
-			free(mapping.path);
+		if ((is_code && mapping.inode && !mapping_add(&mappings->list, mapping)) ||
+		    (neighbour && neighbour->inode && before.end == mapping.start &&
+		     !mapping_add(&mappings->beside_copies, *neighbour)))
 			return -ENOMEM;
-		}
+		before = mapping;
+		was_copy = is_copy;
 	}
 	return lines;
 }
 
 static int read_any_thread(struct mappings *mappings)
 {
-	char path[PROC_PATH_SIZE];
-	int result = 0;
-	DIR *tasks;
+	id_list threads = { 0 };
+	int result = process_threads_read(mappings->pid, &threads) ? 0 : -ENOMEM;
 
-	snprintf(path, sizeof(path), "/proc/%d/task", mappings->pid);
-	tasks = opendir(path);
-	if (!tasks)
-		return 0;
-	for (struct dirent *entry; result <= 0 && (entry = readdir(tasks));)
-		if (entry->d_name[0] != '.')
-			result = read_thread(mappings, (pid_t)strtol(entry->d_name, NULL, 10));
-	closedir(tasks);
+	for (size_t i = 0; result <= 0 && i < threads.count; i++)
+		result = read_thread(mappings, threads.items[i]);
+	free(threads.items);
 	return result;
 }
 
@@ -93,10 +103,42 @@ int mappings_read(struct mappings *mappings, pid_t pid, struct traceprobe_error 
 			    pid, strerror(-result));
 }
 
+static void map_files_path(char path[static PROC_PATH_SIZE], pid_t tid,
+			   const struct mapping *mapping)
+{
+	snprintf(path, PROC_PATH_SIZE, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+		 mapping->start, mapping->end);
+}
+
+bool mappings_read_one(struct mappings *mappings, pid_t pid, pid_t tid, uint64_t start,
+		       uint64_t size, uint64_t offset)
+{
+	char link[PROC_PATH_SIZE], path[PATH_MAX] = "";
+	uint64_t page = (uint64_t)getpagesize();
+	struct mapping mapping = { start, start + (size + page - 1) / page * page, offset,
+				   .path = path };
+	AUTO_CLOSE int path_fd = -1;
+	struct stat status;
+
+	*mappings = (struct mappings){ .pid = pid, .tid = tid };
+	map_files_path(link, tid, &mapping);
+	if (readlink(link, path, sizeof(path) - 1) <= 0)
+		return false;
+	if (stat(link, &status) < 0 &&
+	    ((path_fd = path_fd_open_as(tid, path)) < 0 || fstat(path_fd, &status) < 0))
+		return false;
+	mapping.device = status.st_dev;
+	mapping.inode = status.st_ino;
+	return mapping_add(&mappings->list, mapping);
+}
+
 void mappings_free(struct mappings *mappings)
 {
 	ARRAY_EACH(mapping, mappings->list)
 		free(mapping->path);
+	ARRAY_EACH(mapping, mappings->beside_copies)
+		free(mapping->path);
+	free(mappings->beside_copies.items);
 	free(mappings->list.items);
 	*mappings = (struct mappings){ 0 };
 }
@@ -118,8 +160,7 @@ int mapping_path_fd(const struct mappings *mappings, const struct mapping *mappi
 	char path[PROC_PATH_SIZE];
 	int exact, fd;
 
-	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mappings->tid,
-		 mapping->start, mapping->end);
+	map_files_path(path, mappings->tid, mapping);
 	exact = path_fd_open(path);
 	if (exact >= 0)
 		return exact;

@@ -17,14 +17,22 @@ static inline bool mapping_has(const struct mapping *mapping, uint64_t file_offs
 	return file_offset - mapping->offset < mapping->end - mapping->start;
 }
 
+typedef ARRAY(struct mapping) mapping_array;
+
 struct mappings {
 	pid_t pid;
 	pid_t tid; /* a live thread: the main one, unless that has exited */
-	ARRAY(struct mapping) list;
+	mapping_array list;
+	/* Any mappings of files that touch anonymous code, which may be theirs, moved to huge
+	 * pages. */
+	mapping_array beside_copies;
 };
 
 /* Fails with ESRCH if the process has ended. */
 int mappings_read(struct mappings *mappings, pid_t pid, struct traceprobe_error *error);
+/* Only the one that mmap has made, at a cost that is the same beside any number of others. */
+bool mappings_read_one(struct mappings *mappings, pid_t pid, pid_t tid, uint64_t start,
+		       uint64_t size, uint64_t offset);
 void mappings_free(struct mappings *mappings);
 
 /* An O_PATH descriptor of the mapped file, even one that has been deleted or replaced. */

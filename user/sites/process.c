@@ -37,20 +37,39 @@ pid_t process_find(pid_t id, struct traceprobe_error *error)
 				       "no process has PID %d: look it up with ps or pgrep", id);
 }
 
+/* The entries of a folder that are numbers. */
+static bool ids_read(const char *path, id_list *ids)
+{
+	DIR *folder = opendir(path);
+	bool is_whole = true;
+
+	for (struct dirent *entry; folder && is_whole && (entry = readdir(folder));) {
+		pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		is_whole = id <= 0 || ARRAY_PUSH(*ids, id);
+	}
+	if (folder)
+		closedir(folder);
+	return is_whole;
+}
+
+bool process_threads_read(pid_t pid, id_list *threads)
+{
+	char path[PROC_PATH_SIZE];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return ids_read(path, threads);
+}
+
 bool process_tree_read(process_tree *tree)
 {
-	DIR *proc = opendir("/proc");
-	bool is_whole = proc;
+	id_list pids = { 0 };
+	bool is_whole = ids_read("/proc", &pids) && pids.count;
 
-	for (struct dirent *entry; is_whole && (entry = readdir(proc));) {
-		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-
-		if (pid > 0)
-			is_whole = ARRAY_PUSH(
-				*tree, (struct process_parent){ pid, status_field(pid, "PPid:") });
-	}
-	if (proc)
-		closedir(proc);
+	ARRAY_EACH(pid, pids)
+		is_whole &= ARRAY_PUSH(
+			*tree, (struct process_parent){ *pid, status_field(*pid, "PPid:") });
+	free(pids.items);
 	return is_whole;
 }
 

@@ -15,6 +15,10 @@ FILE *process_open(pid_t id, const char *name);
 /* The process that `id` is, or is a thread of. */
 pid_t process_find(pid_t id, struct traceprobe_error *error);
 
+/* False if memory ran out. A process that has gone has none. */
+typedef ARRAY(pid_t) id_list;
+bool process_threads_read(pid_t pid, id_list *threads);
+
 /* The parent of each process, as of now. */
 struct process_parent {
 	pid_t pid, parent;

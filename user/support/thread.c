@@ -40,6 +40,17 @@ void thread_hurry(void)
 	setpriority(PRIO_PROCESS, (id_t)gettid(), HURRIED_NICENESS);
 }
 
+void thread_lock_init(pthread_mutex_t *mutex)
+{
+	pthread_mutexattr_t attributes;
+
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
+	if (pthread_mutex_init(mutex, &attributes) != 0)
+		pthread_mutex_init(mutex, NULL);
+	pthread_mutexattr_destroy(&attributes);
+}
+
 bool thread_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline_ns)
 {
 	struct timespec deadline = timespec_of(deadline_ns);

@@ -13,6 +13,9 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void
 /* Puts the caller ahead of ordinary threads, if we may. For those that a target depends on. */
 void thread_hurry(void);
 
+/* A lock whose holder takes on the priority of a real-time thread that waits for it. */
+void thread_lock_init(pthread_mutex_t *mutex);
+
 /* False if CLOCK_MONOTONIC reached the deadline first. */
 bool thread_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline_ns);
 

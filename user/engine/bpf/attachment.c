@@ -1,5 +1,6 @@
 #include "engine/bpf/attachment.h"
 
+#include "engine/agent/guest.h"
 #include "support/cleanup.h"
 #include "support/clock.h"
 
@@ -42,25 +43,96 @@ static int link_set(struct attacher *attacher, const struct attachment *attachme
 }
 
 /* The kernel refuses a long nop that crosses a page. `offset` is the short one's, before it. */
-static bool long_nop_serves(const struct attacher *attacher, uint64_t offset)
+static bool long_nop_serves(const struct attacher *attacher, const struct attachment *attachment,
+			    uint64_t offset)
 {
-	return attacher->programs->features.has_long_nop && (offset + 1) % 4096 + 10 <= 4096;
+	return attacher->programs->features.has_long_nop && !attachment->has_agent &&
+	       (offset + 1) % 4096 + 10 <= 4096;
+}
+
+/*
+ * A uprobe runs the file's instruction, and so would skip what an agent has put in its place. That
+ * is the long nop on x86-64, where the short one is still free, and the only nop on arm64.
+ */
+static int agents_find(struct attacher *attacher, struct attachment *attachment,
+		       struct traceprobe_error *error)
+{
+	pid_t pid = attachment->place.pid;
+
+	if (!attachment->file->object->own_site_count ||
+	    !(attacher->files.share & ENGINE_OWN_SITES))
+		return 0;
+	attachment->has_agent = pid && agent_is_in(pid);
+	while (!attachment->place.pid && !attachment->has_agent &&
+	       (pid = programs_next_process(attacher->programs, pid)))
+		attachment->has_agent = agent_is_in(pid);
+#ifndef __x86_64__
+	if (attachment->has_agent)
+		return error_system(error, EBUSY,
+				    "the agent has recorded process %d, and BPF cannot "
+				    "share its sites: use --engine agent",
+				    pid);
+#endif
+	(void)error;
+	return 0;
+}
+
+static bool gate_is_needed(const struct attacher *attacher, enum gate_type type)
+{
+	return type == GATE_REGISTRY || !attacher->programs->features.can_hold;
+}
+
+bool attacher_cares(const struct attacher *attacher, const struct file *file)
+{
+	if (!file->object || file->object->sites.count)
+		return file->object;
+	ARRAY_EACH(gate, file->object->gates)
+		if (gate_is_needed(attacher, gate->type))
+			return true;
+	return false;
 }
 
 static int gates_attach(struct attacher *attacher, struct attachment *attachment,
 			struct traceprobe_error *error)
 {
-	AUTO_PROBES probe_list probes = { 0 };
-
 	/* Only a perf event that is bound to the main thread stops firing when that exits. */
-	ARRAY_EACH(gate, attachment->file->object->gates)
-		if ((gate->type != GATE_THREAD_EXIT ||
-		     (attachment->place.pid && !attacher->programs->features.has_multi)) &&
-		    !ARRAY_PUSH(probes, (struct probe){ .offset = gate->offset,
-							.id = REQUEST_GATE_LOADER + gate->type }))
+	bool needs_leader = attachment->place.pid && !attacher->programs->features.has_multi;
+	AUTO_PROBES probe_list library = { 0 }, registry = { 0 };
+
+	ARRAY_EACH(gate, attachment->file->object->gates) {
+		probe_list *list = gate->type == GATE_REGISTRY ? &registry : &library;
+
+		if (gate_is_needed(attacher, gate->type) &&
+		    (gate->type != GATE_THREAD_EXIT || needs_leader) &&
+		    !ARRAY_PUSH(*list, (struct probe){ gate->offset,
+						       .id = REQUEST_GATE_LOADER + gate->type }))
 			return error_no_memory(error);
-	return link_set(attacher, attachment, &attachment->gates, PROBE_GATE, probes.items,
-			probes.count, error);
+	}
+	return link_set(attacher, attachment, &attachment->library_gates, PROBE_LIBRARY_GATE,
+			library.items, library.count, error)
+		       ?: link_set(attacher, attachment, &attachment->registry_gate,
+				   PROBE_REGISTRY_GATE, registry.items, registry.count, error);
+}
+
+/* A file of probe ABI 1 cannot do without a clock, so it is better not recorded at all. */
+static int clock_forbid(struct attacher *attacher, struct attachment *attachment,
+			struct traceprobe_error *error)
+{
+	const struct object *object = attachment->file->object;
+	struct probe anchor = { object->pool.no_clock_anchor,
+				.semaphore = object->pool.no_clock_semaphore };
+
+	return link_set(attacher, attachment, &attachment->no_clock, PROBE_SITE, &anchor,
+			attachment->forbids_clock && anchor.semaphore, error);
+}
+
+static bool group_is_wanted(const struct attachment *attachment, size_t index)
+{
+	const struct file *file = attachment->file;
+	const struct file_group *group = &file->groups.items[index];
+
+	return group->category->is_wanted && !(group->has_buffered && attachment->forbids_clock &&
+					       !file->object->pool.no_clock_semaphore);
 }
 
 int attachment_open_pool(struct attacher *attacher, struct attachment *attachment,
@@ -69,8 +141,8 @@ int attachment_open_pool(struct attacher *attacher, struct attachment *attachmen
 	const struct features *features = &attacher->programs->features;
 	struct file *file = attachment->file;
 	const struct object *object = file->object;
-	struct probe handover = { object->pool.handover +
-					  long_nop_serves(attacher, object->pool.handover),
+	struct probe handover = { object->pool.handover + long_nop_serves(attacher, attachment,
+									  object->pool.handover),
 				  .id = file->pool };
 	struct probe clock = { object->pool.clock_anchor,
 			       .semaphore = object->pool.clock_semaphore };
@@ -98,18 +170,22 @@ int attachment_open_pool(struct attacher *attacher, struct attachment *attachmen
  * The kernel wants all who probe one address to name the same semaphore, so at a note's own address
  * we name the note's. At the long nop we name none, and leave the semaphore to the anchor.
  */
-static int group_probes(struct attacher *attacher, struct file *file,
+static int group_probes(struct attacher *attacher, const struct attachment *attachment,
 			const struct file_group *group, probe_list *probes,
 			struct traceprobe_error *error)
 {
+	struct file *file = attachment->file;
+
 	for (size_t i = group->first; i < group->first + group->count; i++) {
 		const struct site *site = &file->object->sites.items[i];
-		bool at_long_nop = site->has_long_nop && long_nop_serves(attacher, site->offset);
+		bool at_long_nop =
+			site->has_long_nop && long_nop_serves(attacher, attachment, site->offset);
 		struct probe probe = { site->offset + at_long_nop,
 				       at_long_nop ? 0 : site->semaphore,
 				       .category = group->category->id };
 
-		if (site->flags & TRACEPROBE_SITE_BUFFERED)
+		if (site->flags & TRACEPROBE_SITE_BUFFERED ||
+		    programs_site_is_off(attacher->programs, file->site_ids[i]))
 			continue;
 		if (site->kind != TRACEPROBE_KIND_ANCHOR &&
 		    (!(probe.id = file_site_id(&attacher->files, file, i, error)) ||
@@ -123,8 +199,7 @@ static int group_probes(struct attacher *attacher, struct file *file,
 
 static bool group_is_missing(const struct attachment *attachment, size_t index)
 {
-	return attachment->file->groups.items[index].category->is_wanted &&
-	       !attachment->by_group[index];
+	return group_is_wanted(attachment, index) && !attachment->by_group[index];
 }
 
 /* Gives the next `most` missing groups one link. */
@@ -144,8 +219,8 @@ static int groups_attach(struct attacher *attacher, struct attachment *attachmen
 		if (file->groups.items[end].has_buffered)
 			result = attachment_open_pool(attacher, attachment, error);
 		if (result == 0)
-			result = group_probes(attacher, file, &file->groups.items[end], &probes,
-					      error);
+			result = group_probes(attacher, attachment, &file->groups.items[end],
+					      &probes, error);
 	}
 	if (result < 0)
 		return result;
@@ -163,11 +238,14 @@ static int groups_attach(struct attacher *attacher, struct attachment *attachmen
 int attachment_extend(struct attacher *attacher, struct attachment *attachment,
 		      struct traceprobe_error *error)
 {
-	int result = gates_attach(attacher, attachment, error);
+	int result = gates_attach(attacher, attachment, error)
+			     ?: clock_forbid(attacher, attachment, error);
 	size_t missing = 0, each;
 
 	for (size_t i = 0; i < attachment->file->groups.count; i++)
 		missing += group_is_missing(attachment, i);
+	if (missing && result == 0)
+		result = agents_find(attacher, attachment, error);
 	each = (missing + MOST_LINKS_AT_ONCE - 1) / MOST_LINKS_AT_ONCE;
 	for (size_t done = 0; result == 0 && done < missing; done += each)
 		result = groups_attach(attacher, attachment, each, error);
@@ -184,9 +262,7 @@ static size_t groups_relink(struct attachment *attachment, const struct link *ol
 		if (attachment->by_group[i] != old)
 			continue;
 		attachment->by_group[i] =
-			!wanted_only || attachment->file->groups.items[i].category->is_wanted
-				? fresh
-				: NULL;
+			!wanted_only || group_is_wanted(attachment, i) ? fresh : NULL;
 		kept += attachment->by_group[i] != NULL;
 	}
 	return kept;
@@ -198,7 +274,7 @@ void attachment_trim(struct attachment *attachment)
 	for (size_t i = 0; i < attachment->file->groups.count; i++) {
 		struct link *old = attachment->by_group[i], *fresh = old;
 
-		if (old && !attachment->file->groups.items[i].category->is_wanted &&
+		if (old && (!group_is_wanted(attachment, i) || link_has_site_off(old)) &&
 		    link_renew(&fresh, &attachment->place, true, &(struct traceprobe_error){ 0 }) ==
 			    0 &&
 		    !groups_relink(attachment, old, fresh, true))
@@ -220,7 +296,9 @@ int attachment_go_leaderless(struct attachment *attachment, bool at_libc_gate,
 
 	attachment->place.is_leaderless = true;
 	if (!at_libc_gate || !object_has_gate(attachment->file->object, GATE_EXEC))
-		result = link_unfilter(&attachment->gates, place, error);
+		result = link_unfilter(&attachment->library_gates, place, error);
+	result = result ? result : link_unfilter(&attachment->registry_gate, place, error);
+	result = result ? result : link_unfilter(&attachment->no_clock, place, error);
 	result = result ? result : link_unfilter(&attachment->clock, place, error);
 	result = result ? result : link_unfilter(&attachment->handover, place, error);
 	for (size_t i = 0; result == 0 && i < attachment->file->groups.count; i++) {
@@ -231,6 +309,16 @@ int attachment_go_leaderless(struct attachment *attachment, bool at_libc_gate,
 			groups_relink(attachment, old, fresh, false);
 	}
 	return result;
+}
+
+void attachment_scrub(const struct attachment *attachment)
+{
+	for (size_t i = 0; i < attachment->file->groups.count; i++)
+		if (!i || attachment->by_group[i] != attachment->by_group[i - 1])
+			link_scrub(attachment->by_group[i], &attachment->place);
+	link_scrub(attachment->library_gates, &attachment->place);
+	link_scrub(attachment->registry_gate, &attachment->place);
+	link_scrub(attachment->handover, &attachment->place);
 }
 
 void attachment_rest_pool(struct attachment *attachment)
@@ -264,7 +352,9 @@ void attachment_free(struct attachment *attachment)
 			groups_relink(attachment, link, NULL, false);
 		link_release(link);
 	}
-	link_release(attachment->gates);
+	link_release(attachment->library_gates);
+	link_release(attachment->registry_gate);
+	link_release(attachment->no_clock);
 	link_release(attachment->handover);
 	link_release(attachment->clock);
 	attachment->file->users--;

@@ -12,6 +12,8 @@ struct attacher {
 	struct programs *programs;
 	struct files files;
 	struct link_pool links;
+	struct attachment *attachments;
+	bool can_inherit; /* tracefs is at hand */
 	/* By then, every batch that is in use has been announced to us. */
 	uint64_t batches_known_ns;
 	uint64_t groups_attached; /* ever */
@@ -20,13 +22,19 @@ struct attacher {
 struct attachment {
 	struct file *file;
 	struct link_place place;
-	struct link *gates, *handover, *clock;
+	struct link *library_gates, *registry_gate, *handover, *clock, *no_clock;
 	struct link **by_group; /* several groups may share one */
 	size_t runtime_links;	/* of its processes' run-time categories */
 	size_t users;		/* processes */
 	uint64_t idle_since;	/* when the last of them let go */
+	bool forbids_clock;	/* in one of its processes */
+	bool has_agent;		/* likewise */
+	bool has_warned;	/* of other processes that have its probes */
 	struct attachment *prev, *next;
 };
+
+/* Whether anything in the file could ever be attached to. */
+bool attacher_cares(const struct attacher *attacher, const struct file *file);
 
 /* Takes the place's descriptor. Attaches nothing yet. */
 struct attachment *attachment_new(struct file *file, struct link_place place);
@@ -44,6 +52,9 @@ void attachment_trim(struct attachment *attachment);
  */
 int attachment_go_leaderless(struct attachment *attachment, bool at_libc_gate,
 			     struct traceprobe_error *error);
+
+/* Takes its breakpoints out of the untraced children that have inherited them. */
+void attachment_scrub(const struct attachment *attachment);
 
 /* Stops taking batches if none can hold a wanted event. Their tails must have been fetched. */
 void attachment_rest_pool(struct attachment *attachment);

@@ -21,6 +21,9 @@ static void features_tell(struct checker checker, const struct programs *program
 		checker, "uprobe_multi", programs->features.has_multi,
 		"sites attach and detach together",
 		"each site takes about 0.1 s to detach: select few, or use Linux 6.10 or later");
+	feature_tell(
+		checker, "new code", programs->features.can_hold, "is held with no breakpoint",
+		"is held at breakpoints in the traced processes' loader and libc: a command under Valgrind needs --engine agent");
 #ifdef __x86_64__
 	feature_tell(
 		checker, "fast probes", programs->features.has_long_nop,

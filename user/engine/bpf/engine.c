@@ -2,6 +2,7 @@
 #include <sys/epoll.h>
 
 #include "engine/bpf/check.h"
+#include "engine/bpf/selectors.h"
 #include "engine/bpf/sweep.h"
 #include "engine/bpf/tracker.h"
 
@@ -10,7 +11,7 @@ struct bpf_engine {
 	struct programs programs;
 	struct tracker tracker;
 	struct ring rings[RINGS_MAX];
-	uint64_t lost_seen;
+	struct sweeper sweeper;
 };
 
 static struct bpf_engine *bpf_of(struct engine *engine)
@@ -29,7 +30,8 @@ static void bpf_close(struct engine *engine)
 {
 	struct bpf_engine *bpf = bpf_of(engine);
 
-	if (bpf->tracker.host)
+	sweeper_end(&bpf->sweeper);
+	if (bpf->tracker.requests.host)
 		tracker_end(&bpf->tracker);
 	for (size_t i = 0; i < RINGS_MAX; i++)
 		ring_close(&bpf->rings[i]);
@@ -60,9 +62,9 @@ static struct engine *bpf_open(struct engine_host *host, unsigned share,
 	const struct traceprobe_session_options *options = &host->options;
 	struct control_settings settings = {
 		.min_duration_ns = options->min_duration_ns,
-		.sample = options->sample,
 		.max_string = (uint32_t)options->max_string,
 		.follow = options->follow == TRACEPROBE_FOLLOW_ON,
+		.selects = options->comms || options->cgroups || options->units,
 	};
 	struct bpf_engine *bpf = calloc(1, sizeof(*bpf));
 
@@ -71,7 +73,9 @@ static struct engine *bpf_open(struct engine_host *host, unsigned share,
 		return NULL;
 	}
 	bpf->engine.type = &bpf_engine;
+	sweeper_init(&bpf->sweeper, &bpf->programs);
 	if (programs_load(&bpf->programs, settings, options->buffer_size, error) == 0 &&
+	    selectors_load(&bpf->programs, options, error) == 0 &&
 	    rings_open(bpf, host->wake_set, error) == 0 &&
 	    tracker_init(&bpf->tracker, host, share, &bpf->programs, error) == 0)
 		return &bpf->engine;
@@ -126,15 +130,8 @@ static uint64_t bpf_lost(struct engine *engine)
 static bool bpf_sweep(struct engine *engine, uint64_t time_ns, bool is_last)
 {
 	struct bpf_engine *bpf = bpf_of(engine);
-	struct control_state *control = bpf->programs.control;
-	uint64_t retries = __atomic_load_n(&control->sweep_retries, __ATOMIC_RELAXED);
-	uint64_t lost = bpf_lost(engine);
 
-	sweep_batches(&bpf->programs, is_last);
-	if (is_last || lost != bpf->lost_seen)
-		sweep_threads(&bpf->programs);
-	bpf->lost_seen = lost;
-	if (retries != __atomic_load_n(&control->sweep_retries, __ATOMIC_RELAXED))
+	if (!sweeper_sweep(&bpf->sweeper, time_ns, is_last))
 		return false;
 	bpf->tracker.swept_ns = time_ns;
 	return true;
@@ -144,8 +141,8 @@ static bool bpf_drain(struct engine *engine, uint64_t deadline_ns, uint64_t *byt
 {
 	struct bpf_engine *bpf = bpf_of(engine);
 
-	return rings_drain(bpf->rings, bpf->programs.ring_count, bpf->tracker.host->catalog.spool,
-			   deadline_ns, bytes_moved);
+	return rings_drain(bpf->rings, bpf->programs.ring_count,
+			   bpf->tracker.requests.host->catalog.spool, deadline_ns, bytes_moved);
 }
 
 static void bpf_doze(struct engine *engine, bool is_asleep)
@@ -157,7 +154,7 @@ static void bpf_doze(struct engine *engine, bool is_asleep)
 /* Closing a link waits for the threads that are held, so this must not have the lock. */
 static void bpf_await_settled(struct engine *engine)
 {
-	link_pool_wait(&bpf_of(engine)->tracker.targets.attacher.links);
+	link_pool_wait(&bpf_of(engine)->tracker.requests.targets.attacher.links);
 }
 
 const struct engine_type bpf_engine = {

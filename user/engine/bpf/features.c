@@ -5,10 +5,15 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "engine/bpf/links.h"
+#include "engine/bpf/uprobe.h"
+#include "engine/collector.h"
+#include "support/array.h"
 #include "support/cleanup.h"
 
 #define X86_UPROBE_SYSCALL 336
+/* clang-format off */
+#define RETURN_ZERO { .code = BPF_ALU64 | BPF_MOV | BPF_K }, { .code = BPF_JMP | BPF_EXIT }
+/* clang-format on */
 
 static bool file_has(const char *path, const char *text)
 {
@@ -24,8 +29,7 @@ static bool file_has(const char *path, const char *text)
  */
 static bool multi_works(void)
 {
-	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
-					    { .code = BPF_JMP | BPF_EXIT } };
+	const struct bpf_insn nothing[] = { RETURN_ZERO };
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = LINK_UPROBE_MULTI);
 	AUTO_CLOSE int program =
 		bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing, 2, &options);
@@ -35,13 +39,24 @@ static bool multi_works(void)
 	       link_create_multi(program, "/", -1, &probe, 1, 0) == -EINVAL;
 }
 
+static bool tracepoints_may_sleep(void)
+{
+	const struct bpf_insn nothing[] = { RETURN_ZERO };
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = BPF_F_SLEEPABLE);
+	AUTO_CLOSE int program =
+		bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", nothing, 2, &options);
+
+	return program >= 0;
+}
+
 void features_probe(struct features *features)
 {
-	const char *source = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
 	const char *avoid = getenv("TRACEPROBE_AVOID");
 
 	avoid = avoid ? avoid : "";
 	features->has_multi = !strstr(avoid, "multi") && multi_works();
+	features->can_hold =
+		features->has_multi && !strstr(avoid, "holds") && tracepoints_may_sleep();
 #ifdef __x86_64__
 	/* Kernels that patch the 5-byte nop, which we never emit, answer ENXIO. */
 	features->has_long_nop =
@@ -49,9 +64,7 @@ void features_probe(struct features *features)
 #else
 	features->has_long_nop = false;
 #endif
-	features->trusts_cycles =
-		!strstr(avoid, "cycles") &&
-		(file_has(source, "tsc\n") || file_has(source, "arch_sys_counter"));
+	features->trusts_cycles = collector_trusts_cycles();
 }
 
 /* The change that moved the tracepoint also gave it a second argument, which this tries to read. */
@@ -61,8 +74,7 @@ bool features_exit_has_memory(void)
 		{ .code = BPF_LDX | BPF_MEM | BPF_DW,
 		  .src_reg = BPF_REG_1,
 		  .off = sizeof(uint64_t) },
-		{ .code = BPF_ALU64 | BPF_MOV | BPF_K },
-		{ .code = BPF_JMP | BPF_EXIT },
+		RETURN_ZERO,
 	};
 	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", read_it,
 					       COUNT_OF(read_it), NULL);

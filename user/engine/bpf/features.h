@@ -7,6 +7,7 @@
 
 struct features {
 	bool has_multi;	    /* uprobe_multi, with a pid filter that covers all threads */
+	bool can_hold;	    /* a program at a tracepoint may be sleepable */
 	bool has_long_nop;  /* a probe on the 10-byte nop becomes a call */
 	bool trusts_cycles; /* the kernel keeps time by the counter that batches are stamped with */
 };

@@ -1,6 +1,5 @@
 #include "engine/bpf/link_pool.h"
 
-#include "engine/bpf/links.h"
 #include "support/cleanup.h"
 #include "support/clock.h"
 #include "support/table.h"
@@ -29,13 +28,17 @@ int link_pool_take_slot(struct link_pool *pool, uint32_t *slot)
 	return -EMLINK;
 }
 
-static void detach(const struct programs *programs, int fd)
+static void detach(const struct link *link, int fd)
 {
-	uint64_t since = programs->features.has_multi ? 0 : clock_now();
+	const struct programs *programs = link->pool->programs;
+	bool is_perf_event = !programs->features.has_multi || link->events.count;
 
-	__atomic_store_n(&programs->control->detaching_since, since, __ATOMIC_RELAXED);
+	if (is_perf_event)
+		__atomic_store_n(&programs->control->detaching_since, clock_now(),
+				 __ATOMIC_RELAXED);
 	close(fd);
-	__atomic_store_n(&programs->control->detaching_since, 0, __ATOMIC_RELAXED);
+	if (is_perf_event)
+		__atomic_store_n(&programs->control->detaching_since, 0, __ATOMIC_RELAXED);
 }
 
 /* Closes one descriptor, so that a hold is soon obeyed. It drops the lock meanwhile. */
@@ -46,9 +49,12 @@ static void close_next(struct link_pool *pool)
 	LL_DELETE(pool->queue, link);
 	pthread_mutex_unlock(&pool->lock);
 	if (link->fds.count)
-		detach(pool->programs, link->fds.items[--link->fds.count]);
-	if (!link->fds.count)
+		detach(link, link->fds.items[--link->fds.count]);
+	if (!link->fds.count) {
+		ARRAY_EACH(event, link->events)
+			uprobe_event_remove(event);
 		cleanup_fd(&link->file_fd);
+	}
 	pthread_mutex_lock(&pool->lock);
 	if (link->fds.count) {
 		LL_PREPEND(pool->queue, link);
@@ -58,6 +64,7 @@ static void close_next(struct link_pool *pool)
 	pool->closing--;
 	pthread_cond_broadcast(&pool->changed);
 	free(link->probes.items);
+	free(link->events.items);
 	free(link->fds.items);
 	free(link);
 }
@@ -95,7 +102,7 @@ void link_pool_hold(struct link_pool *pool, bool is_held)
 {
 	LOCKED(&pool->lock);
 
-	pool->is_held = is_held && !pool->programs->features.has_multi;
+	pool->is_held = is_held && !pool->programs->features.can_hold;
 	if (pool->queue && !pool->is_held)
 		pthread_cond_broadcast(&pool->changed);
 }

@@ -1,17 +1,31 @@
 /*
  * Gives links their slots, and closes them on threads of its own, because closing waits for RCU and
- * so for every thread that is at a gate.
+ * so for every thread that is held.
  *
- * While the kernel closes a perf event it opens no other. That is a deadlock if a thread at a gate
+ * While the kernel closes a perf event it opens no other. That is a deadlock if a held thread
  * is waiting for us to attach. So no close begins while the tracker has requests, and a thread that
- * holds up one that has begun gives way to it: see bpf/gate.h.
+ * holds up one that has begun gives way to it: see bpf/hold.h.
  */
 #pragma once
 
 #include <pthread.h>
 
 #include "engine/bpf/programs.h"
+#include "engine/bpf/uprobe.h"
 #include "support/array.h"
+
+struct link {
+	struct link_pool *pool;
+	uint32_t slot;
+	int file_fd;
+	bool is_unfiltered; /* by process */
+	enum probe_program program;
+	ARRAY(struct probe) probes;
+	ARRAY(struct uprobe_event) events; /* if it is inherited */
+	ARRAY(int) fds;
+	struct link *forerunner; /* silent, and closed with this one */
+	struct link *next;	 /* while it waits to be closed */
+};
 
 struct link_pool {
 	struct programs *programs;
@@ -21,7 +35,7 @@ struct link_pool {
 	ARRAY(pthread_t) closers;
 	size_t closing; /* links in the queue or being closed */
 	bool is_ending, is_held;
-	uint32_t next_slot;
+	uint32_t next_slot, last_serial;
 	bool slot_in_use[CONTROL_MAX_LINKS];
 };
 

@@ -1,97 +1,93 @@
 #include "engine/bpf/links.h"
 
-#include <bpf/bpf.h>
 #include <fcntl.h>
-#include <linux/perf_event.h>
-#include <string.h>
-#include <sys/syscall.h>
+#include <sys/stat.h>
 
+#include "sites/process.h"
 #include "support/cleanup.h"
 
-/* The part of bpf_attr for a uprobe_multi link. */
-struct multi_request {
-	uint32_t program, target, attach_type, link_flags;
-	uint64_t path, offsets, semaphores, cookies;
-	uint32_t count, flags, pid, padding;
-};
-
-int link_create_multi(int program, const char *path, pid_t pid, const struct probe *probes,
-		      size_t count, uint32_t slot)
+static int fd_keep(struct link *link, int fd)
 {
-	AUTO_FREE uint64_t *columns = calloc(3 * count, sizeof(*columns));
-	struct multi_request request = {
-		.program = (uint32_t)program,
-		.attach_type = LINK_UPROBE_MULTI,
-		.path = (uintptr_t)path,
-		.offsets = (uintptr_t)columns,
-		.semaphores = (uintptr_t)columns + count * sizeof(*columns),
-		.cookies = (uintptr_t)columns + 2 * count * sizeof(*columns),
-		.count = (uint32_t)count,
-		.pid = (uint32_t)pid,
-	};
-	long fd;
+	if (fd < 0 || ARRAY_PUSH(link->fds, fd))
+		return fd < 0 ? fd : 0;
+	close(fd);
+	return -ENOMEM;
+}
 
-	if (!columns)
-		return -ENOMEM;
-	for (size_t i = 0; i < count; i++) {
-		columns[i] = probes[i].offset;
-		columns[count + i] = probes[i].semaphore;
-		columns[2 * count + i] = COOKIE(probes[i].id, probes[i].category, slot);
+/* The first descriptor of each event also carries the program. */
+static int thread_reach(struct link *link, pid_t tid)
+{
+	const struct programs *programs = link->pool->programs;
+	bool is_first = !link->fds.count;
+	int result = 0;
+
+	for (size_t i = 0; result == 0 && i < link->events.count; i++) {
+		const struct uprobe_event *event = &link->events.items[i];
+		int fd = uprobe_event_open(event, tid, programs_has_children(programs));
+
+		result = fd_keep(link, fd);
+		if (result == 0 && is_first)
+			result = fd_keep(
+				link,
+				uprobe_event_link(event, fd,
+						  programs_probe_fd(programs, PROBE_INHERITED_GATE),
+						  link->slot));
 	}
-	fd = syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
-	return fd < 0 ? -errno : (int)fd;
+	return result == -ESRCH && (!is_first || !link->fds.count) ? 0 : result;
 }
 
-static int perf_uprobe_type(void)
+int link_reach(struct link *link, pid_t pid)
 {
-	AUTO_FCLOSE FILE *file = fopen("/sys/bus/event_source/devices/uprobe/type", "re");
-	char line[16];
+	id_list threads = { 0 };
+	int result =
+		link && link->events.count && !process_threads_read(pid, &threads) ? -ENOMEM : 0;
 
-	return file && fgets(line, sizeof(line), file) ? (int)strtol(line, NULL, 10) : -1;
+	for (size_t i = 0; result == 0 && i < threads.count; i++)
+		result = thread_reach(link, threads.items[i]);
+	free(threads.items);
+	return result;
 }
 
-/* The program runs for every thread and CPU, whichever one the event is bound to. */
-static int link_create_perf(int program, const char *path, pid_t pid, const struct probe *probe,
-			    uint32_t slot)
+static int link_inherit(struct link *link, const char *path, pid_t pid)
 {
-	struct perf_event_attr attributes = {
-		.type = (uint32_t)perf_uprobe_type(),
-		.size = sizeof(attributes),
-		.config = probe->semaphore << 32,
-		.uprobe_path = (uintptr_t)path,
-		.probe_offset = probe->offset,
-	};
-	LIBBPF_OPTS(bpf_link_create_opts, options,
-		    .perf_event.bpf_cookie = COOKIE(probe->id, probe->category, slot));
-	AUTO_CLOSE int event = (int)syscall(SYS_perf_event_open, &attributes, pid ? pid : -1,
-					    pid ? -1 : 0, -1, PERF_FLAG_FD_CLOEXEC);
+	int result = 0;
 
-	return event < 0 ? -errno : bpf_link_create(program, event, BPF_PERF_EVENT, &options);
+	for (size_t i = 0; result == 0 && i < link->probes.count; i++) {
+		const struct probe *probe = &link->probes.items[i];
+
+		if (i && probe->id == probe[-1].id)
+			continue;
+		if (!ARRAY_PUSH(link->events, (struct uprobe_event){ 0 }))
+			return -ENOMEM;
+		result = uprobe_event_define(&link->events.items[link->events.count - 1], path,
+					     probe, link->probes.count - i);
+	}
+	if (pid)
+		return result ? result : link_reach(link, pid);
+	while (result == 0 && (pid = programs_next_process(link->pool->programs, pid)))
+		result = link_reach(link, pid);
+	return result;
 }
 
-static int link_attach(struct link *link, pid_t pid)
+static int link_attach(struct link *link, pid_t served)
 {
-	int program = programs_probe_fd(link->pool->programs, link->program);
+	const struct programs *programs = link->pool->programs;
+	int program = programs_probe_fd(programs, link->program), result = 0;
 	const struct probe *probes = link->probes.items;
+	pid_t pid = link->is_unfiltered ? 0 : served;
 	size_t count = link->probes.count;
-	bool has_multi = link->pool->programs->features.has_multi;
-	size_t needed = has_multi && count ? 1 : count;
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", link->file_fd);
-	if (!ARRAY_RESERVE(link->fds, needed))
-		return -ENOMEM;
-	while (link->fds.count < needed) {
-		int fd = has_multi
-				 ? link_create_multi(program, path, pid, probes, count, link->slot)
-				 : link_create_perf(program, path, pid, &probes[link->fds.count],
-						    link->slot);
-
-		if (fd < 0)
-			return fd;
-		link->fds.items[link->fds.count++] = fd;
-	}
-	return 0;
+	if (link->program == PROBE_LIBRARY_GATE && link->is_unfiltered)
+		return link_inherit(link, path, served);
+	if (programs->features.has_multi && count)
+		return fd_keep(link,
+			       link_create_multi(program, path, pid, probes, count, link->slot));
+	for (size_t i = 0; result == 0 && i < count; i++)
+		result =
+			fd_keep(link, link_create_perf(program, path, pid, &probes[i], link->slot));
+	return result;
 }
 
 static void link_explain(const struct link_place *place, int errnum, struct traceprobe_error *error)
@@ -102,14 +98,15 @@ static void link_explain(const struct link_place *place, int errnum, struct trac
 	features_explain(action, errnum, error);
 }
 
-/* `old` is the link to replace, or NULL. */
+/* It serves nobody if it `is_silent`. */
 static struct link *link_make(struct link_pool *pool, enum probe_program program,
 			      const struct link_place *place, const struct probe *probes,
-			      size_t count, const struct link *old, struct traceprobe_error *error)
+			      size_t count, bool is_silent, struct traceprobe_error *error)
 {
 	struct control_state *control = pool->programs->control;
 	struct link *link = calloc(1, sizeof(*link));
 	int result = link ? link_pool_take_slot(pool, &link->slot) : -ENOMEM;
+	struct stat file;
 
 	if (result < 0) {
 		free(link);
@@ -119,15 +116,18 @@ static struct link *link_make(struct link_pool *pool, enum probe_program program
 	link->pool = pool;
 	link->program = program;
 	link->is_unfiltered = place->is_leaderless || !place->pid;
-	control->replaces[link->slot] = old ? (uint16_t)(old->slot + 1) : 0;
-	control->links[link->slot] = place->pid ? (uint32_t)place->pid : CONTROL_ANY_PID;
+	control->inodes[link->slot] = fstat(place->file_fd, &file) == 0 ? (uint32_t)file.st_ino : 0;
+	control->serials[link->slot] = ++pool->last_serial;
+	control->links[link->slot] = is_silent	  ? 0
+				     : place->pid ? (uint32_t)place->pid
+						  : CONTROL_ANY_PID;
 	/* A lease on the file lasts until the last copy of its descriptor is closed. */
 	link->file_fd = fcntl(place->file_fd, F_DUPFD_CLOEXEC, 0);
 	result = link->file_fd < 0 ? -errno : 0;
 	for (size_t i = 0; result == 0 && i < count; i++)
 		result = ARRAY_PUSH(link->probes, probes[i]) ? 0 : -ENOMEM;
 	if (result == 0)
-		result = link_attach(link, link->is_unfiltered ? 0 : place->pid);
+		result = link_attach(link, place->pid);
 	if (result == 0)
 		return link;
 	link_release(link);
@@ -139,7 +139,7 @@ struct link *link_open(struct link_pool *pool, enum probe_program program,
 		       const struct link_place *place, const struct probe *probes, size_t count,
 		       struct traceprobe_error *error)
 {
-	return link_make(pool, program, place, probes, count, NULL, error);
+	return link_make(pool, program, place, probes, count, false, error);
 }
 
 int link_renew(struct link **link, const struct link_place *place, bool wanted_only,
@@ -153,9 +153,10 @@ int link_renew(struct link **link, const struct link_place *place, bool wanted_o
 	if (!probes)
 		return error_no_memory(error);
 	ARRAY_EACH(probe, old->probes)
-		if (!wanted_only || control->wanted[probe->category])
+		if (!wanted_only || (control->wanted[probe->category] &&
+				     !programs_site_is_off(old->pool->programs, probe->id)))
 			probes[kept++] = *probe;
-	fresh = link_make(old->pool, old->program, place, probes, kept, old, error);
+	fresh = link_make(old->pool, old->program, place, probes, kept, false, error);
 	if (!fresh)
 		return -error->errnum;
 	control->links[old->slot] = 0;
@@ -164,9 +165,24 @@ int link_renew(struct link **link, const struct link_place *place, bool wanted_o
 		link_release(old);
 	else
 		fresh->forerunner = old;
-	control->replaces[fresh->slot] = 0;
 	*link = fresh;
 	return 0;
+}
+
+/* Whenever a uprobe loses a user, the kernel removes it from each process that has no other. */
+void link_scrub(const struct link *link, const struct link_place *place)
+{
+	if (link && !link->is_unfiltered)
+		link_release(link_make(link->pool, link->program, place, link->probes.items,
+				       link->probes.count, true, &(struct traceprobe_error){ 0 }));
+}
+
+bool link_has_site_off(const struct link *link)
+{
+	ARRAY_EACH(probe, link->probes)
+		if (programs_site_is_off(link->pool->programs, probe->id))
+			return true;
+	return false;
 }
 
 void link_release(struct link *link)

@@ -1,10 +1,12 @@
 #include "engine/bpf/programs.h"
 
 #include <bpf/bpf.h>
+#include <signal.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/sysinfo.h>
 
-#include "engine/bpf/links.h"
+#include "engine/bpf/uprobe.h"
 #include "support/cleanup.h"
 #include <buffered.skel.h>
 #include <core.skel.h>
@@ -63,25 +65,100 @@ libbpf_print_fn_t programs_silence(void)
 	return before;
 }
 
+static int look_around(const struct programs *programs)
+{
+	return bpf_prog_test_run_opts(
+		bpf_program__fd(programs->core->progs.look_around),
+		&(struct bpf_test_run_opts){ .sz = sizeof(struct bpf_test_run_opts) });
+}
+
+/*
+ * The flag's number differs between kernels, and BTF does not have it. So this thread forbids
+ * itself the counter for a moment, in which no signal handler may run, and BPF looks.
+ */
+static void no_clock_flag_find(const struct programs *programs)
+{
+	uint64_t flag = UINT64_MAX;
+	sigset_t all, before;
+	int mode = 0;
+
+	if (prctl(PR_GET_TSC, &mode) < 0 || mode != PR_TSC_ENABLE)
+		return;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	for (int round = 0; round < 6; round++) {
+		bool is_forbidden = round % 2 == 0 && prctl(PR_SET_TSC, PR_TSC_SIGSEGV) == 0;
+
+		look_around(programs);
+		prctl(PR_SET_TSC, PR_TSC_ENABLE);
+		flag &= is_forbidden ? programs->control->tracer_flags
+				     : ~programs->control->tracer_flags;
+		flag = round % 2 || is_forbidden ? flag : 0;
+	}
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	programs->control->no_clock_flag = flag;
+}
+
+static int hooks_note(const struct programs *programs, const struct bpf_object *object)
+{
+	struct bpf_program *program = NULL;
+
+	while ((program = bpf_object__next_program(object, program)))
+		if (strstr(bpf_program__section_name(program), "tp") &&
+		    bpf_program__fd(program) >= 0 &&
+		    program != programs->core->progs.on_call_exit &&
+		    !ARRAY_PUSH(*programs->hooks, bpf_program__fd(program)))
+			return -ENOMEM;
+	return 0;
+}
+
+static uint64_t misses_of(int program)
+{
+	struct bpf_prog_info info = { 0 };
+	uint32_t size = sizeof(info);
+
+	return bpf_obj_get_info_by_fd(program, &info, &size) == 0 ? info.recursion_misses : 0;
+}
+
+uint64_t programs_missed_events(const struct programs *programs)
+{
+	uint64_t misses = 0;
+
+	ARRAY_EACH(program, *programs->hooks)
+		misses += misses_of(*program);
+	return misses;
+}
+
+uint64_t programs_missed_code(const struct programs *programs)
+{
+	return misses_of(bpf_program__fd(programs->core->progs.on_call_exit));
+}
+
 static int load_and_hook(struct programs *programs, struct control_settings *settings,
 			 uint64_t buffer_size)
 {
 	struct core_bpf *skeleton = programs->core = core_bpf__open();
 	int result;
 
-	if (!skeleton)
+	if (!skeleton || !(programs->hooks = calloc(1, sizeof(*programs->hooks))))
 		return -errno;
+	settings->can_hold = programs->features.can_hold;
 	rings_size(programs, settings, buffer_size);
 	memcpy((void *)&skeleton->rodata->settings, settings, sizeof(*settings));
 	programs->settings = *settings;
 	probe_program_prepare(programs, skeleton->progs.on_site);
 	probe_program_prepare(programs, skeleton->progs.on_gate);
-	bpf_program__set_autoload(skeleton->progs.on_new_task, settings->follow);
+	bpf_program__set_autoload(skeleton->progs.on_inherited_gate, !settings->can_hold);
+	bpf_program__set_autoload(skeleton->progs.select_running, settings->selects);
+	bpf_program__set_autoload(skeleton->progs.on_cgroup_change, settings->selects);
+	if (settings->can_hold)
+		bpf_program__set_flags(skeleton->progs.on_call_exit, BPF_F_SLEEPABLE);
 	result = core_bpf__load(skeleton);
-	if (result == 0)
-		result = bpf_prog_test_run_opts(
-			bpf_program__fd(skeleton->progs.look_around),
-			&(struct bpf_test_run_opts){ .sz = sizeof(struct bpf_test_run_opts) });
+	if (result < 0)
+		return result;
+	programs->control = &skeleton->bss->control;
+	result = look_around(programs) ?: hooks_note(programs, skeleton->obj);
+	no_clock_flag_find(programs);
 	return result ? result : core_bpf__attach(skeleton);
 }
 
@@ -98,7 +175,6 @@ int programs_load(struct programs *programs, struct control_settings settings, u
 	if (result < 0)
 		return features_explain("load the BPF programs",
 					result == -EACCES ? EINVAL : -result, error);
-	programs->control = &programs->core->bss->control;
 	for (size_t i = 0; i + 1 < programs->ring_count; i++)
 		programs->rings[i] = ring_of(shard_map(programs->core, i));
 	programs->rings[programs->ring_count - 1] = ring_of(programs->core->maps.side_ring);
@@ -110,6 +186,10 @@ void programs_unload(struct programs *programs)
 {
 	buffered_bpf__destroy(programs->buffered);
 	core_bpf__destroy(programs->core);
+	if (programs->hooks)
+		free(programs->hooks->items);
+	free(programs->hooks);
+	free(programs->is_site_off.items);
 	*programs = (struct programs){ 0 };
 }
 
@@ -117,6 +197,8 @@ int programs_probe_fd(const struct programs *programs, enum probe_program progra
 {
 	if (program == PROBE_HANDOVER)
 		return bpf_program__fd(programs->buffered->progs.on_handover);
+	if (program == PROBE_INHERITED_GATE)
+		return bpf_program__fd(programs->core->progs.on_inherited_gate);
 	return bpf_program__fd(program == PROBE_SITE ? programs->core->progs.on_site
 						     : programs->core->progs.on_gate);
 }
@@ -137,6 +219,7 @@ int programs_load_part(const struct programs *programs, struct bpf_object *part)
 		result = shared ? bpf_map__reuse_fd(map, bpf_map__fd(shared)) : 0;
 	}
 	result = result ? result : bpf_object__load(part);
+	result = result ? result : hooks_note(programs, part);
 	libbpf_set_print(printer);
 	return result == -EACCES ? -EINVAL : result;
 }
@@ -148,7 +231,7 @@ static int buffered_load_and_hook(const struct programs *programs, struct buffer
 
 	memcpy((void *)&lane->rodata->settings, &programs->settings, sizeof(programs->settings));
 	probe_program_prepare(programs, lane->progs.on_handover);
-	bpf_program__set_autoload(lane->progs.tail_at_fork, programs->settings.follow);
+	bpf_program__set_autoload(lane->progs.tail_at_fork, programs_has_children(programs));
 	bpf_program__set_autoload(lane->progs.tail_at_exec, !is_old);
 	bpf_program__set_autoload(lane->progs.tail_at_signal, is_old);
 	bpf_program__set_autoload(lane->progs.tail_at_syscall, is_old);
@@ -190,6 +273,10 @@ static struct site_spec spec_of(const struct site *site)
 {
 	struct site_spec spec = { site->pair, site->kind, site->value_count, .flags = site->flags };
 
+	/* The others may end on another thread, or are no spans of this one. */
+	spec.may_be_stashed = site->kind >= TRACEPROBE_KIND_SCOPE &&
+			      site->kind <= TRACEPROBE_KIND_END &&
+			      !(site->flags & (TRACEPROBE_SITE_ASYNC | RECORD_SITE_GOROUTINE));
 	for (size_t i = 0; i < site->value_count; i++) {
 		spec.operands[i] = site->values[i].operand;
 		if (spec.operands[i].length)
@@ -235,7 +322,18 @@ static int processes_fd(const struct programs *programs)
 
 int programs_add_process(struct programs *programs, pid_t pid)
 {
-	return bpf_map_update_elem(processes_fd(programs), &pid, &(uint32_t){ 1 }, BPF_ANY);
+	return bpf_map_update_elem(processes_fd(programs), &pid, &(struct control_process){ 0 },
+				   BPF_ANY);
+}
+
+void programs_update_process(struct programs *programs, pid_t pid, struct control_process *process)
+{
+	struct control_process before;
+
+	if (bpf_map_lookup_elem(processes_fd(programs), &pid, &before) < 0)
+		return;
+	process->is_selected = before.is_selected;
+	bpf_map_update_elem(processes_fd(programs), &pid, process, BPF_EXIST);
 }
 
 void programs_remove_process(struct programs *programs, pid_t pid)
@@ -245,7 +343,7 @@ void programs_remove_process(struct programs *programs, pid_t pid)
 
 bool programs_has_process(const struct programs *programs, pid_t pid)
 {
-	uint32_t present;
+	struct control_process present;
 
 	return bpf_map_lookup_elem(processes_fd(programs), &pid, &present) == 0;
 }

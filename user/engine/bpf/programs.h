@@ -16,7 +16,9 @@
 enum probe_program {
 	PROBE_SITE,
 	PROBE_HANDOVER,
-	PROBE_GATE
+	PROBE_REGISTRY_GATE,
+	PROBE_LIBRARY_GATE,
+	PROBE_INHERITED_GATE,
 };
 
 struct ring_map {
@@ -33,6 +35,8 @@ struct programs {
 	struct ring_map rings[CONTROL_MAX_SHARDS + 1]; /* the shards, and then the side ring */
 	size_t ring_count;
 	struct ring_map requests;
+	ARRAY(int) * hooks;	 /* the programs at tracepoints whose runs are events */
+	ARRAY(bool) is_site_off; /* by id, for its overhead */
 };
 
 /* `settings` gets its ring fields from `buffer_size`. */
@@ -62,8 +66,28 @@ int programs_add_site(struct programs *programs, uint32_t id, const struct site 
  */
 void programs_admit(struct programs *programs, const struct catalog *catalog);
 
+static inline bool programs_site_is_off(const struct programs *programs, uint32_t id)
+{
+	return id < programs->is_site_off.capacity && programs->is_site_off.items[id];
+}
+
+/* Whether a target's child can be a target. */
+static inline bool programs_has_children(const struct programs *programs)
+{
+	return programs->settings.follow || programs->settings.selects;
+}
+
+/*
+ * A preemptible kernel skips a program that is already running on that CPU. These count how often:
+ * for the programs that make events, and for the one that hears of new code.
+ */
+uint64_t programs_missed_events(const struct programs *programs);
+uint64_t programs_missed_code(const struct programs *programs);
+
 /* The traced processes. BPF adds descendants, and removes those that exit. */
 int programs_add_process(struct programs *programs, pid_t pid);
+/* Gives BPF all but `is_selected`. */
+void programs_update_process(struct programs *programs, pid_t pid, struct control_process *process);
 void programs_remove_process(struct programs *programs, pid_t pid);
 bool programs_has_process(const struct programs *programs, pid_t pid);
 /* Begin with 0. Returns 0 after the last. */

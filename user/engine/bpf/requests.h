@@ -1,12 +1,28 @@
-/* What the tracker does about each fork, exec, load and exit. The caller holds its lock. */
+/* What is done about each fork, exec, load and exit. The caller holds the catalog's lock. */
 #pragma once
 
-#include "engine/bpf/tracker.h"
+#include "engine/bpf/context/context.h"
+#include "engine/bpf/overhead.h"
 
-void request_serve(struct tracker *tracker, struct request_with_path *asked);
+struct requests {
+	struct engine_host *host;
+	struct programs *programs;
+	struct targets targets;
+	struct context context;
+	struct overhead overhead;
+	uint64_t last_gate_ns;
+	uint64_t misses_seen; /* requests that were dropped or never made */
+	char last_warning[sizeof(((struct traceprobe_error *)0)->message)];
+};
 
-/* Makes up for requests that were dropped, and makes the rescans that were put off. */
-void requests_catch_up(struct tracker *tracker, uint64_t now);
+/* A process that descends from no other target. */
+int requests_adopt(struct requests *requests, struct target *target,
+		   struct traceprobe_error *error);
+
+void request_serve(struct requests *requests, struct long_request *asked);
+
+/* Makes up for requests that were missed, and does what was put off. */
+void requests_catch_up(struct requests *requests, uint64_t now);
 
 /* Recording is about to stop: marks the gaps that are still in doubt. */
-void requests_conclude(struct tracker *tracker);
+void requests_conclude(struct requests *requests);

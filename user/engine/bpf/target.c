@@ -1,15 +1,7 @@
 #include "engine/bpf/target.h"
 
-#include <fcntl.h>
-#include <limits.h>
-#include <signal.h>
-
-#include "engine/bpf/runtime.h"
+#include "collect/labels.h"
 #include "support/cleanup.h"
-#include "support/clock.h"
-
-#define MOST_INTERPRETERS 5
-#define LONGEST_SHEBANG 256
 
 struct target *targets_find(const struct targets *targets, pid_t pid)
 {
@@ -19,260 +11,182 @@ struct target *targets_find(const struct targets *targets, pid_t pid)
 	return target;
 }
 
-static struct use *use_add(struct target *target, struct attachment *attachment)
+struct target *targets_add(struct targets *targets, pid_t pid)
 {
-	ARRAY_EACH(use, target->uses)
-		if (use->attachment == attachment)
-			return use;
-	if (!ARRAY_PUSH(target->uses, (struct use){ .attachment = attachment }))
-		return NULL;
-	if (!attachment->users++)
-		fcntl(attachment->place.file_fd, F_SETLEASE, F_UNLCK);
-	return &target->uses.items[target->uses.count - 1];
-}
-
-/*
- * An idle attachment stays a moment, for the next process to run its file. Nothing stops that file
- * from being overwritten, which would put our probes at wrong places, so a lease makes a writer
- * wait until they are gone. Its signal is one that is ignored, and then goes to nobody.
- */
-static void use_drop(struct use *use)
-{
-	struct attachment *attachment = use->attachment;
-	int fd = attachment->place.file_fd;
-
-	runtime_clear(use);
-	if (--attachment->users)
-		return;
-	fcntl(fd, F_SETSIG, SIGURG);
-	attachment->idle_since = fcntl(fd, F_SETLEASE, F_RDLCK) == 0 ? clock_now() : 0;
-	fcntl(fd, F_SETOWN, 0);
-}
-
-void targets_expire(struct targets *targets, uint64_t before_ns)
-{
-	struct attachment *attachment, *next;
-
-	DL_FOREACH_SAFE(targets->attachments, attachment, next)
-		if (!attachment->users &&
-		    (attachment->idle_since <= before_ns ||
-		     fcntl(attachment->place.file_fd, F_GETLEASE) != F_RDLCK)) {
-			DL_DELETE(targets->attachments, attachment);
-			attachment_free(attachment);
-		}
-}
-
-struct target *targets_add(struct targets *targets, pid_t pid, pid_t parent_pid)
-{
-	struct target *target = targets_find(targets, pid),
-		      *parent = targets_find(targets, parent_pid);
+	struct target *target = targets_find(targets, pid);
 
 	if (target || !(target = calloc(1, sizeof(*target))))
 		return target;
 	target->pid = pid;
+	labels_send(targets->attacher.files.host->catalog.spool, pid);
 	HASH_ADD_INT(targets->table, pid, target);
-	if (!HASH_ADDED(target)) {
-		free(target);
-		return NULL;
+	if (HASH_ADDED(target))
+		return target;
+	free(target);
+	return NULL;
+}
+
+/* BPF tells of a munmap only if it is of one of these, and holds a child only if it must. */
+static void target_publish(struct targets *targets, const struct target *target)
+{
+	struct control_process process = { 0 };
+
+	ARRAY_EACH(use, target->uses) {
+		process.holds_children |= use->attachment->place.pid != 0;
+		if (process.watched_count++ < CONTROL_MAX_WATCHED)
+			process.watched[process.watched_count - 1] = use->mapping.start;
 	}
-	for (size_t i = 0; parent && i < parent->uses.count; i++)
-		use_add(target, parent->uses.items[i].attachment);
-	return target;
+	programs_update_process(targets->attacher.programs, target->pid, &process);
+}
+
+void target_unmap(struct targets *targets, struct target *target, uint64_t start, uint64_t size)
+{
+	size_t kept = 0;
+
+	ARRAY_EACH(use, target->uses) {
+		if (!use->is_stale && use->mapping.start - start >= size) {
+			target->uses.items[kept++] = *use;
+			continue;
+		}
+		use_clear(use);
+		scope_drop(use->attachment);
+	}
+	if (kept == TAKE(target->uses.count, kept))
+		return;
+	target_publish(targets, target);
+	scopes_expire(&targets->attacher, 0, 0);
+}
+
+void target_restart(struct targets *targets, struct target *target, bool is_new_task)
+{
+	ARRAY_EACH(use, target->uses) {
+		use_clear(use);
+		use->mapping = (struct mapping){ 0 };
+	}
+	target->state = TARGET_RUNNING;
+	target->traits &= is_new_task ? 0 : TARGET_LEADERLESS | TARGET_NO_CLOCK;
+	target->rescan_ns = 0;
+	if (!is_new_task)
+		return;
+	target_unmap(targets, target, 0, UINT64_MAX);
+	scopes_expire(&targets->attacher, 0, target->pid);
 }
 
 void targets_remove(struct targets *targets, struct target *target)
 {
-	struct attachment *attachment;
-
-	ARRAY_EACH(use, target->uses)
-		use_drop(use);
+	ARRAY_EACH(use, target->uses) {
+		use_clear(use);
+		scope_drop(use->attachment);
+	}
 	/* Its own attachments must not wait for another process with its id. */
-	DL_FOREACH(targets->attachments, attachment)
-		if (attachment->place.pid == target->pid)
-			attachment->idle_since = 0;
+	if (target->uses.items)
+		scopes_expire(&targets->attacher, 0, target->pid);
 	HASH_DEL(targets->table, target);
 	free(target->uses.items);
 	free(target);
-	targets_expire(targets, 0);
 }
 
-static struct attachment *attachment_get(struct targets *targets, const struct target *target,
-					 struct file *file, int path_fd,
-					 struct traceprobe_error *error)
+static int use_add(struct targets *targets, struct target *target, struct file *file, int fd,
+		   struct mapping mapping, struct traceprobe_error *error)
 {
-	struct link_place place = { .path = file->object->path,
-				    .pid = targets->follow ? 0 : target->pid };
 	struct attachment *attachment;
 
-	DL_FOREACH(targets->attachments, attachment)
-		if (attachment->file == file && attachment->place.pid == place.pid)
-			return attachment;
-	place.is_leaderless = target->is_leaderless;
-	place.file_fd = path_fd_reopen(path_fd);
-	if (place.file_fd < 0) {
-		features_explain("open a traced file", -place.file_fd, error);
-		return NULL;
+	mapping.path = NULL;
+	/* A loader maps a file whole, and then its code again on top. */
+	ARRAY_EACH(use, target->uses) {
+		if (use->attachment->file != file ||
+		    (use->mapping.start && mapping.start &&
+		     (mapping.start >= use->mapping.end || mapping.end <= use->mapping.start)))
+			continue;
+		use->mapping = mapping.start ? mapping : use->mapping;
+		use->is_stale = false;
+		return 0;
 	}
-	attachment = attachment_new(file, place);
-	if (attachment)
-		DL_APPEND(targets->attachments, attachment);
-	else
-		error_no_memory(error);
-	return attachment;
-}
-
-/* Leaves `*use` NULL for a file that does not matter. */
-static int use_get(struct targets *targets, struct target *target, struct file *file, int path_fd,
-		   struct use **use, struct traceprobe_error *error)
-{
-	struct attachment *attachment;
-
-	*use = NULL;
-	if (!file || !file_matters(file))
-		return file ? 0 : -error->errnum;
-	attachment = attachment_get(targets, target, file, path_fd, error);
+	if (!ARRAY_RESERVE(target->uses, target->uses.count + 1))
+		return error_no_memory(error);
+	attachment = scope_hold(&targets->attacher, file, fd, target->pid,
+				target->traits & TARGET_LEADERLESS, error);
 	if (!attachment)
 		return -error->errnum;
-	*use = use_add(target, attachment);
-	return *use ? 0 : error_no_memory(error);
-}
-
-static int mapping_take(struct targets *targets, struct target *target,
-			const struct mappings *mappings, const struct mapping *mapping,
-			struct traceprobe_error *error)
-{
-	AUTO_CLOSE int path_fd = mapping_path_fd(mappings, mapping);
-	const struct object *object;
-	struct use *use;
-	int result;
-
-	/* Any other failure means that the file has been unloaded since the map was read. */
-	if (path_fd == -EPERM || path_fd == -EACCES || path_fd == -EMFILE)
-		warnings_add(
-			&targets->warnings,
-			"cannot open %s of process %d (%s), so its probes are left out: run with sudo",
-			mapping->path, target->pid, strerror(-path_fd));
-	if (path_fd < 0)
-		return 0;
-	result = use_get(targets, target,
-			 files_get(&targets->attacher.files, path_fd, mapping->path, error),
-			 path_fd, &use, error);
-	if (!use)
-		return result;
-	use->is_mapped = true;
-	object = use->attachment->file->object;
-	if (object->registry.semaphores && mapping_has(mapping, object->registry.anchors))
-		return runtime_read(&targets->attacher, use, mappings, mapping, error);
+	target->uses.items[target->uses.count++] = (struct use){ attachment, .mapping = mapping };
 	return 0;
 }
 
-/* One file that fails does not keep the others from being attached. */
-static int target_extend(struct targets *targets, struct target *target,
-			 struct traceprobe_error *error)
+static bool file_is_wanted(const struct file *file)
 {
+	ARRAY_EACH(group, file->groups)
+		if (group->category->is_wanted)
+			return true;
+	return false;
+}
+
+int target_use(struct targets *targets, struct target *target, int path_fd, const char *path,
+	       const struct mapping *mapping, struct file **file, struct traceprobe_error *error)
+{
+	*file = files_get(&targets->attacher.files, path_fd, path, error);
+	if (!*file || !attacher_cares(&targets->attacher, *file))
+		return *file ? 0 : -error->errnum;
+	if (!(target->traits & TARGET_VALGRIND))
+		return use_add(targets, target, *file, path_fd,
+			       mapping ? *mapping : (struct mapping){ 0 }, error);
+	if (!(target->traits & TARGET_WARNED) && file_is_wanted(*file)) {
+		target->traits |= TARGET_WARNED;
+		warnings_add(&targets->attacher.files.host->warnings,
+			     "process %d runs under Valgrind, where a breakpoint would kill it, so "
+			     "the sites of %s are left out: use --engine agent",
+			     target->pid, path);
+	}
+	return 0;
+}
+
+int target_inherit(struct targets *targets, struct target *child, struct target *parent,
+		   struct traceprobe_error *error)
+{
+	bool has_own = false;
+	int result = 0;
+
+	child->traits = parent->traits & ~TARGET_LEADERLESS;
+	ARRAY_EACH(use, parent->uses) {
+		struct attachment *attachment = use->attachment;
+
+		result = result ? result
+				: use_add(targets, child, attachment->file,
+					  attachment->place.file_fd, use->mapping, error);
+		has_own |= attachment->place.pid != 0;
+		use_share(&targets->attacher, use);
+	}
+	if (!has_own)
+		return result;
+	target_publish(targets, parent);
+	return result ? result : target_extend(targets, child, false, error);
+}
+
+/* One file that fails does not keep the others from being attached. */
+int target_extend(struct targets *targets, struct target *target, bool at_libc_gate,
+		  struct traceprobe_error *error)
+{
+	bool is_leaderless = target->traits & TARGET_LEADERLESS;
 	struct traceprobe_error ignored;
 	int first = 0;
 
+	/* First, so that a child that is made from now on waits for its own. */
+	target_publish(targets, target);
 	ARRAY_EACH(use, target->uses) {
 		struct traceprobe_error *to = first ? &ignored : error;
-		int result = target->is_leaderless
-				     ? attachment_go_leaderless(use->attachment,
-								target->is_at_libc_gate, to)
-				     : 0;
+		struct attachment *attachment = use->attachment;
+		int result =
+			is_leaderless ? attachment_go_leaderless(attachment, at_libc_gate, to) : 0;
 
+		attachment->forbids_clock |= (target->traits & TARGET_NO_CLOCK) != 0;
 		if (result == 0)
-			result = attachment_extend(&targets->attacher, use->attachment, to);
+			result = attachment_extend(&targets->attacher, attachment, to);
 		if (result == 0)
-			result = runtime_extend(&targets->attacher, target, use, to);
+			result =
+				use_extend(&targets->attacher, use, target->pid, is_leaderless, to);
 		/* A process that has just exited needs no probes. */
 		first = first || result == -ESRCH ? first : result;
 	}
 	return first;
-}
-
-static void unmapped_drop(struct targets *targets, struct target *target)
-{
-	size_t kept = 0;
-
-	ARRAY_EACH(use, target->uses)
-		if (use->is_mapped)
-			target->uses.items[kept++] = *use;
-		else
-			use_drop(use);
-	target->uses.count = kept;
-	targets_expire(targets, 0);
-}
-
-int target_scan(struct targets *targets, struct target *target, struct traceprobe_error *error)
-{
-	struct traceprobe_error ignored;
-	struct mappings mappings;
-	int extended, result = mappings_read(&mappings, target->pid, error);
-
-	if (result < 0)
-		return result;
-	target->is_leaderless |= mappings.tid != target->pid;
-	ARRAY_EACH(use, target->uses)
-		use->is_mapped = false;
-	ARRAY_EACH(mapping, mappings.list) {
-		int taken = mapping_take(targets, target, &mappings, mapping,
-					 result ? &ignored : error);
-
-		result = result ? result : taken;
-	}
-	mappings_free(&mappings);
-	if (result == 0 && !target->executing_tid)
-		unmapped_drop(targets, target);
-	extended = target_extend(targets, target, result ? &ignored : error);
-	return result ? result : extended;
-}
-
-static bool shebang_read(int path_fd, char interpreter[static LONGEST_SHEBANG])
-{
-	AUTO_CLOSE int fd = path_fd_reopen(path_fd);
-	char line[LONGEST_SHEBANG] = "";
-	const char *word;
-
-	if (fd < 0 || read(fd, line, sizeof(line) - 1) < 3 || strncmp(line, "#!", 2) != 0)
-		return false;
-	word = line + 2 + strspn(line + 2, " \t");
-	snprintf(interpreter, LONGEST_SHEBANG, "%.*s", (int)strcspn(word, " \t\n"), word);
-	return true;
-}
-
-int target_prepare(struct targets *targets, struct target *target, pid_t tid, const char *path,
-		   struct traceprobe_error *error)
-{
-	char interpreter[LONGEST_SHEBANG];
-	bool is_loader = false;
-
-	/* An exec by another thread ends the main one, and with it the kernel's pid filter. */
-	target->is_leaderless |= tid != target->pid;
-	target->loader_will_wait = false;
-	for (int depth = 0; path && depth < MOST_INTERPRETERS; depth++) {
-		AUTO_CLOSE int path_fd = path_fd_open_as(tid, path);
-		char shown[PATH_MAX];
-		struct file *file;
-		struct use *use;
-		int result;
-
-		if (path_fd < 0)
-			break;
-		path_fd_name(path_fd, shown, sizeof(shown));
-		file = files_get(&targets->attacher.files, path_fd, shown, error);
-		result = use_get(targets, target, file, path_fd, &use, error);
-		if (result < 0)
-			return result;
-		target->executing_tid = tid;
-		target->loader_will_wait =
-			is_loader && use && object_has_gate(file->object, GATE_LOADER);
-		is_loader = file->object;
-		if (file->object)
-			path = file->object->interpreter;
-		else
-			path = shebang_read(path_fd, interpreter) ? interpreter : NULL;
-	}
-	return target_extend(targets, target, error);
 }
 
 int targets_extend(struct targets *targets, struct traceprobe_error *error)
@@ -281,7 +195,7 @@ int targets_extend(struct targets *targets, struct traceprobe_error *error)
 
 	for (struct target *target = targets->table; target && result == 0;
 	     target = target->hh.next)
-		result = target_extend(targets, target, error);
+		result = target_extend(targets, target, false, error);
 	return result;
 }
 
@@ -289,18 +203,18 @@ void targets_trim(struct targets *targets)
 {
 	struct attachment *attachment;
 
-	DL_FOREACH(targets->attachments, attachment)
+	DL_FOREACH(targets->attacher.attachments, attachment)
 		attachment_trim(attachment);
 	for (struct target *target = targets->table; target; target = target->hh.next)
 		ARRAY_EACH(use, target->uses)
-			runtime_trim(use);
+			use_trim(use);
 }
 
 void targets_rest_pools(struct targets *targets)
 {
 	struct attachment *attachment;
 
-	DL_FOREACH(targets->attachments, attachment)
+	DL_FOREACH(targets->attacher.attachments, attachment)
 		attachment_rest_pool(attachment);
 }
 
@@ -309,7 +223,7 @@ size_t targets_site_count(const struct targets *targets)
 	const struct attachment *attachment;
 	size_t count = 0;
 
-	DL_FOREACH(targets->attachments, attachment)
+	DL_FOREACH(targets->attacher.attachments, attachment)
 		count += attachment_site_count(attachment);
 	return count;
 }

@@ -1,62 +1,80 @@
 /* A traced process, and the attachments that cover what it has loaded. */
 #pragma once
 
-#include "engine/bpf/attachment.h"
+#include "engine/bpf/use.h"
 
-/* A category that the process made at run time. Its anchor is probed in this process alone. */
-struct runtime_category {
-	struct category *category; /* NULL if its name is no category's */
-	struct link *link;
+/*
+ * Where a thread can be held after an exec, a target goes from LAUNCHED to RUNNING, and stays so.
+ * Elsewhere:
+ *
+ *	LAUNCHED --exec--> RUNNING --gate at execve--> EXECUTING --exec, or none in time--> RUNNING
+ *	any --code with sites that no gate had shown--> UNSEEN --the loader's gate--> RUNNING
+ *
+ * One that ends while UNSEEN may have run that code before we attached, and is marked.
+ */
+enum target_state {
+	TARGET_RUNNING,
+	TARGET_LAUNCHED,  /* it waits for us to let it run its command, whose files it uses */
+	TARGET_EXECUTING, /* it uses the files of a program that it is about to run */
+	TARGET_UNSEEN,
 };
 
-/* A file that the process has loaded, or is about to run. */
-struct use {
-	struct attachment *attachment;
-	ARRAY(struct runtime_category) runtime;
-	bool is_mapped;
+/* What holds of a process until it runs another program. */
+enum target_trait {
+	TARGET_LEADERLESS = 1, /* its main thread, by which the kernel filters, is gone or going */
+	TARGET_VALGRIND = 2, /* its code is copied before it runs, so a breakpoint would kill it */
+	TARGET_NO_CLOCK = 4,
+	TARGET_WARNED = 8,	/* that some of its sites cannot fire */
+	TARGET_HAS_COPIES = 16, /* of its breakpoints, in children that are not traced */
 };
 
 struct target {
 	pid_t pid;
+	enum target_state state;
+	unsigned traits;
 	ARRAY(struct use) uses;
-	bool is_leaderless;
-	bool is_at_libc_gate;	  /* one of its threads is waiting for us there */
-	bool is_launched;	  /* we hold it, in place of a gate, until its first exec */
-	pid_t executing_tid;	  /* not 0: it uses files that this thread has yet to map */
-	uint64_t rescan_ns;	  /* not 0: when to look at it again, if nothing else has made us */
-	bool loader_will_wait;	  /* the program that it is about to run stops at a gate */
-	bool may_have_run_unseen; /* it ran a program that no gate had shown us */
+	uint64_t rescan_ns; /* not 0: when to look at it again, if nothing else has made us */
 	UT_hash_handle hh;
 };
 
 struct targets {
 	struct attacher attacher;
-	struct attachment *attachments;
 	struct target *table;
-	struct warnings warnings;
-	/* A child must be traced from its first instruction, so probes go in the files, for all. */
-	bool follow;
 };
 
 struct target *targets_find(const struct targets *targets, pid_t pid);
 
-/* The target, which is added if need be, with the files of `parent` if that is one. */
-struct target *targets_add(struct targets *targets, pid_t pid, pid_t parent);
+/* The target, which is added if need be. */
+struct target *targets_add(struct targets *targets, pid_t pid);
 void targets_remove(struct targets *targets, struct target *target);
 
-/* Brings the target's attachments in line with what it has loaded. */
-int target_scan(struct targets *targets, struct target *target, struct traceprobe_error *error);
-
-/* Attaches to a program, and to its loader or interpreter, before thread `tid` runs it. */
-int target_prepare(struct targets *targets, struct target *target, pid_t tid, const char *path,
+/* Gives a new child what its parent has. */
+int target_inherit(struct targets *targets, struct target *child, struct target *parent,
 		   struct traceprobe_error *error);
+
+/* It has run another program. With `is_new_task`, its attachments are of no more use either. */
+void target_restart(struct targets *targets, struct target *target, bool is_new_task);
+
+/*
+ * Takes on the file of a mapping, in place of what was there; or with NULL, a file that it is about
+ * to run. `*file` gets it, whether or not it has sites.
+ */
+int target_use(struct targets *targets, struct target *target, int path_fd, const char *path,
+	       const struct mapping *mapping, struct file **file, struct traceprobe_error *error);
+
+/* Lets go of the files that were mapped there, and of those that are stale. */
+void target_unmap(struct targets *targets, struct target *target, uint64_t start, uint64_t size);
+
+/*
+ * Attaches all that is wanted, and tells BPF what the target has. Older kernels lock a probe while
+ * a thread is in it, so say if one is at a gate in libc.
+ */
+int target_extend(struct targets *targets, struct target *target, bool at_libc_gate,
+		  struct traceprobe_error *error);
 
 /* Attach all that is wanted; release all that is not. */
 int targets_extend(struct targets *targets, struct traceprobe_error *error);
 void targets_trim(struct targets *targets);
 void targets_rest_pools(struct targets *targets);
-
-/* Releases the attachments that no process has used since then. */
-void targets_expire(struct targets *targets, uint64_t before_ns);
 
 size_t targets_site_count(const struct targets *targets);

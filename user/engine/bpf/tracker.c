@@ -1,80 +1,88 @@
 #include "engine/bpf/tracker.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <traceprobe/session.h>
 
-#include "engine/bpf/requests.h"
-#include "sites/mappings.h"
-#include "sites/sources.h"
+#include "engine/bpf/scan.h"
+#include "engine/bpf/selectors.h"
 #include "support/cleanup.h"
 #include "support/clock.h"
 #include "support/thread.h"
 
 #define TICK_MS 100
-#define DEFAULT_GATE_LIMIT_NS (2 * NS_PER_S)
-#define LONGEST_GATE_LIMIT_NS (10 * NS_PER_S)
+#define DEFAULT_HOLD_LIMIT_NS (2 * NS_PER_S)
+#define LONGEST_HOLD_LIMIT_NS (10 * NS_PER_S)
 #define LINGER_NS (200 * NS_PER_MS)
 /* Closing a perf event keeps us from opening one, so that waits until the targets are quiet. */
 #define SLOW_LINGER_NS (3 * NS_PER_S)
 
-static int gate_limit_set(struct control_state *control, struct traceprobe_error *error)
+static int hold_limit_set(struct control_state *control, struct traceprobe_error *error)
 {
 	const char *text = getenv("TRACEPROBE_MAX_WAIT");
-	uint64_t ns = DEFAULT_GATE_LIMIT_NS;
+	uint64_t ns = DEFAULT_HOLD_LIMIT_NS;
 
 	if (text && *text &&
-	    (traceprobe_parse_time(text, &ns, error) < 0 || ns > LONGEST_GATE_LIMIT_NS))
+	    (traceprobe_parse_time(text, &ns, error) < 0 || ns > LONGEST_HOLD_LIMIT_NS))
 		return error_usage(
 			error,
 			"TRACEPROBE_MAX_WAIT is \"%.40s\": give a time such as 5s, and 10s at most",
 			text);
-	control->gate_limit_ns = ns;
+	control->hold_limit_ns = ns;
 	return 0;
 }
 
 int tracker_init(struct tracker *tracker, struct engine_host *host, unsigned share,
 		 struct programs *programs, struct traceprobe_error *error)
 {
-	struct targets *targets = &tracker->targets;
-	struct attacher *attacher = &targets->attacher;
+	struct requests *requests = &tracker->requests;
+	struct attacher *attacher = &requests->targets.attacher;
 
-	tracker->host = host;
-	targets->warnings = host->warnings;
-	targets->follow = programs->settings.follow;
-	attacher->programs = tracker->programs = programs;
+	requests->host = host;
+	attacher->programs = requests->programs = programs;
 	attacher->files = (struct files){ .host = host, .share = share };
 	link_pool_init(&attacher->links, programs);
+	overhead_init(&requests->overhead, &requests->targets, host->options.max_overhead);
+	attacher->can_inherit = !programs->features.can_hold && uprobe_events_tidy();
+	if (!programs->features.can_hold && !attacher->can_inherit &&
+	    programs_has_children(programs))
+		warnings_add(&host->warnings,
+			     "this kernel needs tracefs to follow children from their start, so "
+			     "they may be attached late: run with sudo, or with CAP_SYS_ADMIN");
 	tracker->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (tracker->wake_fd < 0)
 		return features_explain("make a descriptor", errno, error);
-	if (gate_limit_set(programs->control, error) < 0 ||
-	    context_init(&tracker->context, host, programs, error) < 0)
+	if (hold_limit_set(programs->control, error) < 0 ||
+	    context_init(&requests->context, host, programs, error) < 0)
 		return -error->errnum;
-	return ring_open(&tracker->requests, programs->requests.fd, programs->requests.size, error);
+	return ring_open(&tracker->ring, programs->requests.fd, programs->requests.size, error);
 }
 
 /* The pidfd shows whether the id still meant this process once BPF had begun to watch it. */
-static int process_watch(struct tracker *tracker, pid_t pid, struct traceprobe_error *error)
+static struct target *process_watch(struct requests *requests, pid_t pid,
+				    struct traceprobe_error *error)
 {
 	AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
 	struct pollfd exited = { pidfd, POLLIN, 0 };
+	struct target *target = NULL;
 
-	if (programs_add_process(tracker->programs, pid) < 0)
-		return error_system(error, E2BIG,
-				    "a session has room for %d processes: trace fewer",
-				    CONTROL_MAX_PROCESSES);
-	if (pidfd < 0 || poll(&exited, 1, 0) != 0) {
-		programs_remove_process(tracker->programs, pid);
-		return error_system(error, ESRCH, "process %d has exited: name one that is running",
-				    pid);
+	if (programs_add_process(requests->programs, pid) < 0) {
+		error_system(error, E2BIG, "a session has room for %d processes: trace fewer",
+			     CONTROL_MAX_PROCESSES);
+	} else if (pidfd < 0 || poll(&exited, 1, 0) != 0) {
+		programs_remove_process(requests->programs, pid);
+		error_system(error, ESRCH, "process %d has exited: name one that is running", pid);
+	} else if (!(target = targets_add(&requests->targets, pid))) {
+		error_no_memory(error);
 	}
-	return targets_add(&tracker->targets, pid, 0) ? 0 : error_no_memory(error);
+	return target;
 }
 
 /* A child that is made meanwhile is caught by BPF if its parent is watched, or else next round. */
-static int descendants_watch(struct tracker *tracker, struct traceprobe_error *error)
+static int descendants_watch(struct requests *requests, struct traceprobe_error *error)
 {
 	for (bool grew = true; grew;) {
 		process_tree tree = { 0 };
@@ -83,9 +91,9 @@ static int descendants_watch(struct tracker *tracker, struct traceprobe_error *e
 		grew = false;
 		ARRAY_EACH(process, tree)
 			if (process->pid != getpid() &&
-			    targets_find(&tracker->targets, process->parent) &&
-			    !programs_has_process(tracker->programs, process->pid))
-				grew |= process_watch(tracker, process->pid, NULL) == 0;
+			    targets_find(&requests->targets, process->parent) &&
+			    !programs_has_process(requests->programs, process->pid))
+				grew |= process_watch(requests, process->pid, NULL) != NULL;
 		free(tree.items);
 		if (!is_whole)
 			return error_system(error, EIO,
@@ -96,121 +104,176 @@ static int descendants_watch(struct tracker *tracker, struct traceprobe_error *e
 
 int tracker_add_running(struct tracker *tracker, pid_t pid, struct traceprobe_error *error)
 {
-	int result = process_watch(tracker, pid, error);
+	struct requests *requests = &tracker->requests;
+	struct target *target = process_watch(requests, pid, error);
 
-	if (result == 0)
-		result =
-			target_scan(&tracker->targets, targets_find(&tracker->targets, pid), error);
-	return result == 0 && tracker->targets.follow ? descendants_watch(tracker, error) : result;
+	if (!target ||
+	    (requests->programs->settings.follow && descendants_watch(requests, error) < 0))
+		return -error->errnum;
+	return requests_adopt(requests, target, error);
 }
 
 int tracker_add_launched(struct tracker *tracker, pid_t pid, const char *path,
 			 struct traceprobe_error *error)
 {
-	int result = process_watch(tracker, pid, error);
-	struct target *target;
+	struct targets *targets = &tracker->requests.targets;
+	struct target *target = process_watch(&tracker->requests, pid, error);
+	int result;
 
-	if (result < 0)
-		return result;
-	target = targets_find(&tracker->targets, pid);
-	target->is_launched = true;
-	result = target_prepare(&tracker->targets, target, pid, path, error);
+	if (!target)
+		return -error->errnum;
+	target->state = TARGET_LAUNCHED;
+	result = scan_program(targets, target, pid, path, error);
 	/* It has run nothing yet, so it has no batches. */
-	tracker->targets.attacher.batches_known_ns = 0;
+	targets->attacher.batches_known_ns = 0;
 	return result;
 }
 
 int tracker_enable(struct tracker *tracker, struct traceprobe_error *error)
 {
-	uint64_t now, known_ns;
-	int result = targets_extend(&tracker->targets, error);
+	struct requests *requests = &tracker->requests;
+	int result = targets_extend(&requests->targets, error);
+	uint64_t now, known_ns = requests->targets.attacher.batches_known_ns;
 
-	result = result < 0 ? result : context_extend(&tracker->context, error);
+	result = result < 0 ? result : context_extend(&requests->context, error);
 	if (result < 0)
 		return result;
 	now = clock_now();
-	known_ns = tracker->targets.attacher.batches_known_ns;
 	if (now < known_ns)
 		thread_sleep(known_ns - now);
-	programs_admit(tracker->programs, &tracker->host->catalog);
+	programs_admit(requests->programs, &requests->host->catalog);
 	return 0;
 }
 
 void tracker_settle(struct tracker *tracker)
 {
-	programs_admit(tracker->programs, &tracker->host->catalog);
-	context_settle(&tracker->context);
-	targets_trim(&tracker->targets);
+	struct requests *requests = &tracker->requests;
+
+	programs_admit(requests->programs, &requests->host->catalog);
+	context_settle(&requests->context);
+	targets_trim(&requests->targets);
 	tracker->applied_ns = clock_now();
+}
+
+static void misses_count(struct tracker *tracker)
+{
+	const struct programs *programs = tracker->requests.programs;
+	uint64_t misses = programs_missed_events(programs);
+
+	__atomic_add_fetch(&programs->control->lost, misses - TAKE(tracker->misses_counted, misses),
+			   __ATOMIC_RELAXED);
 }
 
 void tracker_stop(struct tracker *tracker)
 {
-	programs_admit(tracker->programs, &tracker->host->catalog);
-	requests_conclude(tracker);
-	tracker->programs->control->recording = 0;
-	context_settle(&tracker->context);
+	struct requests *requests = &tracker->requests;
+
+	programs_admit(requests->programs, &requests->host->catalog);
+	requests_conclude(requests);
+	requests->programs->control->recording = 0;
+	misses_count(tracker);
+	context_settle(&requests->context);
+	scopes_warn(&requests->targets.attacher);
 	eventfd_write(tracker->wake_fd, 1);
 }
 
 bool tracker_status(struct tracker *tracker, struct engine_status *status)
 {
-	const struct targets *targets = &tracker->targets;
+	const struct programs *programs = tracker->requests.programs;
+	const struct targets *targets = &tracker->requests.targets;
 
 	status->sites += targets_site_count(targets);
-	status->has_targets |= targets->table || programs_next_process(tracker->programs, 0);
-	status->is_slow_to_detach |= !tracker->programs->features.has_multi;
+	status->has_targets |=
+		targets->table || programs->settings.selects || programs_next_process(programs, 0);
+	status->is_slow_to_detach |= !programs->features.has_multi;
 	for (const struct target *target = targets->table; target; target = target->hh.next)
 		if (!ARRAY_PUSH(status->pids, target->pid))
 			return false;
 	return true;
 }
 
-static void housekeep(struct tracker *tracker)
+static void housekeep(struct tracker *tracker, uint64_t now)
 {
-	struct control_state *control = tracker->programs->control;
-	uint64_t now = clock_now();
+	struct requests *requests = &tracker->requests;
+	struct attacher *attacher = &requests->targets.attacher;
 
-	control->gate_ignored = 0;
-	requests_catch_up(tracker, now);
+	tracker->next_tick_ns = now + TICK_MS * NS_PER_MS;
+	requests_catch_up(requests, now);
+	misses_count(tracker);
 	if (tracker->applied_ns && tracker->applied_ns < tracker->swept_ns) {
 		tracker->applied_ns = 0;
-		targets_rest_pools(&tracker->targets);
+		targets_rest_pools(&requests->targets);
 	}
-	if (control->untracked && !tracker->untracked_seen++)
+	if (requests->programs->control->untracked && !tracker->untracked_seen++)
 		warnings_add(
-			&tracker->targets.warnings,
+			&requests->host->warnings,
 			"a session has room for %d processes, and some descendants are not traced",
 			CONTROL_MAX_PROCESSES);
-	if (tracker->programs->features.has_multi)
-		targets_expire(&tracker->targets, now - LINGER_NS);
+	/* That reads every process's map, so it gets a tenth of our time at most. */
+	if (now >= tracker->next_warning_ns) {
+		scopes_warn(attacher);
+		tracker->next_warning_ns = now + 10 * (clock_now() - now);
+	}
+	if (requests->programs->features.can_hold)
+		scopes_expire(attacher, now - LINGER_NS, 0);
 	else
-		targets_expire(&tracker->targets,
-			       now - tracker->last_gate_ns > SLOW_LINGER_NS ? now : 0);
-	tracker->host->review(tracker->host);
+		scopes_expire(attacher, now - requests->last_gate_ns > SLOW_LINGER_NS ? now : 0, 0);
+	requests->host->review(requests->host);
+}
+
+/*
+ * A held thread spins, and if it is a real-time one, only a higher priority gets its CPU. So we
+ * wait at the highest, if we may, and work just above such threads, or as usual if there have been
+ * none. The numbers are the kernel's own, in which less is higher.
+ */
+static void priority_set(struct tracker *tracker, int priority)
+{
+	struct sched_param level = { priority < CONTROL_NORMAL_PRIORITY ? 99 - MAX(priority, 0)
+									: 0 };
+	int policy = level.sched_priority ? SCHED_FIFO : SCHED_OTHER;
+
+	if (pthread_setschedparam(tracker->thread, policy | SCHED_RESET_ON_FORK, &level) != 0)
+		priority = CONTROL_NORMAL_PRIORITY;
+	tracker->requests.programs->control->tracker_priority = priority;
 }
 
 /* Serves one request, or keeps house if there is none. Returns whether to go on at once. */
 static bool tracker_step(struct tracker *tracker, bool *is_done)
 {
-	struct request_with_path asked = { 0 };
-	LOCKED(&tracker->host->catalog.lock);
-	bool is_asked;
+	struct requests *requests = &tracker->requests;
+	struct control_state *control = requests->programs->control;
+	struct long_request asked = { 0 };
+	LOCKED(&requests->host->catalog.lock);
+	uint64_t now = clock_now();
+	__u64 *answer;
+	bool is_asked, keeps_house;
 
-	*is_done = !tracker->host->catalog.is_recording;
-	is_asked = !*is_done && ring_take(&tracker->requests, &asked, sizeof(asked));
-	link_pool_hold(&tracker->targets.attacher.links, is_asked);
+	*is_done = !requests->host->catalog.is_recording;
+	is_asked = !*is_done && ring_take(&tracker->ring, &asked, sizeof(asked));
+	link_pool_hold(&requests->targets.attacher.links, is_asked);
+	keeps_house = !*is_done && (now >= tracker->next_tick_ns + (is_asked ? NS_PER_S : 0) ||
+				    (!is_asked && !requests->targets.table));
+	if (!is_asked)
+		control->holds_ignored = 0;
+	if (!is_asked && !keeps_house)
+		return false;
+	priority_set(tracker, control->held_priority - 1);
 	if (is_asked)
-		request_serve(tracker, &asked);
-	else if (!*is_done)
-		housekeep(tracker);
+		request_serve(requests, &asked);
+	if (keeps_house)
+		housekeep(tracker, now);
+	priority_set(tracker, 0);
+	answer = &control->answered[asked.request.ticket % CONTROL_TICKETS];
+	if (asked.request.ticket > *answer)
+		__atomic_store_n(answer, asked.request.ticket, __ATOMIC_RELEASE);
 	return is_asked;
 }
 
 static void *tracker_run(void *context)
 {
 	struct tracker *tracker = context;
-	struct pollfd fds[] = { { tracker->programs->requests.fd, POLLIN, 0 },
+	const struct programs *programs = tracker->requests.programs;
+	struct pollfd fds[] = { { programs->requests.fd, POLLIN, 0 },
 				{ tracker->wake_fd, POLLIN, 0 } };
 	bool is_done = false;
 
@@ -219,7 +282,7 @@ static void *tracker_run(void *context)
 		if (tracker_step(tracker, &is_done) || is_done)
 			continue;
 		/* The ring polls readable for a request that is still being written, too. */
-		if (ring_is_blocked(&tracker->requests))
+		if (ring_is_blocked(&tracker->ring))
 			thread_sleep(NS_PER_MS / 20);
 		else
 			poll(fds, COUNT_OF(fds), TICK_MS);
@@ -229,36 +292,51 @@ static void *tracker_run(void *context)
 
 int tracker_start(struct tracker *tracker, struct traceprobe_error *error)
 {
+	struct requests *requests = &tracker->requests;
 	int result;
 
-	/* Gates hold from here on, so one more look finds all that was loaded before. */
-	tracker->programs->control->recording = 1;
-	for (struct target *target = tracker->targets.table; target; target = target->hh.next)
-		if (!target->executing_tid &&
-		    (result = target_scan(&tracker->targets, target, error)) < 0 &&
+	/* Threads are held from here on, so one more look finds all that was loaded before. */
+	requests->programs->control->held_priority = CONTROL_NORMAL_PRIORITY + 1;
+	requests->programs->control->recording = 1;
+	if (selectors_find_running(requests->programs, error) < 0)
+		return -error->errnum;
+	for (pid_t pid = 0; (pid = programs_next_process(requests->programs, pid));)
+		if (!targets_add(&requests->targets, pid))
+			return error_no_memory(error);
+	if (requests->programs->settings.selects && requests->programs->settings.follow &&
+	    descendants_watch(requests, error) < 0)
+		return -error->errnum;
+	for (struct target *target = requests->targets.table; target; target = target->hh.next)
+		if (target->state != TARGET_LAUNCHED &&
+		    (result = scan_process(&requests->targets, target, error)) < 0 &&
 		    result != -ESRCH)
 			return result;
 	result = thread_start(&tracker->thread, "tp-attach", tracker_run, tracker, error);
 	tracker->is_running = result == 0;
+	if (tracker->is_running)
+		priority_set(tracker, 0);
 	return result;
 }
 
 void tracker_detach(struct tracker *tracker)
 {
-	while (tracker->targets.table)
-		targets_remove(&tracker->targets, tracker->targets.table);
-	targets_expire(&tracker->targets, UINT64_MAX);
+	struct targets *targets = &tracker->requests.targets;
+
+	while (targets->table)
+		targets_remove(targets, targets->table);
+	scopes_expire(&targets->attacher, UINT64_MAX, 0);
 }
 
 void tracker_end(struct tracker *tracker)
 {
-	struct attacher *attacher = &tracker->targets.attacher;
+	struct requests *requests = &tracker->requests;
 
 	if (tracker->is_running)
 		pthread_join(tracker->thread, NULL);
-	context_end(&tracker->context);
-	link_pool_end(&attacher->links);
-	files_free(&attacher->files);
-	ring_close(&tracker->requests);
+	context_end(&requests->context);
+	overhead_end(&requests->overhead);
+	link_pool_end(&requests->targets.attacher.links);
+	files_free(&requests->targets.attacher.files);
+	ring_close(&tracker->ring);
 	cleanup_fd(&tracker->wake_fd);
 }

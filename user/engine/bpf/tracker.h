@@ -1,28 +1,23 @@
 /*
  * Keeps the targets' attachments right while they fork, run programs and load libraries. It answers
- * BPF's requests on a thread of its own, because a thread at a gate is waiting for it.
+ * BPF's requests on a thread of its own, because a held thread is waiting for it.
  */
 #pragma once
 
-#include "engine/bpf/context/context.h"
+#include "engine/bpf/requests.h"
 #include "engine/bpf/ring.h"
-#include "engine/bpf/target.h"
 
 /* The catalog's lock is over all of it. */
 struct tracker {
-	struct engine_host *host;
-	struct programs *programs;
-	struct targets targets;
-	struct context context;
-	struct ring requests;
+	struct requests requests;
+	struct ring ring;
 	pthread_t thread;
 	int wake_fd;
 	bool is_running;
-	uint64_t last_gate_ns;
+	uint64_t next_tick_ns, next_warning_ns;
 	uint64_t applied_ns;	   /* of a change that may have left a pool idle, or 0 */
 	_Atomic uint64_t swept_ns; /* batches hold nothing older */
-	uint64_t drops_seen, untracked_seen;
-	char last_warning[sizeof(((struct traceprobe_error *)0)->message)];
+	uint64_t misses_counted, untracked_seen;
 };
 
 /* Whatever it returns, the tracker needs tracker_end. */

@@ -1,59 +1,12 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * --sample and --min-duration for the direct lane, so that a dropped span takes no ring space. The
- * decoder applies both again, so whenever we are unsure we let a hit through.
+ * --min-duration for the direct lane, so that a dropped span takes no ring space. The decoder
+ * applies it again, so whenever we are unsure we let a hit through.
  */
 #pragma once
 
 #include "thread.h"
 #include "value.h"
-
-static __always_inline bool kind_begins(__u8 kind)
-{
-	return kind == TRACEPROBE_KIND_SCOPE || kind == TRACEPROBE_KIND_BEGIN;
-}
-
-static __always_inline bool kind_ends(__u8 kind)
-{
-	return kind == TRACEPROBE_KIND_SCOPE_END || kind == TRACEPROBE_KIND_END;
-}
-
-/*
- * We cannot see the spans in a thread's batches, or that a function was left by longjmp. Once a
- * thread has had either outside a span of ours, the decoder samples it.
- */
-static __always_inline bool sample_applies(struct thread *thread, const struct site_spec *spec)
-{
-	if (settings.sample <= 1 || thread->outermost_depth)
-		return settings.sample > 1;
-	thread->has_frames |= spec->flags & RECORD_SITE_FRAME;
-	return !thread->batch_count && !thread->has_frames;
-}
-
-/* Only the outermost span's own pair is counted, so an inner end that never comes does no harm. */
-static __always_inline bool sample_keeps(struct thread *thread, const struct site_spec *spec)
-{
-	bool keep;
-
-	if (thread->sample_epoch != control.epoch) {
-		thread->sample_epoch = control.epoch;
-		thread->outermost_depth = 0;
-	}
-	if (spec->flags & RECORD_SITE_EXCLUSIVE && spec->pair == thread->outermost_pair)
-		thread->outermost_depth = 0;
-	if (!thread->outermost_depth) {
-		if (!kind_begins(spec->kind))
-			return true;
-		thread->outermost_pair = spec->pair;
-		thread->skipping = thread->outermost_seen++ % settings.sample != 0;
-	}
-	/* An async span may end outside the span that it began in. */
-	keep = !thread->skipping || (spec->kind >= TRACEPROBE_KIND_ASYNC_BEGIN &&
-				     spec->kind <= TRACEPROBE_KIND_ASYNC_END);
-	if (spec->pair == thread->outermost_pair)
-		thread->outermost_depth += kind_begins(spec->kind) - kind_ends(spec->kind);
-	return keep;
-}
 
 #define STASH_DEPTH 8
 #define STASH_ROOM 320
@@ -110,8 +63,9 @@ static __always_inline bool stash_takes(struct thread *thread, struct hit *hit,
 	struct stash *stash = bpf_task_storage_get(&stashes, bpf_get_current_task_btf(), 0,
 						   BPF_LOCAL_STORAGE_GET_F_CREATE);
 	__u64 now = hit->record.stamp.time, depth;
-	__u64 pair =
-		spec->pair + (spec->flags & RECORD_SITE_FRAME ? hit->record.values[0] << 32 : 0);
+	__u64 pair = spec->pair + (spec->flags & (RECORD_SITE_FRAME | TRACEPROBE_SITE_SCOPE_ID)
+					   ? hit->record.values[0] << 32
+					   : 0);
 	struct bpf_dynptr slot;
 
 	if (!stash)
@@ -121,7 +75,7 @@ static __always_inline bool stash_takes(struct thread *thread, struct hit *hit,
 		stash->epoch = control.epoch;
 	}
 	depth = READ_ONCE(stash->depth);
-	if (kind_ends(spec->kind)) {
+	if (spec->kind == TRACEPROBE_KIND_SCOPE_END || spec->kind == TRACEPROBE_KIND_END) {
 		depth--;
 		barrier_var(depth);
 		if (depth < STASH_DEPTH && stash->held[depth].pair == pair &&

@@ -1,14 +1,18 @@
-#include "engine/bpf/runtime.h"
+#include "engine/bpf/use.h"
 
 #include "support/cleanup.h"
 #include "support/text.h"
 
-int runtime_read(struct attacher *attacher, struct use *use, const struct mappings *mappings,
-		 const struct mapping *mapping, struct traceprobe_error *error)
+int use_read_registry(struct attacher *attacher, struct use *use, pid_t pid, pid_t tid,
+		      struct traceprobe_error *error)
 {
 	const struct file *file = use->attachment->file;
 	AUTO_FREE struct traceprobe_registry *registry =
-		mapping_registry(mappings, mapping, file->object->registry.table_from_code);
+		file->object->registry.semaphores &&
+				mapping_has(&use->mapping, file->object->registry.anchors)
+			? mapping_registry(&(struct mappings){ .tid = tid }, &use->mapping,
+					   file->object->registry.table_from_code)
+			: NULL;
 
 	for (size_t i = use->runtime.count; registry && i < registry->count; i++) {
 		struct site site = site_of_registry(file->object, i, registry->names[i]);
@@ -16,7 +20,7 @@ int runtime_read(struct attacher *attacher, struct use *use, const struct mappin
 
 		if (category_is_valid(text_of(site.category)) &&
 		    (!catalog_define(&attacher->files.host->catalog, &site, file->object->path,
-				     file->pool, mappings->pid, error) ||
+				     file->pool, pid, error) ||
 		     !(made.category = catalog_category(&attacher->files.host->catalog,
 							site.category, site.access, error))))
 			return -error->errnum;
@@ -26,18 +30,18 @@ int runtime_read(struct attacher *attacher, struct use *use, const struct mappin
 	return 0;
 }
 
-int runtime_extend(struct attacher *attacher, const struct target *target, struct use *use,
-		   struct traceprobe_error *error)
+int use_extend(struct attacher *attacher, struct use *use, pid_t pid, bool is_leaderless,
+	       struct traceprobe_error *error)
 {
 	struct link_place place = use->attachment->place;
 
-	place.pid = target->pid;
-	place.is_leaderless = target->is_leaderless;
+	place.pid = pid;
+	place.is_leaderless = is_leaderless;
 	ARRAY_EACH(made, use->runtime) {
 		struct site site;
 		int result;
 
-		if (made->link && target->is_leaderless && !made->link->is_unfiltered &&
+		if (made->link && is_leaderless && !made->link->is_unfiltered &&
 		    link_renew(&made->link, &place, false, error) < 0)
 			return -error->errnum;
 		if (!made->category || !made->category->is_wanted || made->link)
@@ -63,17 +67,38 @@ static void runtime_release(struct use *use, struct runtime_category *made)
 	link_release(TAKE(made->link, NULL));
 }
 
-void runtime_trim(struct use *use)
+void use_trim(struct use *use)
 {
 	ARRAY_EACH(made, use->runtime)
 		if (made->link && !made->category->is_wanted)
 			runtime_release(use, made);
 }
 
-void runtime_clear(struct use *use)
+void use_clear(struct use *use)
 {
 	ARRAY_EACH(made, use->runtime)
 		runtime_release(use, made);
 	free(use->runtime.items);
 	memset(&use->runtime, 0, sizeof(use->runtime));
+}
+
+void use_share(struct attacher *attacher, struct use *use)
+{
+	struct attachment *own = use->attachment, *wide = scope_file_wide(attacher, own->file);
+	struct traceprobe_error ignored;
+	size_t links = 0;
+
+	if (!wide || wide == own || !wide->users)
+		return;
+	ARRAY_EACH(made, use->runtime)
+		links += made->link != NULL;
+	wide->forbids_clock |= own->forbids_clock;
+	if (attachment_extend(attacher, wide, &ignored) < 0 ||
+	    (links && attachment_open_pool(attacher, wide, &ignored) < 0))
+		return;
+	own->runtime_links -= links;
+	wide->runtime_links += links;
+	wide->users++;
+	use->attachment = wide;
+	scope_drop(own);
 }

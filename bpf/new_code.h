@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Hears of new code at the exit of the system call that brought it: a fork, an exec or an mmap.
+ * That needs no breakpoint in any process. Where this program can be sleepable the thread is held
+ * here, and elsewhere at the next gate.
+ *
+ * It runs for every system call on the machine, so it looks at the call's number first.
+ */
+#pragma once
+
+#include "hold.h"
+#include "selectors.h"
+
+struct unmapping {
+	const struct control_process *process;
+	__u64 start, size;
+};
+
+static long unmapping_step(__u32 index, struct unmapping *unmapping)
+{
+	__u64 at = index;
+
+	barrier_var(at);
+	return at < CONTROL_MAX_WATCHED &&
+	       unmapping->process->watched[at] - unmapping->start < unmapping->size;
+}
+
+static __always_inline bool range_is_watched(__u32 pid, struct request_range range)
+{
+	struct unmapping unmapping = { bpf_map_lookup_elem(&processes, &pid), range.start,
+				       range.size };
+	__u32 count = unmapping.process ? unmapping.process->watched_count : 0;
+
+	if (!unmapping.process || count > CONTROL_MAX_WATCHED)
+		return count;
+	/* One round more than there are addresses, to tell a match of the last from none. */
+	return bpf_loop(count + 1, unmapping_step, &unmapping, 0) <= count;
+}
+
+static __always_inline bool call_matters(const __u64 *registers, int number, long result)
+{
+	if (number == CALL_MMAP)
+		return result > 0 && registers[CALL_ARGUMENT(2)] & PROT_EXEC &&
+		       !(registers[CALL_ARGUMENT(3)] & (MAP_ANONYMOUS | MAP_SHARED));
+	return !result && (number == CALL_MUNMAP || CALL_FORKS_OR_EXECUTES(number) ||
+			   CALL_SETS_UP_THREAD(number));
+}
+
+SEC("tp_btf/sys_exit")
+int on_call_exit(__u64 *arguments)
+{
+	const __u64 *registers = (void *)arguments[0];
+	int number = CALL_NUMBER(registers);
+	struct request request;
+	struct task_struct *task;
+	struct thread *thread;
+
+	if (!call_matters(registers, number, arguments[1]) || !control.recording)
+		return 0;
+	task = bpf_get_current_task_btf();
+	thread = thread_get(task);
+	if (!thread || selection_lapses(thread, task))
+		return 0;
+	request = (struct request){ .range = { registers[CALL_ARGUMENT(0)],
+					       registers[CALL_ARGUMENT(1)],
+					       registers[CALL_ARGUMENT(5)] } };
+	if (thread->must_wait) {
+		thread->must_wait = false;
+		request.type = REQUEST_WAIT;
+	} else if (TASK_CALLS_32_BIT(task)) {
+		return 0;
+	} else if (number == CALL_MMAP) {
+		request.type = REQUEST_MAPPED;
+		request.range.start = arguments[1];
+	} else if (number == CALL_MUNMAP && range_is_watched(thread->pid, request.range)) {
+		request.type = REQUEST_UNMAPPED;
+	} else if (clock_is_newly_forbidden(thread, task)) {
+		request.type = REQUEST_CLOCK_FORBIDDEN;
+	} else {
+		return 0;
+	}
+	thread_ask(thread, &request, settings.can_hold, registers[STACK_POINTER]);
+	return 0;
+}
