@@ -83,8 +83,12 @@ need() {
 
 # A Node from elsewhere is left in place, as Debian's would replace or hide it.
 need_node() {
+	local folder
 	command -v npm >/dev/null || need node
-	node_packages tests/node || lack "the npm packages of tests/node could not be installed"
+	for folder in tests/node tests/views; do
+		[ ! -e $folder/package-lock.json ] || node_packages $folder ||
+			lack "the npm packages of $folder could not be installed"
+	done
 }
 
 # node_packages FOLDER: install its locked npm packages, unless they are there.
