@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "decode/window.h"
+#include "decode/reorder.h"
 
 #define MAX_DEPTH 16
 

@@ -13,9 +13,9 @@
 
 /* Values are loaded as whole words, which may reach this far past the last byte. */
 #define READ_MARGIN 8
-#define SMALLEST_WINDOW (1U << 20)
-#define COUNTING_WINDOW (4U << 20)
-#define LARGEST_WINDOW (UINT64_C(3) << 30)
+#define SMALLEST_REORDER (1U << 20)
+#define COUNTING_REORDER (4U << 20)
+#define LARGEST_REORDER (UINT64_C(3) << 30)
 
 struct thread_slot {
 	struct traceprobe_thread thread;
@@ -24,16 +24,16 @@ struct thread_slot {
 
 struct decoder {
 	struct dispatch dispatch;
-	struct window window;
+	struct reorder reorder;
 	struct unpacked unpacked;
 	struct thread_slot slots[UINT8_MAX + 1];
 	/* With sampling, events go through `relink` and then these on their way to the sink. */
 	struct sampling *sampling;
 	struct sink *relink;
-	size_t parsed;	 /* in the window's bytes */
+	size_t parsed;	 /* in the reorder buffer's bytes */
 	size_t unsorted; /* the size of the stamped records since the last release */
 	uint64_t position;
-	uint64_t window_size; /* 0 until the SESSION record */
+	uint64_t reorder_size; /* 0 until the SESSION record */
 	uint64_t lost_in_rings;
 	bool saw_end;
 };
@@ -62,7 +62,7 @@ const struct trace_summary *decoder_summary(const struct decoder *decoder)
 
 uint64_t decoder_progress(const struct decoder *decoder)
 {
-	return decoder->window.clock.time;
+	return decoder->reorder.clock.time;
 }
 
 uint64_t decoder_position(const struct decoder *decoder)
@@ -77,19 +77,19 @@ bool decoder_saw_end(const struct decoder *decoder)
 
 void *decoder_space(struct decoder *decoder, size_t size)
 {
-	struct window *window = &decoder->window;
-	size_t wanted = window->bytes.count + size + READ_MARGIN;
+	struct reorder *reorder = &decoder->reorder;
+	size_t wanted = reorder->bytes.count + size + READ_MARGIN;
 
 	/* A large buffer grows by remapping, so small steps cost little. */
-	if (wanted > window->bytes.capacity) {
-		uint8_t *bytes = realloc(window->bytes.items, wanted + wanted / 16);
+	if (wanted > reorder->bytes.capacity) {
+		uint8_t *bytes = realloc(reorder->bytes.items, wanted + wanted / 16);
 
 		if (!bytes)
 			return NULL;
-		window->bytes.items = bytes;
-		window->bytes.capacity = wanted + wanted / 16;
+		reorder->bytes.items = bytes;
+		reorder->bytes.capacity = wanted + wanted / 16;
 	}
-	return window->bytes.items + window->bytes.count;
+	return reorder->bytes.items + reorder->bytes.count;
 }
 
 static void sink_set(struct decoder *decoder, struct sink *sink)
@@ -110,7 +110,7 @@ static void release(struct decoder *decoder, const struct record_clock *clock)
 		timeline_doubt(&dispatch->timeline, clock->time);
 	if (clock && clock->head.flags & RECORD_CLOCK_INCOMPLETE)
 		dispatch->timeline.summary.uncertain_gaps++;
-	window_release(&decoder->window, clock, dispatch_take, dispatch);
+	reorder_release(&decoder->reorder, clock, dispatch_take, dispatch);
 	decoder->unsorted = 0;
 	if (clock)
 		decoder->lost_in_rings = MAX(decoder->lost_in_rings, clock->lost);
@@ -119,7 +119,8 @@ static void release(struct decoder *decoder, const struct record_clock *clock)
 		dispatch->timeline.lost_here;
 }
 
-/* A stuck writer has held up one ring for a whole window, so records may now come out of order. */
+/* A stuck writer has held up one ring for a whole reorder buffer, so records may now come out of
+ * order. */
 static void overflow(struct decoder *decoder)
 {
 	struct timeline *timeline = &decoder->dispatch.timeline;
@@ -134,7 +135,7 @@ static int session_take(struct decoder *decoder, const struct record_session *se
 {
 	struct trace_summary *summary = &decoder->dispatch.timeline.summary;
 
-	if (session->head.size < sizeof(*session) || decoder->window_size ||
+	if (session->head.size < sizeof(*session) || decoder->reorder_size ||
 	    session->origin_ns > INT64_MAX / 2)
 		return -EBADMSG;
 	summary->origin_ns = decoder->dispatch.timeline.last_counter_time = session->origin_ns;
@@ -144,8 +145,8 @@ static int session_take(struct decoder *decoder, const struct record_session *se
 	memcpy(summary->host, session->host, sizeof(summary->host) - 1);
 	memcpy(summary->boot_id, session->boot_id, sizeof(summary->boot_id) - 1);
 	decoder->dispatch.max_string = session->max_string;
-	decoder->window_size = MIN(MAX(session->window, SMALLEST_WINDOW), LARGEST_WINDOW);
-	/* A stream with no window is of EVENTs, which have been sampled already. */
+	decoder->reorder_size = MIN(MAX(session->window, SMALLEST_REORDER), LARGEST_REORDER);
+	/* A stream with no reorder buffer is of EVENTs, which have been sampled already. */
 	if (session->sample <= 1 || !session->window)
 		return 0;
 	decoder->sampling = sampling_new(session->sample);
@@ -185,7 +186,7 @@ static int site_take(struct decoder *decoder, const struct record_site *record)
 	if (record->pool && site->is_plain && !(site->traits & (HIT_LINKS | HIT_ASYNC)) &&
 	    (site->kind == TRACEPROBE_KIND_SCOPE || site->kind == TRACEPROBE_KIND_INSTANT)) {
 		site->bundled_below = watched_from;
-		decoder->window.finds_alone = true;
+		decoder->reorder.finds_alone = true;
 	}
 	return 0;
 }
@@ -245,8 +246,8 @@ static bool event_take(struct decoder *decoder, const struct record *record)
 /* Counting need not wait for a CLOCK: a switch is always in the stream before what it decides. */
 static size_t unsorted_limit(const struct decoder *decoder)
 {
-	return MIN(decoder->window_size,
-		   decoder->dispatch.timeline.sink ? SIZE_MAX : COUNTING_WINDOW);
+	return MIN(decoder->reorder_size,
+		   decoder->dispatch.timeline.sink ? SIZE_MAX : COUNTING_REORDER);
 }
 
 static int stamped_take(struct decoder *decoder, const struct record *record)
@@ -257,13 +258,13 @@ static int stamped_take(struct decoder *decoder, const struct record *record)
 	    (record->type == RECORD_BATCH &&
 	     (record->size <= sizeof(*batch) || !batch->events || batch->events > UINT16_MAX)))
 		return -EBADMSG;
-	if (!window_add(&decoder->window, decoder->parsed))
+	if (!reorder_add(&decoder->reorder, decoder->parsed))
 		return -ENOMEM;
 	decoder->unsorted += RECORD_PADDED(record->size);
 	if (record->type == RECORD_CATEGORY)
 		decoder->dispatch.last_switch =
 			MAX(decoder->dispatch.last_switch, batch->stamp.time);
-	if (decoder->unsorted > decoder->window_size)
+	if (decoder->unsorted > decoder->reorder_size)
 		overflow(decoder);
 	else if (decoder->unsorted > unsorted_limit(decoder))
 		release(decoder, NULL);
@@ -274,7 +275,7 @@ static int record_take(struct decoder *decoder, const struct record *record)
 {
 	if (record->type == RECORD_SESSION)
 		return session_take(decoder, (const struct record_session *)record);
-	if (!decoder->window_size || decoder->saw_end)
+	if (!decoder->reorder_size || decoder->saw_end)
 		return -EBADMSG;
 	if (record->type >= RECORD_FIRST_STAMPED)
 		return stamped_take(decoder, record);
@@ -305,8 +306,8 @@ static int record_take(struct decoder *decoder, const struct record *record)
 static void hits_take(struct decoder *decoder)
 {
 	size_t room = unsorted_limit(decoder) - MIN(unsorted_limit(decoder), decoder->unsorted);
-	size_t size = window_extend(&decoder->window, decoder->parsed,
-				    MIN(room, decoder->window.bytes.count - decoder->parsed));
+	size_t size = reorder_extend(&decoder->reorder, decoder->parsed,
+				     MIN(room, decoder->reorder.bytes.count - decoder->parsed));
 
 	decoder->parsed += size;
 	decoder->position += size;
@@ -316,33 +317,33 @@ static void hits_take(struct decoder *decoder)
 /* Frees the space of what has been released, if that is the greater part. */
 static void compact(struct decoder *decoder)
 {
-	struct window *window = &decoder->window;
-	size_t unparsed = window->bytes.count - decoder->parsed, kept;
+	struct reorder *reorder = &decoder->reorder;
+	size_t unparsed = reorder->bytes.count - decoder->parsed, kept;
 
 	if (decoder->unsorted > decoder->parsed / 2)
 		return;
-	kept = window_compact(window);
-	memmove(window->bytes.items + kept, window->bytes.items + decoder->parsed, unparsed);
+	kept = reorder_compact(reorder);
+	memmove(reorder->bytes.items + kept, reorder->bytes.items + decoder->parsed, unparsed);
 	decoder->parsed = kept;
-	window->bytes.count = kept + unparsed;
+	reorder->bytes.count = kept + unparsed;
 }
 
 int decoder_decode(struct decoder *decoder, size_t size, struct sink *sink,
 		   struct traceprobe_error *error)
 {
-	struct window *window = &decoder->window;
+	struct reorder *reorder = &decoder->reorder;
 
 	sink_set(decoder, sink);
-	window->bytes.count += size;
-	memset(window->bytes.items + window->bytes.count, 0, READ_MARGIN);
-	while (window->bytes.count - decoder->parsed >= sizeof(struct record)) {
+	reorder->bytes.count += size;
+	memset(reorder->bytes.items + reorder->bytes.count, 0, READ_MARGIN);
+	while (reorder->bytes.count - decoder->parsed >= sizeof(struct record)) {
 		const struct record *record =
-			(const struct record *)(window->bytes.items + decoder->parsed);
+			(const struct record *)(reorder->bytes.items + decoder->parsed);
 		size_t padded = RECORD_PADDED(record->size);
 		int result = -EBADMSG;
 
 		if (record->size >= sizeof(*record) && record->size <= RECORD_MAX_SIZE) {
-			if (padded > window->bytes.count - decoder->parsed)
+			if (padded > reorder->bytes.count - decoder->parsed)
 				break;
 			result = record_take(decoder, record);
 		}
@@ -361,16 +362,17 @@ int decoder_decode(struct decoder *decoder, size_t size, struct sink *sink,
 /* The events of a batch that is cut short are whole up to the cut. */
 static void cut_batch_add(struct decoder *decoder)
 {
-	struct window *window = &decoder->window;
-	struct record_batch *batch = (struct record_batch *)(window->bytes.items + decoder->parsed);
-	size_t size = window->bytes.count - decoder->parsed;
+	struct reorder *reorder = &decoder->reorder;
+	struct record_batch *batch =
+		(struct record_batch *)(reorder->bytes.items + decoder->parsed);
+	size_t size = reorder->bytes.count - decoder->parsed;
 
 	if (size <= sizeof(*batch) || batch->stamp.head.type != RECORD_BATCH ||
-	    !decoder->window_size)
+	    !decoder->reorder_size)
 		return;
 	batch->stamp.head.size = (uint32_t)MIN(size, batch->stamp.head.size);
 	stamped_take(decoder, &batch->stamp.head);
-	window->bytes.count = decoder->parsed;
+	reorder->bytes.count = decoder->parsed;
 }
 
 static void timeline_close(struct timeline *timeline, uint64_t time)
@@ -384,7 +386,7 @@ static void timeline_close(struct timeline *timeline, uint64_t time)
 void decoder_finish(struct decoder *decoder, struct sink *sink)
 {
 	sink_set(decoder, sink);
-	if (decoder->window.bytes.items)
+	if (decoder->reorder.bytes.items)
 		cut_batch_add(decoder);
 	release(decoder, NULL);
 	timeline_close(&decoder->dispatch.timeline, decoder_progress(decoder));
@@ -434,6 +436,6 @@ void decoder_free(struct decoder *decoder)
 		free(decoder->slots[i].bytes);
 	free(timeline->categories);
 	site_table_free(&decoder->dispatch.sites);
-	window_free(&decoder->window);
+	reorder_free(&decoder->reorder);
 	free(decoder);
 }

@@ -2,7 +2,7 @@
  * Turns a stream of records, which is untrusted, into events. A live session and a capture file use
  * the same one, and the same bytes give the same events however they are cut into pieces.
  *
- *	bytes -> window: sorts by time -> hit: reads values -> spans, async: pairs them -> sink
+ *	bytes -> reorder: sorts by time -> hit: reads values -> spans, async: pairs them -> sink
  */
 #pragma once
 

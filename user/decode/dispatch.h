@@ -1,8 +1,8 @@
-/* Takes stamped records and batches from the window, in order, to the timeline. */
+/* Takes stamped records and batches from the reorder buffer, in order, to the timeline. */
 #pragma once
 
+#include "decode/reorder.h"
 #include "decode/timeline.h"
-#include "decode/window.h"
 
 struct dispatch {
 	struct timeline timeline;
@@ -13,7 +13,7 @@ struct dispatch {
 	bool is_corrupt;
 };
 
-/* A window_take_fn, whose context is a struct dispatch. */
+/* A reorder_take_fn, whose context is a struct dispatch. */
 void dispatch_take(void *context, const uint8_t *bytes, struct run *run, uint64_t limit,
 		   uint64_t ceiling);
 

@@ -63,7 +63,7 @@ static const uint8_t *string_read(struct traceprobe_arg *arg, unsigned type, uin
 	return at + size;
 }
 
-/* A value at its own size. The window has eight readable bytes after any record. */
+/* A value at its own size. The reorder buffer has eight readable bytes after any record. */
 static inline const uint8_t *value_read(struct traceprobe_arg *arg, unsigned type,
 					const uint8_t *at, const uint8_t *end, uint64_t max_string)
 {

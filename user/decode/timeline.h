@@ -1,7 +1,7 @@
 /*
  * What the decoder knows of the traced program at the time that it has reached: its threads, what
  * is open on them, and which categories are on. Hits come in here in order of time, and leave as
- * events. Each source file named below keeps one part.
+ * events. Each source file named below has one job.
  */
 #pragma once
 

@@ -1,7 +1,8 @@
 /*
- * Puts records in order of time. They arrive as runs that are each in order already: a stretch of
- * one ring, or the events of one batch. A CLOCK record says that all that happened before it has
- * come, so the runs are merged up to its time, and the rest of each waits for the next.
+ * The reorder buffer: puts records in order of time. They arrive as runs that are each in order
+ * already: a stretch of one ring, or the events of one batch. A CLOCK record says that all that
+ * happened before it has come, so the runs are merged up to its time, and the rest of each waits
+ * for the next.
  *
  * Cycle counts become nanoseconds on the straight line between one CLOCK and the next. So the
  * conversion follows every correction of the clock, and never goes backwards.
@@ -28,7 +29,7 @@ struct run {
 	bool is_old;	    /* it has waited once, so any time in it that lies ahead is false */
 };
 
-struct window {
+struct reorder {
 	ARRAY(uint8_t) bytes;
 	ARRAY(struct run) runs;
 	ARRAY(struct run *) heap;
@@ -43,23 +44,23 @@ struct window {
  * Takes what is at the head of the run and all after it up to `limit`, and leaves `at` and `time`
  * at what comes next. Nothing counts as later than `ceiling`.
  */
-typedef void window_take_fn(void *context, const uint8_t *bytes, struct run *run, uint64_t limit,
-			    uint64_t ceiling);
+typedef void reorder_take_fn(void *context, const uint8_t *bytes, struct run *run, uint64_t limit,
+			     uint64_t ceiling);
 
-/* The stamped record at `offset` in `bytes` joins the window. False if memory ran out. */
-bool window_add(struct window *window, size_t offset);
+/* The stamped record at `offset` in `bytes` joins the reorder buffer. False if memory ran out. */
+bool reorder_add(struct reorder *reorder, size_t offset);
 
 /* A shortcut: adds the hits that go on from the last run, within `most` bytes. Gives their size. */
-size_t window_extend(struct window *window, size_t offset, size_t most);
+size_t reorder_extend(struct reorder *reorder, size_t offset, size_t most);
 
 /* Merges up to the clock's time, or with NULL all that there is. */
-void window_release(struct window *window, const struct record_clock *clock, window_take_fn *take,
-		    void *context);
+void reorder_release(struct reorder *reorder, const struct record_clock *clock,
+		     reorder_take_fn *take, void *context);
 
 /* Moves the bytes of the waiting runs to the front, and returns their size. */
-size_t window_compact(struct window *window);
+size_t reorder_compact(struct reorder *reorder);
 
-void window_free(struct window *window);
+void reorder_free(struct reorder *reorder);
 
 static inline uint64_t batch_event_time(const uint8_t *event, uint64_t base_ns, uint64_t rate)
 {

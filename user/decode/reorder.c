@@ -1,4 +1,4 @@
-#include "decode/window.h"
+#include "decode/reorder.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -16,33 +16,35 @@ static bool run_ends_at(const struct run *run, size_t offset)
 	return !run->events && !run->is_old && run->end == offset;
 }
 
-bool window_add(struct window *window, size_t offset)
+bool reorder_add(struct reorder *reorder, size_t offset)
 {
 	const struct record_stamp *stamp =
-		(const struct record_stamp *)(window->bytes.items + offset);
-	size_t count = window->runs.count;
+		(const struct record_stamp *)(reorder->bytes.items + offset);
+	size_t count = reorder->runs.count;
 	struct run run = { .at = offset, .end = offset + RECORD_PADDED(stamp->head.size) };
-	bool continues = count && run_ends_at(&window->runs.items[count - 1], offset) &&
-			 stamp->time >= window->latest_time;
+	bool continues = count && run_ends_at(&reorder->runs.items[count - 1], offset) &&
+			 stamp->time >= reorder->latest_time;
 
-	window->latest_time = stamp->time;
+	reorder->latest_time = stamp->time;
 	if (stamp->head.type == RECORD_BATCH) {
 		run.stamp = *stamp;
 		run.events = ((const struct record_batch *)stamp)->events;
 		run.at += sizeof(struct record_batch);
 		run.end = offset + stamp->head.size;
 	} else if (continues) {
-		window->runs.items[count - 1].end = run.end;
+		reorder->runs.items[count - 1].end = run.end;
 		return true;
 	}
-	return ARRAY_RESERVE(window->heap, window->runs.count + 1) && ARRAY_PUSH(window->runs, run);
+	return ARRAY_RESERVE(reorder->heap, reorder->runs.count + 1) &&
+	       ARRAY_PUSH(reorder->runs, run);
 }
 
-size_t window_extend(struct window *window, size_t offset, size_t most)
+size_t reorder_extend(struct reorder *reorder, size_t offset, size_t most)
 {
-	struct run *run = window->runs.count ? &window->runs.items[window->runs.count - 1] : NULL;
-	const uint8_t *start = window->bytes.items + offset;
-	uint64_t time = window->latest_time;
+	struct run *run =
+		reorder->runs.count ? &reorder->runs.items[reorder->runs.count - 1] : NULL;
+	const uint8_t *start = reorder->bytes.items + offset;
+	uint64_t time = reorder->latest_time;
 	size_t size = 0;
 
 	if (!run || !run_ends_at(run, offset))
@@ -58,7 +60,7 @@ size_t window_extend(struct window *window, size_t offset, size_t most)
 		time = stamp->time;
 		size += padded;
 	}
-	window->latest_time = time;
+	reorder->latest_time = time;
 	run->end += size;
 	return size;
 }
@@ -74,10 +76,10 @@ static uint64_t rate_between(const struct record_clock *from, const struct recor
 	return rate < SLOWEST_RATE ? (uint64_t)rate : otherwise;
 }
 
-static void run_prepare(const struct window *window, struct run *run, uint64_t line_rate)
+static void run_prepare(const struct reorder *reorder, struct run *run, uint64_t line_rate)
 {
-	const uint8_t *head = window->bytes.items + run->at;
-	int64_t ticks = (int64_t)(run->stamp.time - window->clock.cycles);
+	const uint8_t *head = reorder->bytes.items + run->at;
+	int64_t ticks = (int64_t)(run->stamp.time - reorder->clock.cycles);
 	__int128 base = run->stamp.time;
 
 	if (!run->events) {
@@ -86,9 +88,9 @@ static void run_prepare(const struct window *window, struct run *run, uint64_t l
 	}
 	run->rate = ONE_NS_A_TICK;
 	if (!(run->stamp.head.flags & RECORD_BATCH_IN_NS)) {
-		run->rate = ticks < -(2 << TRACEPROBE_EVENT_TIME_BITS) ? window->steady_rate
+		run->rate = ticks < -(2 << TRACEPROBE_EVENT_TIME_BITS) ? reorder->steady_rate
 								       : line_rate;
-		base = window->clock.time + ((__int128)ticks * run->rate >> 32);
+		base = reorder->clock.time + ((__int128)ticks * run->rate >> 32);
 	}
 	run->base_ns = (uint64_t)MAX(MIN(base, LATEST_TIME), 0);
 	run->time = batch_event_time(head, run->base_ns, run->rate);
@@ -98,11 +100,11 @@ static void run_prepare(const struct window *window, struct run *run, uint64_t l
  * A thread's batches of one pool follow each other. A batch of one event may be a signal handler's,
  * from the middle of another. Threads that share a slot here only lose a shortcut.
  */
-static void runs_find_alone(struct window *window)
+static void runs_find_alone(struct reorder *reorder)
 {
 	uint32_t pools[THREAD_SLOTS] = { 0 };
 
-	ARRAY_EACH(run, window->runs) {
+	ARRAY_EACH(run, reorder->runs) {
 		uint32_t *pool = &pools[run->stamp.tid % THREAD_SLOTS];
 
 		if (run->events)
@@ -111,13 +113,13 @@ static void runs_find_alone(struct window *window)
 					: MIXED;
 		for (size_t at = run->at; !run->events && at < run->end;) {
 			const struct record_stamp *record =
-				(const void *)(window->bytes.items + at);
+				(const void *)(reorder->bytes.items + at);
 
 			pools[record->tid % THREAD_SLOTS] = MIXED;
 			at += RECORD_PADDED(record->head.size);
 		}
 	}
-	ARRAY_EACH(run, window->runs)
+	ARRAY_EACH(run, reorder->runs)
 		run->is_alone = pools[run->stamp.tid % THREAD_SLOTS] != MIXED;
 }
 
@@ -140,11 +142,11 @@ static inline void heap_sink(struct run **heap, size_t count, size_t at)
 	heap[at] = run;
 }
 
-static void merge(struct window *window, uint64_t ceiling, bool all, window_take_fn *take,
+static void merge(struct reorder *reorder, uint64_t ceiling, bool all, reorder_take_fn *take,
 		  void *context)
 {
-	struct run **heap = window->heap.items;
-	size_t count = window->heap.count;
+	struct run **heap = reorder->heap.items;
+	size_t count = reorder->heap.count;
 
 	for (size_t i = count / 2; i--;)
 		heap_sink(heap, count, i);
@@ -155,7 +157,7 @@ static void merge(struct window *window, uint64_t ceiling, bool all, window_take
 		if (run->time <= limit) {
 			for (size_t child = 1; child <= 2 && child < count; child++)
 				limit = MIN(limit, heap[child]->time);
-			take(context, window->bytes.items, run, limit, ceiling);
+			take(context, reorder->bytes.items, run, limit, ceiling);
 		}
 		if (run->at == run->end || (run->time > ceiling && !all && !run->is_old))
 			heap[0] = heap[--count];
@@ -164,50 +166,50 @@ static void merge(struct window *window, uint64_t ceiling, bool all, window_take
 	}
 }
 
-void window_release(struct window *window, const struct record_clock *clock, window_take_fn *take,
-		    void *context)
+void reorder_release(struct reorder *reorder, const struct record_clock *clock,
+		     reorder_take_fn *take, void *context)
 {
-	uint64_t line_rate = window->steady_rate;
+	uint64_t line_rate = reorder->steady_rate;
 
 	if (clock) {
-		bool is_second_old = clock->time - window->steady_since.time >= NS_PER_S;
+		bool is_second_old = clock->time - reorder->steady_since.time >= NS_PER_S;
 
-		if (is_second_old || !window->is_steady)
-			window->steady_rate =
-				rate_between(&window->steady_since, clock, window->steady_rate);
-		window->is_steady |= is_second_old && window->steady_since.time;
-		if (is_second_old || !window->steady_since.time)
-			window->steady_since = *clock;
-		line_rate = rate_between(&window->clock, clock, window->steady_rate);
+		if (is_second_old || !reorder->is_steady)
+			reorder->steady_rate =
+				rate_between(&reorder->steady_since, clock, reorder->steady_rate);
+		reorder->is_steady |= is_second_old && reorder->steady_since.time;
+		if (is_second_old || !reorder->steady_since.time)
+			reorder->steady_since = *clock;
+		line_rate = rate_between(&reorder->clock, clock, reorder->steady_rate);
 	}
-	window->heap.count = 0;
-	ARRAY_EACH(run, window->runs) {
-		run_prepare(window, run, line_rate);
-		window->heap.items[window->heap.count++] = run;
+	reorder->heap.count = 0;
+	ARRAY_EACH(run, reorder->runs) {
+		run_prepare(reorder, run, line_rate);
+		reorder->heap.items[reorder->heap.count++] = run;
 	}
-	if (window->finds_alone)
-		runs_find_alone(window);
-	merge(window, clock ? MIN(clock->time, LATEST_TIME) : LATEST_TIME, !clock, take, context);
+	if (reorder->finds_alone)
+		runs_find_alone(reorder);
+	merge(reorder, clock ? MIN(clock->time, LATEST_TIME) : LATEST_TIME, !clock, take, context);
 	if (clock)
-		window->clock = *clock;
+		reorder->clock = *clock;
 
-	window->heap.count = 0;
-	ARRAY_EACH(run, window->runs) {
+	reorder->heap.count = 0;
+	ARRAY_EACH(run, reorder->runs) {
 		run->is_old = true;
 		if (run->at < run->end)
-			window->runs.items[window->heap.count++] = *run;
+			reorder->runs.items[reorder->heap.count++] = *run;
 	}
-	window->runs.count = window->heap.count;
+	reorder->runs.count = reorder->heap.count;
 }
 
-size_t window_compact(struct window *window)
+size_t reorder_compact(struct reorder *reorder)
 {
 	size_t size = 0;
 
-	ARRAY_EACH(run, window->runs) {
+	ARRAY_EACH(run, reorder->runs) {
 		size_t length = run->end - run->at;
 
-		memmove(window->bytes.items + size, window->bytes.items + run->at, length);
+		memmove(reorder->bytes.items + size, reorder->bytes.items + run->at, length);
 		run->at = size;
 		run->end = size + length;
 		size = RECORD_PADDED((uint32_t)length) + size;
@@ -215,9 +217,9 @@ size_t window_compact(struct window *window)
 	return size;
 }
 
-void window_free(struct window *window)
+void reorder_free(struct reorder *reorder)
 {
-	free(window->bytes.items);
-	free(window->runs.items);
-	free(window->heap.items);
+	free(reorder->bytes.items);
+	free(reorder->runs.items);
+	free(reorder->heap.items);
 }
