@@ -14,6 +14,8 @@
 enum {
 	OPTION_FORMAT = READING_FIRST_FREE_OPTION,
 	OPTION_SERVICE,
+	OPTION_SLOW_REQUESTS,
+	OPTION_REDACT,
 };
 
 static const char help[] =
@@ -27,7 +29,10 @@ static const char help[] =
 	"  -o, --output OUTPUT      a path, a URL, or \"-\"; a file is replaced only on success\n"
 	"      --format FORMAT      json, tpr, perfetto, ctf, text, ndjson, pprof, rows or otlp\n"
 	"                           (default: by the extension, or else json; for a URL, otlp)\n"
-	"      --service NAME       the service's name in rows and otlp\n" READING_HELP "\n"
+	"      --service NAME       the service's name in rows and otlp\n"
+	"      --slow-requests TIME keep only requests that failed or lasted this long, whole\n"
+	"      --redact GLOB        leave out the values of arguments with such keys; may be repeated\n" READING_HELP
+	"\n"
 	"Examples:\n"
 	"  traceprobe convert trace.tpr -o trace.pftrace\n"
 	"  traceprobe convert server.tpr node_trace.1.log -o all.json\n"
@@ -65,6 +70,8 @@ int convert_main(int argc, char **argv)
 		{ "output", required_argument, NULL, 'o' },
 		{ "format", required_argument, NULL, OPTION_FORMAT },
 		{ "service", required_argument, NULL, OPTION_SERVICE },
+		{ "slow-requests", required_argument, NULL, OPTION_SLOW_REQUESTS },
+		{ "redact", required_argument, NULL, OPTION_REDACT },
 		{ 0 },
 	};
 	struct traceprobe_trace_options options __attribute__((cleanup(reading_free))) =
@@ -84,6 +91,11 @@ int convert_main(int argc, char **argv)
 			format = optarg;
 		else if (option == OPTION_SERVICE)
 			options.service = optarg;
+		else if (option == OPTION_SLOW_REQUESTS)
+			status = reading_take_time("--slow-requests", &options.slow_requests_ns,
+						   argv);
+		else if (option == OPTION_REDACT)
+			reading_take_word(&options.redact);
 		else
 			status = reading_take_option(&options, option, argv);
 	}

@@ -8,6 +8,7 @@
 #include "clock.h"
 #include "live.h"
 #include "message.h"
+#include "must.h"
 #include "option.h"
 
 /* A quick job shows no progress at all. */
@@ -44,11 +45,34 @@ struct traceprobe_trace_options reading_options(void)
 void reading_free(struct traceprobe_trace_options *options)
 {
 	free((char *)options->filter);
+	free((void *)options->where);
+	free((void *)options->redact);
+}
+
+int reading_take_time(const char *option, uint64_t *ns, char *const *argv)
+{
+	struct traceprobe_error error;
+
+	if (traceprobe_parse_time(optarg, ns, &error) < 0)
+		return message_usage(argv[0], "%s: %s", option, error.message);
+	return 0;
+}
+
+void reading_take_word(const char *const **list)
+{
+	size_t count = 0;
+	const char **words;
+
+	while (*list && (*list)[count])
+		count++;
+	*list = words = must_have(reallocarray((void *)*list, count + 2, sizeof(*words)));
+	words[count] = optarg;
+	words[count + 1] = NULL;
 }
 
 int reading_take_option(struct traceprobe_trace_options *options, int option, char *const *argv)
 {
-	struct traceprobe_error error;
+	int status;
 
 	if (option == 'c') {
 		char *filter = (char *)options->filter;
@@ -57,15 +81,18 @@ int reading_take_option(struct traceprobe_trace_options *options, int option, ch
 		options->filter = filter;
 		return 0;
 	}
-	if (option != READING_FROM && option != READING_TO)
+	if (option == READING_WHERE) {
+		reading_take_word(&options->where);
+		return 0;
+	}
+	if (option == READING_FROM)
+		return reading_take_time("--from", &options->from_ns, argv);
+	if (option != READING_TO)
 		return option_refuse(option, argv);
-	if (traceprobe_parse_time(
-		    optarg, option == READING_TO ? &options->to_ns : &options->from_ns, &error) < 0)
-		return message_usage(argv[0], "%s: %s", option == READING_TO ? "--to" : "--from",
-				     error.message);
-	if (option == READING_TO && !options->to_ns)
+	status = reading_take_time("--to", &options->to_ns, argv);
+	if (!status && !options->to_ns)
 		return message_usage(argv[0], "the window is empty: --to must be later than 0");
-	return 0;
+	return status;
 }
 
 static void catch_signal(int number)

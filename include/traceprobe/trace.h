@@ -26,7 +26,7 @@ struct traceprobe_trace_options {
 	size_t size;
 	const char *const *inputs; /* paths, or "-" for standard input; ends with NULL */
 	const char *filter;	   /* NULL keeps every category; notices are always kept */
-	/* Counted from the trace's origin. A span that reaches into the window is kept whole. */
+	/* Counted from the trace's origin. A span that reaches into the range is kept whole. */
 	uint64_t from_ns;
 	uint64_t to_ns; /* 0 is the end */
 	traceprobe_warning_fn *on_warning;
@@ -39,6 +39,12 @@ struct traceprobe_trace_options {
 	 * their `trace_id` is sure, which puts them later in the order.
 	 */
 	bool needs_trace_ids;
+	/* Each "KEY OP VALUE", ending with NULL. Keeps the spans that satisfy all, with all in
+	 * them. */
+	const char *const *where;
+	/* Only for converting, and as in traceprobe_output_options. */
+	uint64_t slow_requests_ns;
+	const char *const *redact;
 };
 
 struct traceprobe_trace_status {
@@ -46,7 +52,7 @@ struct traceprobe_trace_status {
 	uint64_t origin_ns;	  /* no event is earlier */
 	uint64_t min_duration_ns; /* shorter spans were not recorded */
 	uint64_t sample;	  /* one request in this many was recorded; 0 is all */
-	uint64_t events;	  /* probe hits, after the filter and the window */
+	uint64_t events;	  /* probe hits, after the filter and the range */
 	uint64_t lost;		  /* and those dropped, in the whole recording */
 	uint64_t unmatched_ends;  /* left out, because the begin was not seen */
 	uint64_t non_finite;	  /* counter values left out */

@@ -178,6 +178,13 @@ static void fit_to_kind(struct random *random, struct traceprobe_event *event)
 		event->cpu = (int32_t)random_below(random, 4) - 1;
 		event->waker_tid = (int32_t)random_below(random, 2);
 		event->arg_count = 0;
+	} else if (kind == TRACEPROBE_EVENT_WAIT) {
+		event->state = TRACEPROBE_THREAD_BLOCKED;
+		event->duration_ns = 2 + random_below(random, 900);
+		event->frames = event->waker_frames = frames;
+		event->frame_count = event->waker_frame_count = COUNT_OF(frames);
+		event->waker_name = TEXT("waker");
+		event->waker_tid = event->waker_pid = 9;
 	} else if (kind == TRACEPROBE_EVENT_SAMPLE) {
 		event->frames = frames;
 		event->frame_count = COUNT_OF(frames);
@@ -205,7 +212,7 @@ static char *write_own(struct random *random, bool as_lines, size_t count, char 
 		const struct traceprobe_arg args[] = { make_arg(random, TEXT("a")),
 						       make_arg(random, TEXT("b\"")) };
 		struct traceprobe_event event = { .kind = random_below(random,
-								       TRACEPROBE_EVENT_RENAME),
+								       TRACEPROBE_EVENT_WAIT),
 						  .time_ns = summary.origin_ns + i * 2001,
 						  .category = TEXT("c"),
 						  .name = TEXT("n"),
@@ -214,6 +221,7 @@ static char *write_own(struct random *random, bool as_lines, size_t count, char 
 						  .args = args,
 						  .arg_count = (uint32_t)random_below(random, 3) };
 
+		event.kind += event.kind == TRACEPROBE_EVENT_RENAME;
 		fit_to_kind(random, &event);
 		sink->event(sink, &event);
 		reader_show(to, &event);

@@ -32,7 +32,7 @@ static void show_arg(FILE *to, const struct traceprobe_arg *arg)
 
 void reader_show(FILE *to, const struct traceprobe_event *event)
 {
-	fprintf(to, "%c %.*s/%.*s %d:%d %" PRIu64, "XICAnstfSPR"[event->kind],
+	fprintf(to, "%c %.*s/%.*s %d:%d %" PRIu64, "XICAnstfSPRW"[event->kind],
 		(int)event -> category.size, event->category.data, (int)event->name.size,
 		event->name.data, event->thread->pid, event->thread->tid, event->time_ns);
 	if (event->duration_ns)
@@ -43,6 +43,10 @@ void reader_show(FILE *to, const struct traceprobe_event *event)
 		fprintf(to, " to:%d,%u", event->end_thread->tid, event->end_arg_count);
 	if (event->kind == TRACEPROBE_EVENT_THREAD_STATE)
 		fprintf(to, " state:%d,%d,%d", event->state, event->cpu, event->waker_tid);
+	if (event->kind == TRACEPROBE_EVENT_WAIT)
+		fprintf(to, " state:%d by:%d/%d,%.*s,%u", event->state, event->waker_pid,
+			event->waker_tid, (int)event->waker_name.size, event->waker_name.data,
+			event->waker_frame_count);
 	for (size_t i = 0; i < event->frame_count; i++)
 		fprintf(to, " <%.*s", (int)event->frames[i].size, event->frames[i].data);
 	for (size_t i = 0; i < event->arg_count; i++)
@@ -82,18 +86,15 @@ static FILE *make_file(const char *text)
 	return file;
 }
 
-void reader_read(struct reader *reader, const char *const *texts)
+void reader_read_files(struct reader *reader, FILE *const *files, size_t count)
 {
 	const char *inputs[MOST_INPUTS + 1] = { 0 };
 	char paths[MOST_INPUTS][32];
-	FILE *files[MOST_INPUTS];
-	size_t count = 0, sizes[2];
+	size_t sizes[2];
 
-	for (; count < MOST_INPUTS && texts[count]; count++) {
-		files[count] = make_file(texts[count]);
-		snprintf(paths[count], sizeof(paths[count]), "/proc/self/fd/%d",
-			 fileno(files[count]));
-		inputs[count] = paths[count];
+	for (size_t i = 0; i < count; i++) {
+		snprintf(paths[i], sizeof(paths[i]), "/proc/self/fd/%d", fileno(files[i]));
+		inputs[i] = paths[i];
 	}
 	reader_free(reader);
 	reader->to_lines = open_memstream(&reader->lines, &sizes[0]);
@@ -108,6 +109,16 @@ void reader_read(struct reader *reader, const char *const *texts)
 	reader->options.inputs = NULL;
 	fclose(reader->to_lines);
 	fclose(reader->to_warnings);
+}
+
+void reader_read(struct reader *reader, const char *const *texts)
+{
+	FILE *files[MOST_INPUTS];
+	size_t count = 0;
+
+	for (; count < MOST_INPUTS && texts[count]; count++)
+		files[count] = make_file(texts[count]);
+	reader_read_files(reader, files, count);
 	while (count--)
 		fclose(files[count]);
 }

@@ -20,6 +20,7 @@ struct reader {
 
 /* `texts` ends with NULL. In them, ' stands for ". */
 void reader_read(struct reader *reader, const char *const *texts);
+void reader_read_files(struct reader *reader, FILE *const *files, size_t count);
 void reader_free(struct reader *reader);
 
 #define READ(reader, ...) reader_read(reader, (const char *const[]){ __VA_ARGS__, NULL })

@@ -62,7 +62,7 @@ static void event_pass(struct relink *relink, const struct traceprobe_event *eve
 	const struct alias *alias = alias_of(relink, event->trace_id);
 	struct traceprobe_event corrected;
 
-	if (event->parent_id &&
+	if (event->parent_id && trace_id_is_set(alias->trace_id) &&
 	    !memcmp(alias->old_start, event->trace_id, sizeof(alias->old_start))) {
 		corrected = *event;
 		memcpy(corrected.trace_id, alias->trace_id, sizeof(corrected.trace_id));

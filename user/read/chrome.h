@@ -30,7 +30,6 @@ enum chrome_field {
 	FIELD_TID,
 	FIELD_TS,
 	FIELD_DUR,
-	/* Most events have none of these. */
 	FIELD_ID,
 	FIELD_SCOPE,
 	FIELD_BIND_ID,

@@ -13,27 +13,34 @@
 /* In an entry's `pair`, this sets an async span's apart from a thread's number. */
 #define ASYNC_PAIR (UINT64_C(1) << 63)
 
-#define KEY(literal) \
-	{ \
-		literal, sizeof(literal) - 1 \
-	}
+#define FIELD_IF(literal, field) text_equal(key, TEXT(literal)) ? (field)
 
-static enum chrome_field field_of(struct traceprobe_text key)
+/* Written out, so that each comparison is with a constant. */
+static inline enum chrome_field field_of(struct traceprobe_text key)
 {
-	static const struct traceprobe_text keys[FIELD_COUNT] = {
-		KEY("ph"),	  KEY("cat"),	   KEY("name"),		 KEY("pid"),
-		KEY("tid"),	  KEY("ts"),	   KEY("dur"),		 KEY("id"),
-		KEY("scope"),	  KEY("bind_id"),  KEY("flow_in"),	 KEY("flow_out"),
-		KEY("sf"),	  KEY("stack"),	   KEY("track"),	 KEY("span_id"),
-		KEY("parent_id"), KEY("trace_id"), KEY("remote_parent"),
-	};
-	enum chrome_field field = 0;
-
-	while (field < FIELD_COUNT &&
-	       (key.size != keys[field].size || *key.data != *keys[field].data ||
-		!text_equal(key, keys[field])))
-		field++;
-	return field;
+	// clang-format off
+	return FIELD_IF("ph", FIELD_PH)
+	     : FIELD_IF("ts", FIELD_TS)
+	     : FIELD_IF("cat", FIELD_CAT)
+	     : FIELD_IF("pid", FIELD_PID)
+	     : FIELD_IF("tid", FIELD_TID)
+	     : FIELD_IF("dur", FIELD_DUR)
+	     : FIELD_IF("name", FIELD_NAME)
+	     : FIELD_IF("args", FIELD_COUNT)
+	     : FIELD_IF("id", FIELD_ID)
+	     : FIELD_IF("scope", FIELD_SCOPE)
+	     : FIELD_IF("bind_id", FIELD_BIND_ID)
+	     : FIELD_IF("flow_in", FIELD_FLOW_IN)
+	     : FIELD_IF("flow_out", FIELD_FLOW_OUT)
+	     : FIELD_IF("sf", FIELD_SF)
+	     : FIELD_IF("stack", FIELD_STACK)
+	     : FIELD_IF("track", FIELD_TRACK)
+	     : FIELD_IF("span_id", FIELD_SPAN_ID)
+	     : FIELD_IF("parent_id", FIELD_PARENT_ID)
+	     : FIELD_IF("trace_id", FIELD_TRACE_ID)
+	     : FIELD_IF("remote_parent", FIELD_REMOTE_PARENT)
+	     : FIELD_COUNT;
+	// clang-format on
 }
 
 static bool number_read(const struct chrome *chrome, struct traceprobe_text text,
@@ -99,8 +106,7 @@ void chrome_scan_object(struct chrome *chrome, bool may_be_trace)
 	object->has_members = object->has_local_id = object->has_too_many_args = object->is_trace =
 		false;
 	for (json_enter(scanner, '{'); json_next_key(scanner, &key); object->has_members = true) {
-		enum chrome_field field =
-			text_equal(key, TEXT("args")) ? FIELD_COUNT : field_of(key);
+		enum chrome_field field = field_of(key);
 
 		if (field < FIELD_COUNT) {
 			object->present |= (uint32_t)json_value(scanner, &object->fields[field])

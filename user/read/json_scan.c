@@ -262,7 +262,7 @@ static inline bool digits_scan(struct json_scanner *scanner)
 }
 
 /* Python writes NaN and Infinity bare, and printf nan and inf. */
-static inline bool number_scan(struct json_scanner *scanner)
+static inline __attribute__((always_inline)) bool number_scan(struct json_scanner *scanner)
 {
 	scanner->at += *scanner->at == '-';
 	if ((*scanner->at | 0x20) == 'n')
@@ -284,7 +284,8 @@ static inline bool number_scan(struct json_scanner *scanner)
 }
 
 /* Any value that is no string, array or object. */
-static inline bool scalar_scan(struct json_scanner *scanner, struct json_value *value)
+static inline __attribute__((always_inline)) bool scalar_scan(struct json_scanner *scanner,
+							      struct json_value *value)
 {
 	const char *start = scanner->at;
 
@@ -351,6 +352,19 @@ bool json_key(struct json_scanner *scanner, struct traceprobe_text *key)
 
 bool json_next_key(struct json_scanner *scanner, struct traceprobe_text *key)
 {
+	const char *start = scanner->at + !scanner->is_first + 1, *at = start;
+
+	/* Nearly every key is a word, with no space around it. */
+	if (!scanner->fault && (scanner->is_first || *scanner->at == ',') && start[-1] == '"') {
+		while (*at >= '_')
+			at++;
+		if (*at == '"' && at[1] == ':') {
+			*key = (struct traceprobe_text){ start, (size_t)(at - start) };
+			scanner->at = at + 2;
+			scanner->is_first = false;
+			return true;
+		}
+	}
 	return next_before(scanner, '}') && json_key(scanner, key);
 }
 
@@ -395,7 +409,7 @@ static void string_compact(struct json_scanner *scanner)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than JSON_MAX_DEPTH
-static void value_compact(struct json_scanner *scanner)
+__attribute__((noinline)) static void value_compact(struct json_scanner *scanner)
 {
 	bool is_object = json_enter(scanner, '{');
 	struct json_value value;

@@ -6,6 +6,7 @@
 #include "read/numbering.h"
 #include "route/flow_repair.h"
 #include "select/filter.h"
+#include "support/cleanup.h"
 #include "support/clock.h"
 
 struct selection {
@@ -16,9 +17,12 @@ struct selection {
 	struct numbering categories;
 	ARRAY(bool) verdicts; /* by category */
 	uint64_t origin_ns, from_ns, to_ns, last_ns;
-	struct flow_repair repair; /* the start of the window */
+	struct flow_repair repair; /* the start of the range */
+	/* By thread and depth: the time of spans that were left out, which their parent inherits.
+	 */
+	struct intern unclaimed;
 	uint64_t hits;
-	bool has_window, window_met, exhausted;
+	bool has_range, range_met, exhausted;
 };
 
 static bool selects_category(struct selection *selection, struct traceprobe_text category)
@@ -41,21 +45,53 @@ static bool selects_time(struct selection *selection, const struct traceprobe_ev
 	bool inside = end >= selection->from_ns && begin <= selection->to_ns;
 
 	selection->last_ns = MAX(selection->last_ns, end);
-	selection->window_met |= inside;
+	selection->range_met |= inside;
 	return inside;
+}
+
+static uint64_t *unclaimed_at(struct selection *selection, const struct traceprobe_event *span,
+			      uint32_t depth)
+{
+	const uint32_t key[] = { (uint32_t)span->thread->pid, (uint32_t)span->thread->tid, depth };
+
+	if (intern_is_full(&selection->unclaimed))
+		intern_clear(&selection->unclaimed);
+	return intern_get(&selection->unclaimed, INTERN_KEY(key)).record;
+}
+
+/* The span's self time as if those that were left out had never been. */
+static uint64_t self_time(struct selection *selection, const struct traceprobe_event *span,
+			  bool is_kept)
+{
+	uint64_t *inner = selection->unclaimed.entries
+				  ? unclaimed_at(selection, span, span->depth + 1)
+				  : NULL;
+	uint64_t self_ns = MIN(span->self_ns + (inner ? TAKE(*inner, 0) : 0), span->duration_ns);
+	uint64_t *own = is_kept || !span->depth ? NULL : unclaimed_at(selection, span, span->depth);
+
+	if (own)
+		*own += self_ns;
+	return self_ns;
 }
 
 static void take_event(struct sink *sink, const struct traceprobe_event *event)
 {
 	struct selection *selection = SINK_OWNER(sink, struct selection);
+	bool is_kept = true;
+	struct traceprobe_event span;
 
 	if (event->kind != TRACEPROBE_EVENT_RENAME) {
-		bool wanted = !selection->filter || event->flags & TRACEPROBE_EVENT_NOTICE ||
-			      selects_category(selection, event->category);
-
-		if (!selects_time(selection, event) || !wanted)
-			return;
+		is_kept = !selection->filter || event->flags & TRACEPROBE_EVENT_NOTICE ||
+			  selects_category(selection, event->category);
+		is_kept &= selects_time(selection, event);
 	}
+	if (event->kind == TRACEPROBE_EVENT_SPAN) {
+		span = *event;
+		span.self_ns = self_time(selection, event, is_kept);
+		event = &span;
+	}
+	if (!is_kept)
+		return;
 	selection->hits += event->hits;
 	if (selection->from_ns && flow_repair_concerns(event))
 		flow_repair_pass(&selection->repair, event, selection->next);
@@ -86,9 +122,10 @@ struct selection *selection_new(const struct traceprobe_trace_options *options,
 	}
 	selection->sink = (struct sink){ .event = take_event, .flush = flush };
 	selection->job = job;
+	selection->unclaimed.extra = sizeof(uint64_t);
 	selection->from_ns = options->from_ns;
 	selection->to_ns = options->to_ns ?: UINT64_MAX;
-	selection->has_window = options->from_ns || options->to_ns;
+	selection->has_range = options->from_ns || options->to_ns;
 	if (!options->filter)
 		return selection;
 	selection->filter = filter_parse(options->filter, job->error);
@@ -105,6 +142,7 @@ void selection_free(struct selection *selection)
 	flow_repair_reset(&selection->repair);
 	filter_free(selection->filter);
 	numbering_free(&selection->categories);
+	intern_clear(&selection->unclaimed);
 	free(selection->verdicts.items);
 	free(selection);
 }
@@ -113,7 +151,7 @@ struct sink *selection_start(struct selection *selection, uint64_t origin_ns, st
 {
 	selection->next = next;
 	selection->origin_ns = origin_ns;
-	return selection->filter || selection->has_window ? &selection->sink : next;
+	return selection->filter || selection->has_range ? &selection->sink : next;
 }
 
 static void warn_if_unmatched(const struct selection *selection, size_t index)
@@ -139,11 +177,11 @@ int selection_finish(struct selection *selection, struct trace_summary *summary)
 {
 	if (selection->exhausted)
 		return error_no_memory(selection->job->error);
-	if (selection->filter || selection->has_window)
+	if (selection->filter || selection->has_range)
 		summary->events = selection->hits;
 	for (size_t i = 0; selection->filter && i < filter_pattern_count(selection->filter); i++)
 		warn_if_unmatched(selection, i);
-	if (selection->has_window && !selection->window_met)
+	if (selection->has_range && !selection->range_met)
 		warnings_add(&selection->job->warnings,
 			     "no event is in the window: times count from the trace's origin, and "
 			     "its last event is at %.6fs",

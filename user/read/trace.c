@@ -2,10 +2,12 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "analysis/where.h"
 #include "decode/relink.h"
 #include "read/merge.h"
 #include "read/replacement.h"
 #include "read/selection.h"
+#include "requests/requests.h"
 #include "route/peer.h"
 #include "support/cleanup.h"
 #include "support/options.h"
@@ -17,6 +19,7 @@ struct reading {
 	struct traceprobe_error unwanted_error;
 	struct job job;
 	struct selection *selection;
+	struct where *where; /* or NULL */
 	struct source source;
 	struct trace_summary summary;
 	mode_t denied; /* to those who may not read some input */
@@ -31,6 +34,8 @@ struct listener {
 static void end_reading(struct reading *reading)
 {
 	source_close(&reading->source);
+	if (reading->where)
+		where_free(reading->where);
 	selection_free(reading->selection);
 }
 
@@ -83,6 +88,9 @@ static int begin_reading(struct reading *reading, const struct traceprobe_trace_
 		return result;
 	job->warnings = (struct warnings){ options->on_warning, options->context };
 	job->on_progress = options->on_progress;
+	if (options->where && *options->where &&
+	    !(reading->where = where_new(options->where, job->error)))
+		return -job->error->errnum;
 	reading->selection = selection_new(options, job);
 	return reading->selection ? check_inputs(reading) : -job->error->errnum;
 }
@@ -102,12 +110,17 @@ static int play(struct reading *reading, struct sink *sink)
 	struct sink *relink = NULL;
 	int result;
 
+	if (reading->where)
+		first = where_start(reading->where, first);
 	if (reading->options.needs_trace_ids &&
 	    !(relink = relink_open(first, source_summary(&reading->source))))
 		return error_no_memory(reading->job.error);
 	result = source_play(&reading->source, relink ?: first, &reading->job);
 	relink_free(relink);
 	reading->summary = *source_summary(&reading->source);
+	if (!result && reading->where)
+		result = where_finish(reading->where, &reading->summary.events,
+				      &reading->job.warnings, reading->job.error);
 	return result ?: selection_finish(reading->selection, &reading->summary);
 }
 
@@ -180,10 +193,22 @@ static int check_output(const struct reading *reading, const char *output)
 	return 0;
 }
 
+static void warn_of_cut_request(void *job, const struct traceprobe_event *notice)
+{
+	if (notice->args[0].value.u == 1)
+		warnings_add(&((const struct job *)job)->warnings,
+			     "too many requests are open at once to hold them all: those marked "
+			     "\"request cut\" may be quick, or not whole");
+}
+
 static int write_trace(struct reading *reading, const struct format *format,
 		       struct destination *destination)
 {
 	struct traceprobe_error *error = reading->job.error;
+	const struct request_options requests = { .slow_ns = reading->options.slow_requests_ns,
+						  .redact = reading->options.redact,
+						  .on_notice = warn_of_cut_request,
+						  .context = &reading->job };
 	struct trace_summary *summary = &reading->summary;
 	struct sink *sink;
 	int result;
@@ -192,7 +217,10 @@ static int write_trace(struct reading *reading, const struct format *format,
 	sink = format->open(destination, summary, error);
 	if (!sink)
 		return -error->errnum;
-	reading->options.needs_trace_ids |= format->shows_ids;
+	reading->options.needs_trace_ids |= format->shows_ids && !requests.slow_ns;
+	sink = requests_open(sink, source_summary(&reading->source), &requests);
+	if (!sink)
+		return error_no_memory(error);
 	result = play(reading, sink);
 	if (!result) {
 		result = sink->close(sink, error);

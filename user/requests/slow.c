@@ -14,12 +14,10 @@
 #include "decode/notice.h"
 #include "decode/span_ids.h"
 #include "support/cleanup.h"
+#include "support/table.h"
 #include "support/text.h"
 
-#define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)trace_hash((const uint8_t *)(key)))
-#include "support/table.h"
-
-#define VERDICTS (1U << 18)
+#define BUCKETS (1U << 19)
 #define LARGEST_SPARE 4096
 
 /* The order in which requests give way. */
@@ -37,9 +35,15 @@ struct request {
 	enum request_state state;
 	int32_t open_flows;
 	bool has_root;
-	bool is_cut; /* earlier events of it have been dropped */
-	struct request *prev, *next;
-	UT_hash_handle hh;
+	bool is_cut;		     /* earlier events of it have been dropped */
+	struct request *prev, *next; /* in its state */
+	struct request *chained;     /* in its bucket */
+};
+
+/* Each request misses the cache here, so all that is known of its hash is in one place. */
+struct bucket {
+	struct request *requests;
+	uint32_t dropped, went_out; /* the tags of the latest two that are no longer held */
 };
 
 struct slow {
@@ -47,27 +51,22 @@ struct slow {
 	struct sink *next;
 	const struct trace_summary *summary;
 	struct request_options options;
-	struct request *requests, *latest, *spare;
+	struct request *latest, *spare;
 	struct request *by_state[REQUEST_STATES];
 	size_t bytes;
 	uint64_t cut_count;
-	/* Of the requests that are no longer held: hashes of the dropped, and of those that went
-	 * out. */
-	uint64_t verdicts[2][VERDICTS];
+	struct bucket buckets[BUCKETS];
 	struct unpacked unpacked;
 };
 
-static uint64_t trace_hash(const uint8_t *trace_id)
+static struct bucket *bucket_of(struct slow *slow, const uint8_t *trace_id, uint32_t *tag)
 {
-	uint64_t words[2];
+	uint64_t words[2], hash;
 
 	memcpy(words, trace_id, sizeof(words));
-	return id_mix(words[0] + id_mix(words[1]));
-}
-
-static uint64_t *verdict_of(struct slow *slow, uint64_t hash, bool went_out)
-{
-	return &slow->verdicts[went_out][(hash >> 32) % VERDICTS];
+	hash = id_mix(words[0] + id_mix(words[1]));
+	*tag = (uint32_t)(hash >> 32) | 1;
+	return &slow->buckets[hash % BUCKETS];
 }
 
 static size_t request_size(const struct request *request)
@@ -84,10 +83,11 @@ static void request_free(struct request *request)
 
 static void request_remove(struct slow *slow, struct request *request, bool went_out)
 {
-	uint64_t hash = trace_hash(request->trace_id);
+	uint32_t tag;
+	struct bucket *bucket = bucket_of(slow, request->trace_id, &tag);
 
-	*verdict_of(slow, hash, went_out) = hash;
-	HASH_DEL(slow->requests, request);
+	*(went_out ? &bucket->went_out : &bucket->dropped) = tag;
+	LL_DELETE2(bucket->requests, request, chained);
 	DL_DELETE(slow->by_state[request->state], request);
 	slow->bytes -= request_size(request);
 	slow->latest = slow->latest == request ? NULL : slow->latest;
@@ -137,8 +137,8 @@ static void room_make(struct slow *slow)
 	}
 }
 
-static struct request *request_new(struct slow *slow, const struct traceprobe_event *event,
-				   bool is_cut)
+static struct request *request_new(struct slow *slow, struct bucket *bucket,
+				   const struct traceprobe_event *event, bool is_cut)
 {
 	struct request *request = slow->spare ?: calloc(1, sizeof(*request));
 
@@ -152,11 +152,7 @@ static struct request *request_new(struct slow *slow, const struct traceprobe_ev
 				     .is_cut = is_cut };
 	event_queue_clear(&request->events);
 	memcpy(request->trace_id, event->trace_id, sizeof(request->trace_id));
-	HASH_ADD(hh, slow->requests, trace_id, sizeof(request->trace_id), request);
-	if (!HASH_ADDED(request)) {
-		request_free(request);
-		return NULL;
-	}
+	LL_PREPEND2(bucket->requests, request, chained);
 	DL_APPEND(slow->by_state[REQUEST_OPEN], request);
 	slow->bytes += request_size(request);
 	return request;
@@ -166,17 +162,18 @@ static struct request *request_new(struct slow *slow, const struct traceprobe_ev
 static struct request *request_get(struct slow *slow, const struct traceprobe_event *event)
 {
 	struct request *request = slow->latest;
-	uint64_t hash;
+	struct bucket *bucket;
+	uint32_t tag;
 
 	if (request && !memcmp(request->trace_id, event->trace_id, sizeof(event->trace_id)))
 		return request;
-	HASH_FIND(hh, slow->requests, event->trace_id, sizeof(event->trace_id), request);
-	if (request)
+	bucket = bucket_of(slow, event->trace_id, &tag);
+	LL_FOREACH2(bucket->requests, request, chained)
+	if (!memcmp(request->trace_id, event->trace_id, sizeof(event->trace_id)))
 		return slow->latest = request;
-	hash = trace_hash(event->trace_id);
-	if (*verdict_of(slow, hash, true) == hash)
+	if (bucket->went_out == tag)
 		return NULL;
-	return slow->latest = request_new(slow, event, *verdict_of(slow, hash, false) == hash);
+	return slow->latest = request_new(slow, bucket, event, bucket->dropped == tag);
 }
 
 static bool request_hold(struct slow *slow, struct request *request,
@@ -239,12 +236,11 @@ static int slow_flush(struct sink *sink, struct traceprobe_error *error)
 static int slow_close(struct sink *sink, struct traceprobe_error *error)
 {
 	struct slow *slow = SINK_OWNER(sink, struct slow);
-	struct request *request = slow->requests;
 	struct sink *next = slow->next;
 
-	HASH_CLEAR(hh, slow->requests);
-	while (request)
-		request_free(TAKE(request, request->hh.next));
+	for (size_t state = 0; state < REQUEST_STATES; state++)
+		for (struct request *request = slow->by_state[state]; request;)
+			request_free(TAKE(request, request->next));
 	request_free(slow->spare);
 	free(slow);
 	return next->close(next, error);

@@ -1,5 +1,7 @@
 """`convert` and `report`."""
 
+import os
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -103,3 +105,51 @@ def read_json(bench: Bench) -> Figures:
     yield Figure(
         title, "ms", ms["ours"], "`jq empty`", ms.get("jq"), Target("advantage", at_least=5)
     )
+
+
+def _sizes(bench: Bench) -> list[int]:
+    """Millions of events: BENCH_MILLIONS=1,10,100 needs 30 GB of disk and some minutes."""
+    millions = os.environ.get("BENCH_MILLIONS", "1,10").split(",")
+    return [bench.count(int(each) * 1_000_000) for each in millions]
+
+
+def large_inputs(bench: Bench) -> Figures:
+    """Traces that must be sorted: JSON, and merges"""
+    for hits in _sizes(bench):
+        halves = [_requests(bench, hits // 2 // 3 * 3) for _ in range(2)]
+        trace = halves[0].with_suffix(".json")
+        jobs = {"Merging two captures": run(CLI, "convert", *halves, "-o", trace)}
+        jobs["`report` on JSON"] = _report(trace)
+        for name, process in jobs.items():
+            title = f"{name}, {hits / 1e6:g} million events"
+            yield Figure(f"{title}, a second of CPU", "million", _rate(hits, process))
+            yield Figure(
+                f"{title}, memory", "MiB", process.peak_mib, target=Target("value", at_most=256)
+            )
+        for path in (*halves, trace):
+            path.unlink()
+
+
+def requests(bench: Bench) -> Figures:
+    """Requests from a capture"""
+    hits = bench.count(9_000_000)
+    large, small = _requests(bench, hits), _requests(bench, hits // 3)
+    rows = ("--format", "rows", "-o", os.devnull)
+    jobs = {
+        "Rows with their ids": ("convert", *rows),
+        "`--slow-requests`": ("convert", "--slow-requests", "1s", *rows),
+        "`report --tree`": ("report", "--tree"),
+    }
+    for name, words in jobs.items():
+        runs = [run(CLI, *words, large) for _ in bench.rounds(3)]
+        rate = median(_rate(hits, process) for process in runs)
+        yield Figure(
+            f"{name}, events a second of CPU", "million", rate, target=Target("value", at_least=5)
+        )
+        small_mib = run(CLI, *words, small).peak_mib
+        yield Figure(
+            f"{name}, memory", "MiB", runs[0].peak_mib, "a third of the events", small_mib, FLAT
+        )
+
+
+ALL: list[Callable[[Bench], Figures]] = [large_inputs, requests]
