@@ -14,7 +14,6 @@ static const struct runtime runtimes[] = {
 	{ "node", "v8::", "start node with --perf-basic-prof --interpreted-frames-native-stack" },
 	{ "java", "libjvm",
 	  "start java with -XX:+PreserveFramePointer, and run `jcmd PID Compiler.perfmap` first" },
-	{ "python", "_PyEval_", "start Python 3.12 or later with -X perf" },
 	{ "dotnet", "libcoreclr", "set DOTNET_PerfMapEnabled=1" },
 	{ "beam", "erts_", "start erl with +JPperf true" },
 };
@@ -59,6 +58,9 @@ void report_print_stack_advice(const struct tally *tally, struct screen *screen)
 			     word_of_share(tally->cut_stacks, tally->sample_count).text);
 		screen_end_line(screen);
 	}
+	if (has_frame(&tally->samples, "_PyEval_EvalFrame") && !has_frame(&tally->samples, "py::"))
+		print_advice("these stacks have the interpreter's functions; for Python's own",
+			     "start Python 3.12 or later with -X perf", screen);
 	if (!has_frame(&tally->samples, "[unknown]") && !has_frame(&tally->waits, "[unknown]"))
 		return;
 	for (size_t i = 0; i < COUNT_OF(runtimes); i++) {

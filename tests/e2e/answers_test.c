@@ -114,6 +114,13 @@ TEST(answers, by_gives_a_row_for_each_value)
 		      "by", "[{'status':200},{'status':500}]");
 }
 
+TEST(answers, names_made_at_run_time_can_be_normalized)
+{
+	write_trace("t", SPAN("", "GET /a/1", "0", "1") SPAN("", "GET /a/22", "5", "1"));
+	assert_column(REPORT_PART("spans", "--by", "name", "--normalize", "t"), "name",
+		      "['GET /a/?']");
+}
+
 TEST(answers, groups_past_the_limit_share_a_row)
 {
 	FILE *file = fopen("t", "w");
@@ -167,6 +174,24 @@ TEST(answers, where_follows_a_request_to_another_thread)
 	write_trace("t", HANDED_ON);
 	assert_column(REPORT_PART("spans", "--where", "user=ann", "t"), "total_ns",
 		      "[500000,300000,100000,15000]");
+}
+
+/* Each hop hands the request on from a span inside its own. */
+TEST(answers, where_follows_a_request_through_many_hops)
+{
+	FILE *file = fopen("t", "w");
+
+	for (int hop = 0; hop < 3000; hop++)
+		fprintf(file,
+			"{\"ph\":\"X\",\"name\":\"hop\",\"tid\":%1$d,\"ts\":%2$d0,\"dur\":9,"
+			"\"args\":{\"hop\":%2$d}}\n"
+			"{\"ph\":\"f\",\"bp\":\"e\",\"name\":\"f\",\"id\":%2$d,\"tid\":%1$d,\"ts\":%2$d1}\n"
+			"{\"ph\":\"X\",\"name\":\"send\",\"tid\":%1$d,\"ts\":%2$d3,\"dur\":4}\n"
+			"{\"ph\":\"s\",\"name\":\"f\",\"id\":%3$d,\"tid\":%1$d,\"ts\":%2$d5}\n",
+			1 + hop % 2, hop + 1, hop + 2);
+	fclose(file);
+	assert_column(REPORT_PART("spans", "--where", "hop=1001", "t"), "count", "[2000,2000]");
+	assert_contains(REPORT("--tree", "t"), "└ and 1 more\n");
 }
 
 TEST(answers, a_tree_crosses_threads_and_has_a_critical_path)

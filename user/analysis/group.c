@@ -131,8 +131,13 @@ void *group_look_up(struct grouping *grouping, struct table *table, size_t row_s
 			       .is_async = event->kind == TRACEPROBE_EVENT_ASYNC_SPAN };
 
 	if (draft.is_async || event->kind == TRACEPROBE_EVENT_SPAN)
-		for (; draft.by_count < grouping->by.count; draft.by_count++)
-			read_value(grouping, draft.by_count, event, &by[draft.by_count]);
+		draft.by_count = grouping->by.count;
+	for (uint32_t i = 0; i < draft.by_count; i++) {
+		read_value(grouping, i, event, &by[i]);
+		/* So that names which were made at run time can be normalized too. */
+		if (grouping->by.fields[i].kind == FIELD_NAME)
+			draft.name = by[i].value.text;
+	}
 	return find_row(grouping, table, row_size, &draft);
 }
 

@@ -350,6 +350,7 @@ int tally_settle(struct tally *tally, struct traceprobe_error *error)
 		return error_no_memory(error);
 	TABLE_EACH(struct span_row *, row, tally->spans) {
 		row->total_ns = row->durations.total - row->recursive_ns;
+		row->self_ns = MIN(row->self_ns, row->total_ns);
 		row->p50_ns = distribution_percentile(&row->durations, 50);
 		row->p99_ns = distribution_percentile(&row->durations, 99);
 		row->is_idle =

@@ -24,6 +24,17 @@ struct entry {
 	bool is_match;
 };
 
+/* A span with children that nesting does not show: async ones, or those on other threads. */
+struct parent {
+	struct range range;
+	bool is_kept;
+	struct parent *next_kept; /* whose children are yet to be kept */
+	struct child {
+		struct child *next;
+		struct entry span;
+	} * children;
+};
+
 struct where {
 	struct sink sink, *next;
 	struct arena arena;
@@ -31,7 +42,6 @@ struct where {
 	struct tape tape;
 	ARRAY(struct range) ranges;
 	size_t sorted; /* so many are in order, and overlap no other */
-	/* Of bools, whether it is kept: each span with a child that nesting does not show. */
 	struct table parents;
 	uint64_t matches;
 	struct flow_repair flows;
@@ -52,6 +62,19 @@ static void keep_span(struct where *where, const struct entry *span)
 {
 	if (span->kind == TRACEPROBE_EVENT_SPAN)
 		(void)ARENA_PUSH(&where->arena, where->ranges, span->range);
+}
+
+static void note_link(struct where *where, const struct entry *entry)
+{
+	struct parent *parent = table_get(&where->arena, &where->parents,
+					  TABLE_KEY(entry->parent_id), sizeof(*parent));
+	struct child *child =
+		parent && is_span(entry->kind) ? arena_alloc(&where->arena, sizeof(*child)) : NULL;
+
+	if (child) {
+		*child = (struct child){ parent->children, *entry };
+		parent->children = child;
+	}
 }
 
 static void take_event(struct sink *sink, const struct traceprobe_event *event)
@@ -75,16 +98,14 @@ static void take_event(struct sink *sink, const struct traceprobe_event *event)
 	entry->size = entry->event_size + (uint32_t)packed_thread_write(
 						  thread, (char *)(entry + 1) + entry->event_size);
 	where->tape.used += size_on_tape(entry->size);
-	if (!entry->is_match)
-		return;
-	ARRAY_EACH(condition, where->conditions)
-		entry->is_match &= condition_holds(condition, event);
+	if (entry->is_match)
+		ARRAY_EACH(condition, where->conditions)
+			entry->is_match &= condition_holds(condition, event);
 	where->matches += entry->is_match;
 	if (entry->is_match)
 		keep_span(where, entry);
 	else if (event->parent_id && (!event->depth || event->flags & TRACEPROBE_EVENT_LINKED))
-		table_get(&where->arena, &where->parents, TABLE_KEY(event->parent_id),
-			  sizeof(bool));
+		note_link(where, entry);
 }
 
 static int compare_ranges(const void *left, const void *right)
@@ -136,9 +157,9 @@ static bool is_in_range(const struct where *where, const struct entry *entry)
 
 static bool is_kept(const struct where *where, const struct entry *entry)
 {
-	const bool *parent = table_find(&where->parents, TABLE_KEY(entry->parent_id));
+	const struct parent *parent = table_find(&where->parents, TABLE_KEY(entry->parent_id));
 
-	return entry->is_match || (parent && *parent) || is_in_range(where, entry);
+	return entry->is_match || (parent && parent->is_kept) || is_in_range(where, entry);
 }
 
 /* Valid until the next. NULL after the last. */
@@ -153,27 +174,67 @@ static const struct entry *next_entry(struct where *where, uint64_t *offset)
 	return entry ? tape_read(&where->tape, *offset - size, size) : NULL;
 }
 
-/* Each pass follows links one step further, until no more is kept. */
+static void keep_parent(struct parent *parent, struct parent **pending)
+{
+	if (!parent || parent->is_kept)
+		return;
+	parent->is_kept = true;
+	parent->next_kept = *pending;
+	*pending = parent;
+}
+
+static int compare_parents(const void *left, const void *right, void *context)
+{
+	(void)context;
+	return compare_ranges(*(void *const *)left, *(void *const *)right);
+}
+
+static void keep_parents_in(struct where *where, const struct range *range, struct parent **pending)
+{
+	struct parent **parents = (struct parent **)where->parents.items;
+	size_t low = 0, high = where->parents.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (compare_ranges(&parents[middle]->range, range) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < where->parents.count && parents[low]->range.thread == range->thread &&
+	       parents[low]->range.begin_ns <= range->end_ns;
+	     low++)
+		keep_parent(parents[low], pending);
+}
+
+/* Follows the links from what is kept, and from all that this keeps in turn. */
 static void keep_linked(struct where *where)
 {
-	for (bool has_grown = where->parents.count; has_grown; sort_ranges(where)) {
-		const struct entry *span;
+	struct parent *pending = NULL;
+	const struct entry *entry;
 
-		has_grown = false;
-		for (uint64_t offset = 0; (span = next_entry(where, &offset));) {
-			bool *as_parent;
+	for (uint64_t offset = 0; where->parents.count && (entry = next_entry(where, &offset));) {
+		struct parent *parent = table_find(&where->parents, TABLE_KEY(entry->span_id));
 
-			if (!is_span(span->kind) || !is_kept(where, span))
-				continue;
-			as_parent = table_find(&where->parents, TABLE_KEY(span->span_id));
-			if (as_parent && !*as_parent)
-				*as_parent = has_grown = true;
-			if (span->kind == TRACEPROBE_EVENT_SPAN && !is_in_range(where, span)) {
-				keep_span(where, span);
-				has_grown = !where->arena.exhausted;
-			}
+		if (parent)
+			parent->range = entry->range;
+		if (parent && is_kept(where, entry))
+			keep_parent(parent, &pending);
+	}
+	table_sort(&where->parents, compare_parents, NULL);
+	while (pending) {
+		const struct child *child = pending->children;
+
+		for (pending = pending->next_kept; child; child = child->next) {
+			keep_span(where, &child->span);
+			keep_parent(table_find(&where->parents, TABLE_KEY(child->span.span_id)),
+				    &pending);
+			if (child->span.kind == TRACEPROBE_EVENT_SPAN)
+				keep_parents_in(where, &child->span.range, &pending);
 		}
 	}
+	sort_ranges(where);
 }
 
 static int flush(struct sink *sink, struct traceprobe_error *error)
