@@ -237,6 +237,23 @@ TEST(answers, a_tree_joins_merged_traces_and_the_last_child_is_critical)
 	assert_column(children, "failed", "[0,1]");
 }
 
+TEST(answers, a_huge_tree_loses_its_shortest_spans_and_says_so)
+{
+	FILE *file = fopen("t", "w");
+	json_t *report, *children;
+
+	fputs("{\"ph\":\"X\",\"name\":\"main\",\"ts\":0,\"dur\":3000000}\n", file);
+	for (int i = 1; i <= 201000; i++)
+		fprintf(file, "{\"ph\":\"X\",\"name\":\"%s\",\"ts\":%d0,\"dur\":%d}\n",
+			i % 1000 ? "short" : "long", i, i % 1000 ? 1 : 8);
+	fclose(file);
+	report = json_parse(REPORT("--json", "--tree", "t"));
+	children =
+		json_object_get(json_array_get(json_object_get(report, "requests"), 0), "children");
+	assert_column(children, "count", "[201]");
+	cr_assert_eq(event_int(report, "tree_min_duration_ns"), 1024);
+}
+
 TEST(answers, a_tree_carries_its_spans_waits)
 {
 	write_trace("t",

@@ -87,17 +87,18 @@ TEST(explain, failed_and_slow_calls_have_their_file_and_peer)
 {
 	json_t *failed;
 
-	write_trace("t", CALL("access", "0", "1", "'path':'/etc/x','errno':'ENOENT'")
-				 SERVING("1", "10.0.0.1:501") SERVING("2", "10.0.0.1:502")
-					 SERVING("3", "10.0.0.2:503")
-						 CALL("read", "50", "7000", "'target':'/www/big'")
-							 CALL("epoll_wait", "8000", "9000",
-							      "'target':'eventpoll'"));
+	// clang-format off
+	write_trace("t", SERVING("1", "10.0.0.1:501") SERVING("2", "10.0.0.1:502")
+		    SERVING("3", "10.0.0.2:503") CALL("read", "50", "7000", "'target':'/www/big'")
+		    CALL("epoll_wait", "8000", "9000", "'target':'eventpoll'")
+		    CALL("access", "20000", "1", "'path':'/etc/x','errno':'ENOENT'"));
+	// clang-format on
 	failed = REPORT_PART("failed_syscalls", "t");
 	assert_text(events_join(failed, "name"), "openat openat access");
 	cr_assert_eq(json_integer_value(at(failed, 0, "count")), 2);
 	assert_json(at(failed, 1, "args"),
 		    "{'path':'/www/gone','errno':'ENOENT','peer':'tcp 10.0.0.2:503'}");
+	assert_json(at(failed, 2, "args"), "{'path':'/etc/x','errno':'ENOENT'}");
 	assert_json(at(REPORT_PART("slowest_syscalls", "t"), 0, "args"),
 		    "{'target':'/www/big','peer':'tcp 10.0.0.2:503'}");
 }

@@ -103,6 +103,9 @@ void syscalls_take(struct arena *arena, struct syscalls *syscalls, struct peer *
 		object = text_arg(event, TEXT("address"));
 	if (!object.size)
 		object = text_arg(event, TEXT("target"));
+	if ((strstr(title->name, "poll") || strstr(title->name, "select")) && !event->depth &&
+	    syscall_is_idle(title->name))
+		*peer->text = 0;
 	if (is_socket(object) && object.size < sizeof(peer->text))
 		*(char *)mempcpy(peer->text, object.data, object.size) = 0;
 	if (!object.size || is_socket(object))

@@ -5,7 +5,7 @@
 
 #define SYSCALLS_MOST_FAILURES 1000
 
-/* The socket that a thread used last. */
+/* The socket that a thread used last, until its event loop goes on to other work. */
 struct peer {
 	char text[128];
 };

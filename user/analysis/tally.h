@@ -46,6 +46,9 @@ struct counter_row {
 	struct traceprobe_arg min, max, last;
 };
 
+/* `more` is the later. `row` may be NULL. */
+void counter_row_add(struct counter_row *row, const struct counter_row *more);
+
 /* Of instants, or of notices. */
 struct instant_row {
 	struct title title;
