@@ -87,7 +87,8 @@ static char *put_unusual(char *at, const uint8_t **from, size_t left, enum escap
 	return PUT(at, REPLACEMENT);
 }
 
-char *escape_put(char *at, struct traceprobe_text text, enum escape_style style)
+static __attribute__((noinline)) char *put_any(char *at, struct traceprobe_text text,
+					       enum escape_style style)
 {
 	const uint8_t *from = (const uint8_t *)text.data, *end;
 	uint64_t word;
@@ -107,6 +108,27 @@ char *escape_put(char *at, struct traceprobe_text text, enum escape_style style)
 			at = put_unusual(at, &from, (size_t)(end - from), style);
 	}
 	return at;
+}
+
+/* Most names and keys are plain and fit in two words, which may overlap. */
+char *escape_put(char *at, struct traceprobe_text text, enum escape_style style)
+{
+	uint64_t first, last;
+	uint32_t halves[2];
+
+	if (text.size >= 8 && text.size <= 16) {
+		memcpy(&first, text.data, 8);
+		memcpy(&last, text.data + text.size - 8, 8);
+		if (all_plain(first) && all_plain(last))
+			return put_bytes(put_bytes(at, &first, 8) + text.size - 16, &last, 8);
+	} else if (text.size >= 4 && text.size < 8) {
+		memcpy(&halves[0], text.data, 4);
+		memcpy(&halves[1], text.data + text.size - 4, 4);
+		if (all_plain((uint64_t)halves[0] << 32 | halves[1]))
+			return put_bytes(put_bytes(at, &halves[0], 4) + text.size - 8, &halves[1],
+					 4);
+	}
+	return put_any(at, text, style);
 }
 
 char *escape_put_cut(char *at, struct traceprobe_text text, enum escape_style style)

@@ -1,12 +1,12 @@
 #include "write/http.h"
 
-#include <libdeflate.h>
 #include <sys/param.h>
 
 #include "support/cleanup.h"
 #include "support/clock.h"
 #include "support/text.h"
 #include "write/backoff.h"
+#include "write/batch_gzip.h"
 #include "write/bytes.h"
 #include "write/escape.h"
 #include "write/url.h"
@@ -46,8 +46,8 @@ struct http {
 	char name[256];
 	CURL *handle;
 	struct curl_slist *headers;
-	struct libdeflate_compressor *compressor;
-	ARRAY(char) compressed, answer;
+	struct batch_gzip *gzip; /* or NULL */
+	ARRAY(char) answer;
 
 	struct backoff backoff;
 	const _Atomic enum urgency *urgency;
@@ -136,7 +136,7 @@ static int set_up(struct http *http, const char *target, struct traceprobe_error
 	if (result < 0)
 		return result;
 	http->curl = libcurl_load(error);
-	if (!http->curl)
+	if (!http->curl || (settings->gzip && !(http->gzip = batch_gzip_open(error))))
 		return -ENOTSUP;
 	url_show(settings->url, http->name, sizeof(http->name));
 	if (!url_is_named_by(settings->url) ||
@@ -147,10 +147,7 @@ static int set_up(struct http *http, const char *target, struct traceprobe_error
 			"bad URL %s: write http://HOST:PORT/PATH, with %%XX for the signs in a password",
 			http->name);
 	http->handle = http->curl->easy_init();
-	http->compressor = libdeflate_alloc_compressor(1);
-	return http->handle && http->compressor && add_headers(http) && set_options(http)
-		       ? 0
-		       : error_no_memory(error);
+	return http->handle && add_headers(http) && set_options(http) ? 0 : error_no_memory(error);
 }
 
 struct http *http_open(const char *target, const struct http_protocol *protocol,
@@ -369,15 +366,8 @@ int http_post(struct destination *destination, struct traceprobe_text body, uint
 		note_cause(http, 0, TEXT("it is larger than 64 MiB, and was not sent"));
 		return refuse(destination, hits);
 	}
-	if (http->settings.gzip) {
-		size_t bound = libdeflate_gzip_compress_bound(http->compressor, body.size);
-
-		if (!ARRAY_RESERVE(http->compressed, bound))
-			return error_no_memory(error);
-		body.size = libdeflate_gzip_compress(http->compressor, body.data, body.size,
-						     http->compressed.items, bound);
-		body.data = http->compressed.items;
-	}
+	if (http->gzip && !batch_gzip_compress(http->gzip, &body))
+		return error_no_memory(error);
 	return deliver(destination, body, hits, error);
 }
 
@@ -394,13 +384,12 @@ int http_close(struct http *http, struct traceprobe_error *error)
 		http->curl->slist_free_all(http->headers);
 		http->curl->url_cleanup(http->url.parsed);
 	}
-	libdeflate_free_compressor(http->compressor);
 	ARRAY_EACH(header, http->settings.headers)
 		free(*header);
 	free(http->settings.headers.items);
 	free(http->settings.url);
 	secrets_free(&http->secrets);
-	free(http->compressed.items);
+	batch_gzip_close(http->gzip);
 	free(http->answer.items);
 	free(http);
 	return result;

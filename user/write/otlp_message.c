@@ -66,7 +66,7 @@ enum {
 	(&(struct traceprobe_arg){ TEXT(key), TRACEPROBE_TYPE_INT, { .i = (int64_t)(number) } })
 
 /* OTLP's integers are signed, so the largest unsigned ones are strings, as pointers are. */
-static char *put_value(char *at, const struct traceprobe_arg *arg)
+static inline char *put_value(char *at, const struct traceprobe_arg *arg)
 {
 	char *text = protobuf_open(at, VALUE_STRING);
 
@@ -105,8 +105,8 @@ static char *put_attribute(char *at, unsigned field, const struct traceprobe_arg
 }
 
 /* Keys must be distinct. */
-static bool has_key(const struct traceprobe_event *event, uint32_t first,
-		    struct traceprobe_text key)
+static inline bool has_key(const struct traceprobe_event *event, uint32_t first,
+			   struct traceprobe_text key)
 {
 	for (uint32_t i = first; i < event->arg_count; i++)
 		if (text_equal(event->args[i].key, key))
