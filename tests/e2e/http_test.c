@@ -224,6 +224,39 @@ TEST(otlp, a_receiver_that_stays_away_is_given_up_at_the_end_and_all_is_counted)
 		      receiver.url, 0, 7 * HITS_EACH);
 }
 
+TEST(otlp, a_backlog_with_no_room_is_dropped_and_counted_and_holds_up_nothing)
+{
+	struct process *target = puppet_start(FIXTURE("puppet.c", BUFFERED));
+	struct receiver receiver = RECEIVER("503,after=1000");
+	struct process *recorder;
+	struct totals sent, stored;
+
+	setenv("TMPDIR", "/nonexistent", 1);
+	recorder = RECORD_START("-c", "app", "-o", receiver.url, "-o", "t.tpr", "-p", target->id);
+	for (uint64_t deadline = 0; RUN("find", "t.tpr", "-size", "+20M")->out.size == 0;) {
+		process_ask(target, "tick 100000");
+		test_retry(&deadline, "a capture larger than the spool");
+	}
+	process_await_error(recorder, "no room for more to wait");
+	process_finish(target);
+	sent = record_totals(process_expect(recorder, 1), receiver.url);
+	stored = record_totals(recorder, "t.tpr");
+	cr_assert(!sent.hits && sent.lost == stored.hits + stored.lost && sent.lost % 100000 == 0,
+		  "%s", recorder->err.text);
+}
+
+TEST(pprof, says_what_it_has_no_place_for)
+{
+	struct process *recorder = CLI_START("record", "-c", "app", "-o", "t.pprof", "-o", "t.csv",
+					     "--", FIXTURE("puppet.c", DIRECT), "tick 3");
+
+	assert_counts(recorder, 0, "t.pprof", 0, 0);
+	assert_contains(recorder->err.text, "t.pprof leaves out 3 events");
+	assert_contains(recorder->err.text,
+			"t.csv has an extension that traceprobe does not write");
+	assert_totals(trace_load("t.csv"), 3, 0);
+}
+
 TEST(otlp, credentials_are_sent_and_never_shown)
 {
 	const char *hop = FIXTURE("hop.c", BUFFERED);
@@ -290,7 +323,7 @@ TEST(rows, go_to_clickhouses_interface_redacted_and_without_otlps_headers)
 			     "1m", "-o", receiver.url, "-o", "t.tpr", "--", hop);
 	for (int i = 0; i < 9; i++)
 		process_ask(recorder, "none");
-	process_expect(process_finish(serve(recorder, 1)), 0);
+	assert_counts(serve(recorder, 1), 0, receiver.url, 3, 0);
 	next_request(receiver);
 	request = next_request(receiver);
 	assert_text(event_text(request, "path"),

@@ -20,13 +20,13 @@ int spool_init(struct spool *spool, int notify_fd, struct traceprobe_error *erro
 			    -1, 0);
 
 	*spool = (struct spool){
-		.writing = PTHREAD_MUTEX_INITIALIZER,
 		.memory = memory == MAP_FAILED ? NULL : memory,
-		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.has_data = PTHREAD_COND_INITIALIZER,
 		.has_room = PTHREAD_COND_INITIALIZER,
 		.notify_fd = notify_fd,
 	};
+	thread_lock_init(&spool->writing);
+	thread_lock_init(&spool->lock);
 	return spool->memory ? 0 : error_no_memory(error);
 }
 

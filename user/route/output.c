@@ -197,8 +197,10 @@ static void flush_new_file(struct output *output)
 
 void output_start(struct output *output, const struct trace_summary *summary)
 {
-	output->parts.session = summary;
-	if (!request_stage_open(&output->requests, summary))
+	const struct trace_summary *passed = request_stage_open(&output->requests, summary);
+
+	output->parts.session = passed ?: summary;
+	if (!passed)
 		parts_check(&output->parts, error_no_memory(&output->parts.error));
 	if (output->takes_records)
 		parts_prepare(&output->parts);
@@ -318,6 +320,8 @@ void output_finish(struct output *output)
 		flight_finish(output->flight);
 	else
 		rotation_finish(&output->rotation);
+	format_tell_left_out(parts->format, parts->endpoint.path, parts->left_out,
+			     &output->host.warnings);
 	refused = writeback_end(&output->writeback);
 	if (refused)
 		parts_check(parts,

@@ -156,6 +156,7 @@ void parts_end(struct parts *parts)
 	parts->closed_events += parts->summary.events;
 	parts->closed.saved += counts.saved;
 	parts->closed.lost += counts.lost;
+	parts->left_out += parts->destination.left_out_hits;
 	flow_repair_reset(&parts->flows);
 	expect_reconnect(parts, counts.lost);
 }

@@ -34,6 +34,7 @@ struct parts {
 	uint64_t count;
 	uint64_t closed_events;	  /* hits given to the parts that have ended */
 	struct hit_counts closed; /* and what became of them */
+	uint64_t left_out;
 
 	bool reconnects; /* a socket's failure ends only its part */
 	struct backoff backoff;

@@ -1,14 +1,16 @@
 #include "route/request_stage.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "support/cleanup.h"
 
 static void pass_on(struct sink *sink, const struct traceprobe_event *event)
 {
-	struct sink *next = SINK_OWNER(sink, struct lent_sink)->next;
+	struct lent_sink *lent = SINK_OWNER(sink, struct lent_sink);
 
-	next->event(next, event);
+	lent->hits += event->hits;
+	lent->next->event(lent->next, event);
 }
 
 static int leave_alone(struct sink *sink, struct traceprobe_error *error)
@@ -20,15 +22,16 @@ static int leave_alone(struct sink *sink, struct traceprobe_error *error)
 static struct lent_sink lend(struct sink *sink)
 {
 	return (struct lent_sink){ { .event = pass_on, .flush = leave_alone, .close = leave_alone },
-				   sink };
+				   .next = sink };
 }
 
 static void take_event(struct sink *sink, const struct traceprobe_event *event)
 {
-	struct sink *first = SINK_OWNER(sink, struct request_stage)->first;
+	struct request_stage *stage = SINK_OWNER(sink, struct request_stage);
 
-	if (first)
-		first->event(first, event);
+	stage->hits += event->hits;
+	if (stage->first)
+		stage->first->event(stage->first, event);
 }
 
 static uint64_t site_meet(struct sink *sink, const struct traceprobe_text *name)
@@ -70,24 +73,39 @@ struct sink *request_stage_init(struct request_stage *stage,
 	return &stage->sink;
 }
 
-bool request_stage_open(struct request_stage *stage, const struct trace_summary *summary)
+const struct trace_summary *request_stage_open(struct request_stage *stage,
+					       const struct trace_summary *session)
 {
-	return !stage->last.next ||
-	       (stage->first = requests_open(&stage->last.sink, summary, &stage->options));
+	if (!stage->last.next)
+		return session;
+	stage->session = session;
+	stage->passed = *session;
+	stage->first = requests_open(&stage->last.sink, session, &stage->options);
+	return stage->first ? &stage->passed : NULL;
+}
+
+static void count_passed(struct request_stage *stage)
+{
+	stage->passed = *stage->session;
+	stage->passed.events -= MIN(stage->passed.events, stage->hits - stage->last.hits);
 }
 
 void request_stage_flush(struct request_stage *stage)
 {
-	if (stage->first)
-		stage->first->flush(stage->first, &(struct traceprobe_error){ 0 });
+	if (!stage->first)
+		return;
+	stage->first->flush(stage->first, &(struct traceprobe_error){ 0 });
+	count_passed(stage);
 }
 
 void request_stage_close(struct request_stage *stage)
 {
 	struct sink *first = TAKE(stage->first, NULL);
 
-	if (first)
-		first->close(first, &(struct traceprobe_error){ 0 });
+	if (!first)
+		return;
+	first->close(first, &(struct traceprobe_error){ 0 });
+	count_passed(stage);
 }
 
 void request_stage_peek(const struct request_stage *stage,

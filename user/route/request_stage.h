@@ -12,6 +12,7 @@
 struct lent_sink {
 	struct sink sink;
 	struct sink *next;
+	uint64_t hits; /* passed on */
 };
 
 /* Begins zeroed. */
@@ -19,6 +20,9 @@ struct request_stage {
 	struct sink sink; /* takes the decoder's events */
 	struct lent_sink last;
 	struct sink *first; /* NULL unless it is open */
+	const struct trace_summary *session;
+	struct trace_summary passed; /* the session's at the last flush, less what was kept back */
+	uint64_t hits;
 	struct request_options options;
 	ARRAY(char *) globs;
 	const struct warnings *warnings;
@@ -30,8 +34,11 @@ struct sink *request_stage_init(struct request_stage *stage,
 				const struct traceprobe_output_options *options, bool uses_ids,
 				const struct warnings *warnings, struct sink *next);
 
-/* These do nothing if nothing was asked. The first is false if memory ran out. */
-bool request_stage_open(struct request_stage *stage, const struct trace_summary *summary);
+/* Returns the summary of what passes the stage, or NULL if memory ran out. */
+const struct trace_summary *request_stage_open(struct request_stage *stage,
+					       const struct trace_summary *session);
+
+/* These bring that summary up to date. */
 void request_stage_flush(struct request_stage *stage);
 void request_stage_close(struct request_stage *stage);
 

@@ -1,6 +1,7 @@
 #include "write/format.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
@@ -41,6 +42,7 @@ static const struct format formats[] = {
 	{ { "pprof", ".pprof", .hint = "to view it, run: go tool pprof -http=: FILE" },
 	  .can_gzip = true,
 	  .is_gzipped = true,
+	  .holds_only = "the stacks of kernel.cpu and kernel.wait",
 	  .open = pprof_sink_open },
 	{ { "rows", ".rows", .hint = LINES_HINT },
 	  LINES,
@@ -50,6 +52,7 @@ static const struct format formats[] = {
 	{ { "otlp", ".otlp", .default_target = URL_FROM_ENVIRONMENT },
 	  .can_gzip = true,
 	  .shows_ids = true,
+	  .holds_only = "spans and instants",
 	  .http = &otlp_over_http,
 	  .open = otlp_sink_open },
 };
@@ -125,4 +128,13 @@ void format_check_extension(const char *path, const struct warnings *warnings)
 			"%s has an extension that traceprobe does not write, and gets Chrome JSON: choose with --format (" FORMAT_NAMES
 			")",
 			path);
+}
+
+void format_tell_left_out(const struct format *format, const char *name, uint64_t hits,
+			  const struct warnings *warnings)
+{
+	if (hits)
+		warnings_add(warnings,
+			     "%s leaves out %" PRIu64 " events, as the %s format holds only %s",
+			     name, hits, format->about.name, format->holds_only);
 }

@@ -25,6 +25,7 @@ struct destination {
 
 struct format {
 	struct traceprobe_format about;
+	const char *holds_only; /* NULL if it has a place for every kind of event */
 	bool is_folder;
 	bool can_gzip;
 	bool is_gzipped;		  /* whatever its name */
@@ -44,6 +45,10 @@ const struct format *format_choose(const char *name, const char *path, bool *gzi
 
 /* For a path whose format was not named: warns if it has an extension that is none of ours. */
 void format_check_extension(const char *path, const struct warnings *warnings);
+
+/* Says that the format had no place for those hits, if there are any. */
+void format_tell_left_out(const struct format *format, const char *name, uint64_t hits,
+			  const struct warnings *warnings);
 
 /* The name that was given, or else OTEL_SERVICE_NAME. If NULL, each process's name serves. */
 const char *destination_service(const struct destination *destination);
