@@ -5,8 +5,8 @@
  *
  *	TP_SCOPE("http", "handle", "path", req->path, "bytes", req->size);
  *
- * `cat` is a string literal. `name` is a literal, __func__ or TP_DYNAMIC(text). `args` are up to
- * eight "key", value pairs. Before the include, a file may define:
+ * `cat` is a string literal. `name` is a literal, __func__, TP_DYNAMIC(text) or a std::string.
+ * `args` are up to eight "key", value pairs. Before the include, a file may define:
  *
  *	TRACEPROBE_BUFFERED		one trap for a batch of events, not for each
  *	TRACEPROBE_MAX_STRING		the longest text that the buffered lane copies
@@ -23,6 +23,13 @@
 /* (cat, name, args…): a span to the end of the enclosing block. */
 #define TP_SCOPE(cat, ...) \
 	TRACEPROBE_NAMED_(TRACEPROBE_SCOPE_, TRACEPROBE_KIND_SCOPE, cat, __VA_ARGS__, ~)
+
+/* (cat, name, args…): an async span to the end of the block, on whichever thread that is. */
+#define TP_ASYNC_SCOPE(cat, ...) \
+	TRACEPROBE_NAMED_(TRACEPROBE_ASYNC_SCOPE_, TRACEPROBE_KIND_SCOPE, cat, __VA_ARGS__, ~)
+
+/* (cat, name, track, begin_ns, end_ns, args…): a span that is over. Times are CLOCK_MONOTONIC. */
+#define TP_SPAN_AT(...) TRACEPROBE_SPAN_(__VA_ARGS__, ~)
 
 /* (cat, name, args…) and (cat, args…): TP_END closes the innermost TP_BEGIN of its category. */
 #define TP_BEGIN(cat, ...) \

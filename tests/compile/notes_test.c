@@ -23,6 +23,17 @@ TEST(notes, a_disabled_direct_site_is_only_nops)
 		assert_text(hot_path(*compiler, ADD(SITE)), "nop nopw lea ret ");
 }
 
+TEST(notes, so_is_a_scope_and_its_id_takes_no_instruction)
+{
+	for (const char *const *compiler = ARGV("gcc -fstack-protector-strong", "clang"); *compiler;
+	     compiler++) {
+		const char *path = hot_path(*compiler, ADD("TP_SCOPE(\"app\", \"add\", \"a\", a)"));
+
+		cr_assert(text_count(path, "nop nopw ") == 2 && text_count(path, " ") == 6, "%s",
+			  path);
+	}
+}
+
 /* In a function that calls another anyway: a leaf also gains the frame that any call needs. */
 TEST(notes, a_disabled_buffered_site_is_one_compare_and_one_branch)
 {
@@ -128,6 +139,24 @@ LANE_TEST(notes, gcc_builds_sites_for_arm64)
 LANE_TEST(notes, clang_builds_cxx_sites_for_arm64)
 {
 	assert_arm64(lane, "clang++ --target=aarch64-linux-gnu -x c++", "-fuse-ld=lld");
+}
+
+/* lld lets relro and data share a page of the file, and the kernel would find the wrong one. */
+TEST(notes, semaphores_have_a_page_of_their_own_on_arm64)
+{
+	require_program("aarch64-linux-gnu-gcc");
+	process_expect(
+		compile_code("clang -x c --target=aarch64-linux-gnu -fuse-ld=lld -fPIC -shared "
+			     "-Wl,-z,max-page-size=65536 -o case.so",
+			     ADD(SITE)),
+		0);
+	const char *offset =
+		process_expect(RUN("sh", "-c",
+				   "objdump -h case.so | awk '$2 == \".probes\" { print $6 }'"),
+			       0)
+			->out.text;
+
+	cr_assert(*offset && strtoul(offset, NULL, 16) % 65536 == 0, "at %s", offset);
 }
 
 LANE_TEST(notes, stock_probes_may_share_a_file_with_ours_whichever_comes_first)

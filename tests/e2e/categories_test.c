@@ -56,3 +56,18 @@ LANE_TEST(categories, options_add_up_and_a_category_needs_no_event_to_be_enabled
 	assert_totals(record_finish(recorder, "t.json"), 1, 0);
 	assert_text(recorder->out.text, "https siteless ");
 }
+
+LANE_TEST(categories, a_category_may_be_any_printable_text)
+{
+	const char *program = FIXTURE("odd_categories.c", lane);
+	struct trace *all = RECORD("--", program);
+
+	assert_totals(all, 14, 0);
+	cr_assert_null(strstr(json_show(all->events), "unfinished"));
+	assert_contains(events_join(trace_select(all, "X", NULL), "cat"),
+			"net/http gfx::gl my cat a|b#c;$d größenmaß 0123");
+	assert_text(
+		events_join(trace_select(RECORD("-c", "gfx::*,my?cat", "--", program), "X", NULL),
+			    "cat"),
+		"gfx::gl my cat");
+}

@@ -1,4 +1,4 @@
-/* Programs and captures of version 1 stay readable. Their files are frozen. */
+/* Programs and captures of each version stay readable. Their files are frozen. */
 #include "harness.h"
 
 static void assert_program(const json_t *events)
@@ -22,6 +22,23 @@ LANE_TEST(compatibility, a_version_1_program_is_traced)
 	const char *source = lane == DIRECT ? "version1/direct.s" : "version1/buffered.s";
 
 	assert_program(trace_select(RECORD("--", FIXTURE(source, lane)), NULL, NULL));
+}
+
+/* Whichever comes first, the linker takes the pool from that. */
+LANE_TEST(compatibility, so_is_one_of_version_2_that_is_linked_with_it)
+{
+	const char *sources = lane == DIRECT ? "version2/direct.s version1/direct.s"
+					     : "version1/buffered.s version2/buffered.s";
+	struct trace *trace = RECORD("--", FIXTURE(sources, lane));
+	const json_t *span = trace_only(trace, "b", "span");
+
+	assert_args(trace_only(trace, "X", "scope"), "{'text':'plain'}");
+	assert_args(trace_only(trace, "b", "async scope"), "{'a':1,'b':2}");
+	assert_args(span, "{'c':3}");
+	assert_text(event_text(span, "track"), "track");
+	cr_assert_eq(event_start(trace_only(trace, "e", "span")) - event_start(span), 5);
+	assert_args(trace_only(trace, "X", "main"), "{'argc':1}");
+	assert_totals(trace, 5 + 9, 0);
 }
 #endif
 

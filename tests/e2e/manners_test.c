@@ -144,6 +144,13 @@ TEST(manners, so_they_do_to_a_library_that_is_linked_in)
 				 library);
 }
 
+TEST(manners, thread_sanitizer_finds_no_race_as_batches_pass_between_threads)
+{
+	const char *program = FIXTURE("churn.c", BUFFERED, .flags = "-fsanitize=thread");
+
+	assert_totals(RECORD("--", "setarch", "-R", program), 32L * 500 * 2, 0);
+}
+
 TEST(manners, threads_and_children_whose_ids_are_alike_keep_their_events_apart)
 {
 	struct trace *trace = RECORD("--", FIXTURE("twins.c", BUFFERED));

@@ -130,10 +130,6 @@ TEST(trace_event, a_form_that_cannot_be_honoured_does_not_compile)
 	static const struct {
 		const char *statement, *message;
 	} cases[] = {
-		{ "TRACE_EVENT_MARK_WITH_TIMESTAMP0(\"c\", \"n\", 1)", "the time and the thread" },
-		{ "TRACE_COUNTER_ID1(\"c\", \"n\", 1, 2)", "no counter ids" },
-		{ "TRACE_COPY_COUNTER2(\"c\", s, \"a\", 1, \"b\", 2)", "needs a literal name" },
-		{ "TRACE_EVENT_ASYNC_END0(\"c\", \"n\", TRACE_ID_GLOBAL(1))", "a plain integer" },
 		{ "TRACE_EVENT_OBJECT_CREATED_WITH_ID(\"c\", \"n\", s)", "no such event" },
 		{ "TRACE_EVENT(\"c\", \"n\", 123456)", "pairs of a key and a value" },
 		{ "TRACE_EVENT_END(\"c\", 123456)", "pairs of a key and a value" },

@@ -10,7 +10,7 @@
 #define TRACEPROBE_ABI_H
 
 /* The type of each note named "traceprobe" in the section .note.traceprobe. */
-#define TRACEPROBE_ABI_VERSION 1
+#define TRACEPROBE_ABI_VERSION 2
 
 #define TRACEPROBE_KIND_SCOPE 1
 #define TRACEPROBE_KIND_SCOPE_END 2
@@ -45,8 +45,7 @@
 #define TRACEPROBE_KEY_TRACK "\001track"       /* its name */
 #define TRACEPROBE_KEY_TRACK_ID "\001track_id" /* begins and ends pair by this alone */
 
-/* A value's type takes six bits, of which the low two are the logarithm of its size. */
-#define TRACEPROBE_VALUE_BITS 6
+/* The low two bits of a number's type are the logarithm of its size. */
 #define TRACEPROBE_VALUE_SIGNED 4   /* to 7 */
 #define TRACEPROBE_VALUE_UNSIGNED 8 /* to 11 */
 #define TRACEPROBE_VALUE_BOOL 12

@@ -54,6 +54,15 @@
 		TRACE_COUNTER(cat, name "." k2, v2); \
 	} while (0)
 
+/* One with an id is NAME[ID]. */
+#define TRACE_COUNTER_ID1(cat, name, id, value) \
+	TRACEPROBE_LAZY_SERIES_(cat, name, TRACEPROBE_SOME_ID_(id), 0, value)
+#define TRACE_COUNTER_ID2(cat, name, id, k1, v1, k2, v2) \
+	do { \
+		TRACEPROBE_LAZY_SERIES_(cat, name, TRACEPROBE_SOME_ID_(id), k1, v1); \
+		TRACEPROBE_LAZY_SERIES_(cat, name, TRACEPROBE_SOME_ID_(id), k2, v2); \
+	} while (0)
+
 /* Async spans. A step is an instant in its span, with the argument "step". */
 #define TRACE_EVENT_NESTABLE_ASYNC_BEGIN0(cat, name, id) \
 	TRACEPROBE_LAZY_(TRACEPROBE_KIND_ASYNC_BEGIN, cat, name, "", id, ~)
@@ -87,6 +96,12 @@
 #define TRACE_EVENT_ASYNC_STEP_PAST1 TRACE_EVENT_ASYNC_STEP_INTO1
 #define TRACE_ID_LOCAL(id) (id)
 #define TRACE_ID_MANGLE(id) (id)
+#define TRACE_ID_DONT_MANGLE(id) (id)
+#define TRACE_ID_GLOBAL(id) (id)
+/* (scope, id) or (scope, prefix, id) */
+#define TRACE_ID_WITH_SCOPE(...) TRACEPROBE_SCOPED_ID_(__VA_ARGS__, 0, ~)
+#define TRACEPROBE_SCOPED_ID_(scope, first, second, ...) \
+	traceprobe_id_in_(scope, traceprobe_id_in_("", (uint64_t)(first)) + (uint64_t)(second))
 
 /* Flows */
 #define TRACE_EVENT_FLOW_BEGIN0(cat, name, id) \
@@ -116,9 +131,65 @@
 #define TRACE_EVENT_WITH_FLOW2(cat, name, id, flags, k1, v1, k2, v2) \
 	TRACEPROBE_LAZY_FLOW_SCOPE_(cat, name, id, flags, k1, v1, k2, v2, ~)
 
+/* With a time, in microseconds of CLOCK_MONOTONIC. */
+#define TRACE_EVENT_INSTANT_WITH_TIMESTAMP0(cat, name, scope, time) \
+	TRACEPROBE_LAZY_INSTANT_(cat, name, scope, TRACEPROBE_KEY_TIME, TRACEPROBE_NS_(time), ~)
+#define TRACE_EVENT_INSTANT_WITH_TIMESTAMP1(cat, name, scope, time, k1, v1) \
+	TRACEPROBE_LAZY_INSTANT_(cat, name, scope, TRACEPROBE_KEY_TIME, TRACEPROBE_NS_(time), k1, \
+				 v1, ~)
+#define TRACE_EVENT_MARK_WITH_TIMESTAMP0(cat, name, time) \
+	TRACEPROBE_LAZY_AT_(TRACEPROBE_KIND_INSTANT, cat, name, time, ~)
+#define TRACE_EVENT_MARK_WITH_TIMESTAMP1(cat, name, time, k1, v1) \
+	TRACEPROBE_LAZY_AT_(TRACEPROBE_KIND_INSTANT, cat, name, time, k1, v1, ~)
+#define TRACE_EVENT_MARK_WITH_TIMESTAMP2(cat, name, time, k1, v1, k2, v2) \
+	TRACEPROBE_LAZY_AT_(TRACEPROBE_KIND_INSTANT, cat, name, time, k1, v1, k2, v2, ~)
+#define TRACE_EVENT_COPY_MARK_WITH_TIMESTAMP(...) \
+	TRACEPROBE_COPY_(TRACE_EVENT_MARK_WITH_TIMESTAMP0, __VA_ARGS__)
+#define TRACE_COUNTER_WITH_TIMESTAMP1(cat, name, time, value) \
+	TRACEPROBE_LAZY_AT_(TRACEPROBE_KIND_COUNTER, cat, name, time, "value", value, ~)
+#define TRACE_COUNTER_WITH_TIMESTAMP2(cat, name, time, k1, v1, k2, v2) \
+	do { \
+		TRACE_COUNTER_WITH_TIMESTAMP1(cat, name "." k1, time, v1); \
+		TRACE_COUNTER_WITH_TIMESTAMP1(cat, name "." k2, time, v2); \
+	} while (0)
+#define TRACE_EVENT_ASYNC_BEGIN_WITH_TIMESTAMP0(cat, name, id, time) \
+	TRACEPROBE_LAZY_ASYNC_AT_(TRACEPROBE_KIND_ASYNC_BEGIN, cat, name, id, time, ~)
+#define TRACE_EVENT_ASYNC_BEGIN_WITH_TIMESTAMP1(cat, name, id, time, k1, v1) \
+	TRACEPROBE_LAZY_ASYNC_AT_(TRACEPROBE_KIND_ASYNC_BEGIN, cat, name, id, time, k1, v1, ~)
+#define TRACE_EVENT_ASYNC_BEGIN_WITH_TIMESTAMP2(cat, name, id, time, k1, v1, k2, v2) \
+	TRACEPROBE_LAZY_ASYNC_AT_(TRACEPROBE_KIND_ASYNC_BEGIN, cat, name, id, time, k1, v1, k2, \
+				  v2, ~)
+#define TRACE_EVENT_NESTABLE_ASYNC_BEGIN_WITH_TIMESTAMP0 TRACE_EVENT_ASYNC_BEGIN_WITH_TIMESTAMP0
+#define TRACE_EVENT_NESTABLE_ASYNC_BEGIN_WITH_TIMESTAMP1 TRACE_EVENT_ASYNC_BEGIN_WITH_TIMESTAMP1
+#define TRACE_EVENT_NESTABLE_ASYNC_BEGIN_WITH_TIMESTAMP2 TRACE_EVENT_ASYNC_BEGIN_WITH_TIMESTAMP2
+#define TRACE_EVENT_COPY_NESTABLE_ASYNC_BEGIN_WITH_TIMESTAMP0(...) \
+	TRACEPROBE_COPY_(TRACE_EVENT_ASYNC_BEGIN_WITH_TIMESTAMP0, __VA_ARGS__)
+#define TRACE_EVENT_BEGIN_WITH_ID_TID_AND_TIMESTAMP0(cat, name, id, tid, time) \
+	TRACE_EVENT_ASYNC_BEGIN_WITH_TIMESTAMP1(cat, name, id, time, "tid", tid)
+#define TRACE_EVENT_ASYNC_END_WITH_TIMESTAMP0(cat, name, id, time) \
+	TRACEPROBE_LAZY_ASYNC_AT_(TRACEPROBE_KIND_ASYNC_END, cat, name, id, time, ~)
+#define TRACE_EVENT_ASYNC_END_WITH_TIMESTAMP1(cat, name, id, time, k1, v1) \
+	TRACEPROBE_LAZY_ASYNC_AT_(TRACEPROBE_KIND_ASYNC_END, cat, name, id, time, k1, v1, ~)
+#define TRACE_EVENT_ASYNC_END_WITH_TIMESTAMP2(cat, name, id, time, k1, v1, k2, v2) \
+	TRACEPROBE_LAZY_ASYNC_AT_(TRACEPROBE_KIND_ASYNC_END, cat, name, id, time, k1, v1, k2, v2, ~)
+#define TRACE_EVENT_NESTABLE_ASYNC_END_WITH_TIMESTAMP0 TRACE_EVENT_ASYNC_END_WITH_TIMESTAMP0
+#define TRACE_EVENT_NESTABLE_ASYNC_END_WITH_TIMESTAMP1 TRACE_EVENT_ASYNC_END_WITH_TIMESTAMP1
+#define TRACE_EVENT_NESTABLE_ASYNC_END_WITH_TIMESTAMP2 TRACE_EVENT_ASYNC_END_WITH_TIMESTAMP2
+#define TRACE_EVENT_COPY_NESTABLE_ASYNC_END_WITH_TIMESTAMP0(...) \
+	TRACEPROBE_COPY_(TRACE_EVENT_ASYNC_END_WITH_TIMESTAMP0, __VA_ARGS__)
+#define TRACE_EVENT_END_WITH_ID_TID_AND_TIMESTAMP0(cat, name, id, tid, time) \
+	TRACE_EVENT_ASYNC_END_WITH_TIMESTAMP1(cat, name, id, time, "tid", tid)
+
 /* Text values are always copied. A name is too, in these forms or when it is a pointer. */
 #define TRACE_STR_COPY(text) (text)
 #define TRACE_COPY_COUNTER1(cat, name, value) TRACE_COUNTER(cat, TP_DYNAMIC(name), value)
+#define TRACE_COPY_COUNTER2(cat, name, k1, v1, k2, v2) \
+	do { \
+		TRACEPROBE_LAZY_SERIES_(cat, name, TRACEPROBE_NO_ID_, k1, v1); \
+		TRACEPROBE_LAZY_SERIES_(cat, name, TRACEPROBE_NO_ID_, k2, v2); \
+	} while (0)
+#define TRACE_COPY_COUNTER_ID1 TRACE_COUNTER_ID1
+#define TRACE_COPY_COUNTER_ID2 TRACE_COUNTER_ID2
 #define TRACE_EVENT_COPY_BEGIN0(cat, name) TRACE_EVENT_BEGIN0(cat, TP_DYNAMIC(name))
 #define TRACE_EVENT_COPY_BEGIN1(...) TRACEPROBE_COPY_(TRACE_EVENT_BEGIN1, __VA_ARGS__)
 #define TRACE_EVENT_COPY_BEGIN2(...) TRACEPROBE_COPY_(TRACE_EVENT_BEGIN2, __VA_ARGS__)

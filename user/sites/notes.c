@@ -174,6 +174,14 @@ static bool values_read(struct reader *reader, const struct note *note, struct s
 			return false;
 		value->operand.type = types[i] = note->values[i].type;
 	}
+	/* A scope's id is an address in its frame, and not what is there. */
+	if (site->values && site->value_count && site->flags & TRACEPROBE_SITE_SCOPE_ID &&
+	    site->values[0].operand.mode == OPERAND_MEMORY) {
+		if (site->values[0].operand.index != OPERAND_NO_REGISTER)
+			return false;
+		site->values[0].operand.mode = OPERAND_REGISTER;
+		site->values[0].operand.shift = 0;
+	}
 	return site->values && (site->kind == TRACEPROBE_KIND_ANCHOR ||
 				shape_is_valid(site->kind, site->flags, types, site->value_count));
 }

@@ -18,7 +18,7 @@ TRACEPROBE_INLINE_ struct traceprobe_batch *traceprobe_batch_enter_(uint32_t siz
 {
 	struct traceprobe_batch *batch = traceprobe_shortcut_take_();
 
-	if (!batch)
+	if (!batch || traceprobe_clock_is_forbidden_())
 		return 0;
 	const uint64_t now = traceprobe_cycles_();
 
@@ -37,63 +37,97 @@ TRACEPROBE_INLINE_ struct traceprobe_batch *traceprobe_batch_enter_(uint32_t siz
 	return 0;
 }
 
-TRACEPROBE_ONCE_ void traceprobe_v1_append_four(uintptr_t site, uint32_t ends, uint64_t a,
-						uint64_t b, uint64_t c, uint64_t d)
+TRACEPROBE_INLINE_ void traceprobe_append_four_(int is_scope, uint64_t mark, uint32_t ends,
+						uint64_t a, uint64_t b, uint64_t c, uint64_t d)
 {
+	const uint32_t id_size = is_scope ? TRACEPROBE_ID_SIZE_ : 0;
 	uint64_t age, cursor;
-	struct traceprobe_batch *batch = traceprobe_batch_enter_(4 * sizeof(a), &age, &cursor);
+	struct traceprobe_batch *batch = traceprobe_batch_enter_(id_size + 4 * 8, &age, &cursor);
 
 	if (!batch) {
-		traceprobe_v1_append_slowly(traceprobe_key_(site), ends, a, b, c, d);
+		traceprobe_v2_append_slowly(mark, ends | (is_scope ? TRACEPROBE_OF_SCOPE_ : 0), a,
+					    b, c, d);
 		return;
 	}
-	traceprobe_store_four_(traceprobe_event_open_(batch, cursor, age, traceprobe_key_(site)),
-			       ends, a, b, c, d);
-	traceprobe_event_commit_(batch, cursor + TRACEPROBE_STEP_(ends >> 24));
+	char *at = traceprobe_event_open_(batch, cursor, age, traceprobe_key_(mark));
+
+	traceprobe_store_four_(traceprobe_values_begin_(at, mark, is_scope), ends, a, b, c, d);
+	traceprobe_event_commit_(batch, cursor + TRACEPROBE_STEP_(id_size + (ends >> 24)));
 }
 
 /* Apart, and with the same parameters, so that its caller can leave them in their registers. */
-TRACEPROBE_ONCE_ void traceprobe_v1_append_two_slowly(uint32_t key, uint64_t a, uint64_t a_size,
-						      uint64_t b, uint64_t step)
+TRACEPROBE_ONCE_ void traceprobe_v2_append_two_slowly(uint64_t mark, uint64_t a, uint64_t a_size,
+						      uint64_t b, uint64_t step, int is_scope)
 {
-	const uint32_t size = TRACEPROBE_CURSOR_BYTES(step) - TRACEPROBE_EVENT_HEADER_SIZE;
+	const uint32_t size = TRACEPROBE_CURSOR_BYTES(step) - TRACEPROBE_EVENT_HEADER_SIZE -
+			      (is_scope ? TRACEPROBE_ID_SIZE_ : 0);
 
-	traceprobe_v1_append_slowly(key, (uint32_t)a_size + size * 0x01010100U, a, b, 0, 0);
+	traceprobe_v2_append_slowly(mark,
+				    ((uint32_t)a_size + size * 0x01010100U) |
+					    (is_scope ? TRACEPROBE_OF_SCOPE_ : 0),
+				    a, b, 0, 0);
 }
 
 /* Most events have no more values than this, so their sites do its arithmetic when compiled. */
-TRACEPROBE_ONCE_ void traceprobe_v1_append_two(uintptr_t site, uint64_t a, uint64_t a_size,
-					       uint64_t b, uint64_t step)
+TRACEPROBE_INLINE_ void traceprobe_append_two_(int is_scope, uint64_t mark, uint64_t a,
+					       uint64_t a_size, uint64_t b, uint64_t step)
 {
-	const uint32_t key = traceprobe_key_(site);
 	uint64_t age, cursor;
-	struct traceprobe_batch *batch = traceprobe_batch_enter_(2 * sizeof(a), &age, &cursor);
+	struct traceprobe_batch *batch =
+		traceprobe_batch_enter_(TRACEPROBE_ID_SIZE_ + 2 * 8, &age, &cursor);
 
 	if (!batch) {
-		traceprobe_v1_append_two_slowly(key, a, a_size, b, step);
+		traceprobe_v2_append_two_slowly(mark, a, a_size, b, step, is_scope);
 		return;
 	}
-	char *at = traceprobe_event_open_(batch, cursor, age, key);
+	char *at = traceprobe_event_open_(batch, cursor, age, traceprobe_key_(mark));
 
+	at = traceprobe_values_begin_(at, mark, is_scope);
 	traceprobe_store_(at, a);
 	traceprobe_store_(at + a_size, b);
 	traceprobe_event_commit_(batch, cursor + step);
 }
 
-TRACEPROBE_ONCE_ void traceprobe_v1_append_any(uintptr_t site, uint64_t types, unsigned count,
-					       const uint64_t *words, uint32_t max_string)
+TRACEPROBE_ONCE_ void traceprobe_v2_append_four(uint64_t mark, uint32_t ends, uint64_t a,
+						uint64_t b, uint64_t c, uint64_t d)
+{
+	traceprobe_append_four_(0, mark, ends, a, b, c, d);
+}
+
+TRACEPROBE_ONCE_ void traceprobe_v2_append_scope_four(uint64_t mark, uint32_t ends, uint64_t a,
+						      uint64_t b, uint64_t c, uint64_t d)
+{
+	traceprobe_append_four_(1, mark, ends, a, b, c, d);
+}
+
+TRACEPROBE_ONCE_ void traceprobe_v2_append_two(uint64_t mark, uint64_t a, uint64_t a_size,
+					       uint64_t b, uint64_t step)
+{
+	traceprobe_append_two_(0, mark, a, a_size, b, step);
+}
+
+TRACEPROBE_ONCE_ void traceprobe_v2_append_scope_two(uint64_t mark, uint64_t a, uint64_t a_size,
+						     uint64_t b, uint64_t step)
+{
+	traceprobe_append_two_(1, mark, a, a_size, b, step);
+}
+
+TRACEPROBE_ONCE_ void traceprobe_v2_append_any(uint64_t mark, int is_scope, uint64_t types,
+					       unsigned count, const uint64_t *words,
+					       uint32_t max_string)
 {
 	uint64_t age, cursor;
-	struct traceprobe_batch *batch = traceprobe_batch_enter_(8 * count, &age, &cursor);
+	struct traceprobe_batch *batch =
+		traceprobe_batch_enter_(TRACEPROBE_ID_SIZE_ + 8 * count, &age, &cursor);
 
 	if (!batch) {
-		traceprobe_v1_append_any_slowly(site, types, count, words, max_string);
+		traceprobe_v2_append_any_slowly(mark, is_scope, types, count, words, max_string);
 		return;
 	}
-	char *const start = traceprobe_event_open_(batch, cursor, age, traceprobe_key_(site)),
-		    *at = start;
-	size_t room = (size_t)((char *)(batch + 1) + TRACEPROBE_BATCH_CAPACITY - start) -
-		      8 * (size_t)count;
+	char *const start = traceprobe_event_open_(batch, cursor, age, traceprobe_key_(mark)),
+		    *at = traceprobe_values_begin_(start, mark, is_scope);
+	size_t room =
+		(size_t)((char *)(batch + 1) + TRACEPROBE_BATCH_CAPACITY - at) - 8 * (size_t)count;
 
 	for (unsigned i = 0; i < count; i++) {
 		const unsigned type = traceprobe_type_at_(types, count, i);
@@ -108,29 +142,31 @@ TRACEPROBE_ONCE_ void traceprobe_v1_append_any(uintptr_t site, uint64_t types, u
 				  traceprobe_string_measure_(&text, type, words[i], max_string));
 		if (text.size > room) {
 			traceprobe_set_busy_(batch, 0);
-			traceprobe_v1_append_any_slowly(site, types, count, words, max_string);
+			traceprobe_v2_append_any_slowly(mark, is_scope, types, count, words,
+							max_string);
 			return;
 		}
-		if (text.size)
-			__builtin_memcpy(at + sizeof(uint32_t), text.data, text.size);
+		traceprobe_copy_(at + sizeof(uint32_t), text.data, text.size);
 		at += sizeof(uint32_t) + text.size;
 		room -= text.size;
 	}
 	traceprobe_event_commit_(batch, cursor + TRACEPROBE_STEP_((uint32_t)(at - start)));
 }
 
-TRACEPROBE_ONCE_ void traceprobe_v1_append_end(uintptr_t site)
+TRACEPROBE_ONCE_ void traceprobe_v2_append_end(uint64_t mark)
 {
 	uint64_t age, cursor;
-	struct traceprobe_batch *batch = traceprobe_batch_enter_(0, &age, &cursor);
-	const uint32_t key = traceprobe_key_(site) | TRACEPROBE_EVENT_SCOPE_END;
+	struct traceprobe_batch *batch =
+		traceprobe_batch_enter_(TRACEPROBE_ID_SIZE_, &age, &cursor);
+	const uint32_t key = traceprobe_key_(mark) | TRACEPROBE_EVENT_SCOPE_END;
 
 	if (!batch) {
-		traceprobe_v1_append_slowly(key, 0, 0, 0, 0, 0);
+		traceprobe_v2_append_slowly(mark, TRACEPROBE_OF_SCOPE_ | TRACEPROBE_OF_END_, 0, 0,
+					    0, 0);
 		return;
 	}
-	traceprobe_event_open_(batch, cursor, age, key);
-	traceprobe_event_commit_(batch, cursor + TRACEPROBE_STEP_(0));
+	traceprobe_values_begin_(traceprobe_event_open_(batch, cursor, age, key), mark, 1);
+	traceprobe_event_commit_(batch, cursor + TRACEPROBE_STEP_(TRACEPROBE_ID_SIZE_));
 }
 
 #endif

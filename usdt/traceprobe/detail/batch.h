@@ -16,6 +16,8 @@
 #include "release.h"
 
 #define TRACEPROBE_STACK_BATCH_SIZE_ 2048
+#define TRACEPROBE_ID_SIZE_ 4U
+#define TRACEPROBE_COPY_STEP_ 32
 #define TRACEPROBE_LONGEST_WINDOW_ (1U << TRACEPROBE_EVENT_TIME_BITS)
 /* What an event with so many bytes of values adds to the cursor. */
 #define TRACEPROBE_STEP_(size) TRACEPROBE_CURSOR_ADD(0, TRACEPROBE_EVENT_HEADER_SIZE + (size))
@@ -54,6 +56,17 @@ TRACEPROBE_INLINE_ unsigned char traceprobe_wants_ns_(void)
 	return on != 0;
 }
 
+/* Where a sandbox forbids the cycle counter, clock_gettime would die of it too, in the vDSO. */
+TRACEPROBE_INLINE_ int traceprobe_clock_is_forbidden_(void)
+{
+	int on;
+
+	TRACEPROBE_ASM_ __volatile__(
+		TRACEPROBE_NO_CLOCK_TEXT_ TRACEPROBE_READ_SEMAPHORE_("traceprobe_v2_no_clock")
+		: [out] TRACEPROBE_SEMAPHORE_OUTPUT_(on));
+	return (int)__builtin_expect(on != 0, 0);
+}
+
 TRACEPROBE_INLINE_ uint64_t traceprobe_now_(unsigned char in_ns)
 {
 	return in_ns ? traceprobe_clock_ns_(TRACEPROBE_MONOTONIC_) : traceprobe_cycles_();
@@ -68,12 +81,45 @@ TRACEPROBE_INLINE_ void traceprobe_set_busy_(struct traceprobe_batch *batch, uns
 
 TRACEPROBE_INLINE_ void traceprobe_store_(char *at, uint64_t word)
 {
-	__builtin_memcpy(at, &word, sizeof(word));
+	*(traceprobe_bytes_ *)at = (int64_t)word;
 }
 
-TRACEPROBE_INLINE_ uint32_t traceprobe_key_(uintptr_t site)
+TRACEPROBE_INLINE_ void traceprobe_copy_step_(char *to, const char *from)
 {
-	return (uint32_t)((uintptr_t)traceprobe_pool_get_() - site) & TRACEPROBE_EVENT_KEY_MASK;
+	typedef char half
+		__attribute__((vector_size(TRACEPROBE_COPY_STEP_ / 2), may_alias, aligned(1)));
+
+	((half *)to)[0] = ((const half *)from)[0];
+	((half *)to)[1] = ((const half *)from)[1];
+	/* Or the compiler makes a loop of these into a call of memcpy. */
+	__asm__ __volatile__("");
+}
+
+/*
+ * Not memcpy, which ThreadSanitizer intercepts even in code that it has not compiled. It would see
+ * two threads write one batch, and not the atomics by which that passed between them.
+ */
+TRACEPROBE_INLINE_ void traceprobe_copy_(char *to, const char *from, size_t size)
+{
+	const size_t word = sizeof(traceprobe_bytes_);
+	size_t i = 0;
+
+	if (size < word) {
+		for (; i < size; i++)
+			((volatile char *)to)[i] = from[i];
+		return;
+	}
+	for (; i + TRACEPROBE_COPY_STEP_ <= size; i += TRACEPROBE_COPY_STEP_)
+		traceprobe_copy_step_(to + i, from + i);
+	for (; i + word < size; i += word)
+		*(volatile traceprobe_bytes_ *)(to + i) = *(const traceprobe_bytes_ *)(from + i);
+	*(traceprobe_bytes_ *)(to + size - word) = *(const traceprobe_bytes_ *)(from + size - word);
+}
+
+/* A mark is a site's address. Only its low half counts, and a scope keeps its id in the other. */
+TRACEPROBE_INLINE_ uint32_t traceprobe_key_(uint64_t mark)
+{
+	return (uint32_t)((uintptr_t)traceprobe_pool_get_() - mark) & TRACEPROBE_EVENT_KEY_MASK;
 }
 
 /* Writes the header of the next event, and returns where its values go. */
@@ -83,8 +129,17 @@ TRACEPROBE_INLINE_ char *traceprobe_event_open_(struct traceprobe_batch *batch, 
 	char *at = (char *)(batch + 1) + TRACEPROBE_CURSOR_BYTES(cursor);
 
 	traceprobe_store_(at, age);
-	__builtin_memcpy(at + TRACEPROBE_EVENT_TIME_BITS / 8, &key, sizeof(key));
+	traceprobe_store_(at + TRACEPROBE_EVENT_TIME_BITS / 8, key);
 	return at + TRACEPROBE_EVENT_HEADER_SIZE;
+}
+
+/* Writes the id if the event is a scope's, and returns where its other values go. */
+TRACEPROBE_INLINE_ char *traceprobe_values_begin_(char *at, uint64_t mark, int is_scope)
+{
+	if (!is_scope)
+		return at;
+	traceprobe_store_(at, mark >> 32);
+	return at + TRACEPROBE_ID_SIZE_;
 }
 
 TRACEPROBE_INLINE_ void traceprobe_event_commit_(struct traceprobe_batch *batch, uint64_t cursor)
@@ -116,8 +171,16 @@ TRACEPROBE_INLINE_ void traceprobe_event_fill_(struct traceprobe_batch *batch, u
 	char *at = traceprobe_event_open_(batch, batch->cursor, now - batch->base, key);
 
 	for (unsigned i = 0; i < pieces->count; at += pieces->sizes[i++])
-		__builtin_memcpy(at, pieces->data[i], pieces->sizes[i]);
+		traceprobe_copy_(at, (const char *)pieces->data[i], pieces->sizes[i]);
 	traceprobe_event_commit_(batch, batch->cursor + TRACEPROBE_STEP_(pieces->total));
+}
+
+/* An empty batch lets a session see if the thread may read the clock, before it first does. */
+TRACEPROBE_INLINE_ void traceprobe_thread_announce_(void)
+{
+	struct traceprobe_batch empty = { 0, 0, 0, 0, TRACEPROBE_CLOCK_NONE, 0, { 0, 0 } };
+
+	traceprobe_hand_over_(&empty, TRACEPROBE_HANDOVER_SINGLE);
 }
 
 /* The caller's batch, marked busy, or NULL. `fresh` says that it needs a new generation. */
@@ -125,7 +188,8 @@ TRACEPROBE_INLINE_ struct traceprobe_batch *traceprobe_batch_claim_(int *fresh)
 {
 	struct traceprobe_pool_ *pool = traceprobe_pool_get_();
 	const uintptr_t self = traceprobe_thread_self_();
-	struct traceprobe_slot_ *slot = traceprobe_slot_find_(pool, self);
+	struct traceprobe_slot_ *slot =
+		traceprobe_clock_is_forbidden_() ? 0 : traceprobe_slot_find_(pool, self);
 
 	if (!slot)
 		return 0;
@@ -134,6 +198,9 @@ TRACEPROBE_INLINE_ struct traceprobe_batch *traceprobe_batch_claim_(int *fresh)
 	*fresh = slot->tid == 0 || (slot->tid != traceprobe_thread_id_guess_(self) &&
 				    slot->tid != traceprobe_thread_id_(self));
 	if (*fresh) {
+		traceprobe_thread_announce_();
+		if (traceprobe_clock_is_forbidden_())
+			return 0;
 		/* Whatever state a dead thread or a forking parent left it in is void. */
 		traceprobe_set_busy_(batch, 1);
 		traceprobe_slot_pass_(pool, slot, traceprobe_thread_id_(self));
@@ -145,26 +212,30 @@ TRACEPROBE_INLINE_ struct traceprobe_batch *traceprobe_batch_claim_(int *fresh)
 	return batch;
 }
 
-TRACEPROBE_ONCE_ void traceprobe_v1_append_single(uint32_t key,
+TRACEPROBE_ONCE_ void traceprobe_v2_append_single(uint32_t key,
 						  const struct traceprobe_pieces_ *pieces)
 {
 	struct traceprobe_batch
 		single[2 + TRACEPROBE_STACK_BATCH_SIZE_ / sizeof(struct traceprobe_batch)];
 
 	__builtin_memset(single, 0, sizeof(single[0]));
-	single->in_ns = traceprobe_wants_ns_();
-	single->base = traceprobe_now_(single->in_ns);
+	if (traceprobe_clock_is_forbidden_()) {
+		single->in_ns = TRACEPROBE_CLOCK_NONE;
+	} else {
+		single->in_ns = traceprobe_wants_ns_();
+		single->base = traceprobe_now_(single->in_ns);
+	}
 	traceprobe_event_fill_(single, single->base, key, pieces);
 	traceprobe_hand_over_(single, TRACEPROBE_HANDOVER_SINGLE);
 }
 
 /* The long path, which can do everything. */
-TRACEPROBE_ONCE_ void traceprobe_v1_append_pieces(struct traceprobe_batch *batch, int fresh,
+TRACEPROBE_ONCE_ void traceprobe_v2_append_pieces(struct traceprobe_batch *batch, int fresh,
 						  uint32_t key,
 						  const struct traceprobe_pieces_ *pieces)
 {
 	if (!batch) {
-		traceprobe_v1_append_single(key, pieces);
+		traceprobe_v2_append_single(key, pieces);
 		return;
 	}
 	const unsigned char in_ns = traceprobe_wants_ns_();
@@ -194,7 +265,7 @@ TRACEPROBE_ONCE_ void traceprobe_v1_append_pieces(struct traceprobe_batch *batch
 TRACEPROBE_INLINE_ uint32_t traceprobe_string_measure_(struct traceprobe_sized_ *text,
 						       unsigned type, uint64_t word, uint32_t limit)
 {
-	if (type == TRACEPROBE_VALUE_SIZED_STRING)
+	if (TRACEPROBE_VALUE_IS_SIZED(type))
 		*text = *(const struct traceprobe_sized_ *)word;
 	else if ((text->data = (const char *)word))
 		text->size = traceprobe_libc_strnlen(text->data, (size_t)limit + 1);
@@ -210,21 +281,24 @@ TRACEPROBE_INLINE_ uint32_t traceprobe_string_measure_(struct traceprobe_sized_ 
 
 TRACEPROBE_INLINE_ unsigned traceprobe_type_at_(uint64_t types, unsigned count, unsigned index)
 {
-	return (types >> TRACEPROBE_VALUE_BITS * (count - 1 - index)) & 63;
+	return (types >> TRACEPROBE_TYPE_BITS_ * (count - 1 - index)) & 31;
 }
 
-TRACEPROBE_ONCE_ void traceprobe_v1_append_any_slowly(uintptr_t site, uint64_t types,
+TRACEPROBE_ONCE_ void traceprobe_v2_append_any_slowly(uint64_t mark, int is_scope, uint64_t types,
 						      unsigned count, const uint64_t *words,
 						      uint32_t max_string)
 {
+	const uint32_t id = (uint32_t)(mark >> 32);
 	uint32_t size_words[TRACEPROBE_MAX_VALUES];
 	struct traceprobe_pieces_ pieces;
 	int fresh = 0;
 	struct traceprobe_batch *batch = traceprobe_batch_claim_(&fresh);
 	uint32_t room = (batch ? TRACEPROBE_BATCH_CAPACITY : TRACEPROBE_STACK_BATCH_SIZE_) -
-			TRACEPROBE_EVENT_HEADER_SIZE - 8 * count;
+			TRACEPROBE_EVENT_HEADER_SIZE - TRACEPROBE_ID_SIZE_ - 8 * count;
 
 	pieces.count = pieces.total = 0;
+	if (is_scope)
+		traceprobe_piece_add_(&pieces, &id, sizeof(id));
 	for (unsigned i = 0; i < count; i++) {
 		const unsigned type = traceprobe_type_at_(types, count, i);
 		struct traceprobe_sized_ text = { 0, 0 };
@@ -240,7 +314,7 @@ TRACEPROBE_ONCE_ void traceprobe_v1_append_any_slowly(uintptr_t site, uint64_t t
 			traceprobe_piece_add_(&pieces, text.data, (uint32_t)text.size);
 		room -= (uint32_t)text.size;
 	}
-	traceprobe_v1_append_pieces(batch, fresh, traceprobe_key_(site), &pieces);
+	traceprobe_v2_append_pieces(batch, fresh, traceprobe_key_(mark), &pieces);
 }
 
 /* `ends` has a byte for each value: the offset at which it ends. */
@@ -253,18 +327,24 @@ TRACEPROBE_INLINE_ void traceprobe_store_four_(char *at, uint32_t ends, uint64_t
 	traceprobe_store_(at + (ends >> 16 & 255), d);
 }
 
-TRACEPROBE_ONCE_ void traceprobe_v1_append_slowly(uint32_t key, uint32_t ends, uint64_t a,
+/* Above the offsets in `ends`, these two say what event it is. */
+#define TRACEPROBE_OF_SCOPE_ 0x40000000U
+#define TRACEPROBE_OF_END_ TRACEPROBE_EVENT_SCOPE_END
+
+TRACEPROBE_ONCE_ void traceprobe_v2_append_slowly(uint64_t mark, uint32_t ends, uint64_t a,
 						  uint64_t b, uint64_t c, uint64_t d)
 {
 	struct traceprobe_pieces_ pieces;
-	char values[32];
+	char bytes[TRACEPROBE_ID_SIZE_ + 4 * sizeof(a)];
+	char *values = traceprobe_values_begin_(bytes, mark, (ends & TRACEPROBE_OF_SCOPE_) != 0);
 	int fresh = 0;
 	struct traceprobe_batch *batch = traceprobe_batch_claim_(&fresh);
 
 	pieces.count = pieces.total = 0;
 	traceprobe_store_four_(values, ends, a, b, c, d);
-	traceprobe_piece_add_(&pieces, values, ends >> 24);
-	traceprobe_v1_append_pieces(batch, fresh, key, &pieces);
+	traceprobe_piece_add_(&pieces, bytes, (uint32_t)(values - bytes) + (ends >> 24 & 63));
+	traceprobe_v2_append_pieces(batch, fresh,
+				    traceprobe_key_(mark) | (ends & TRACEPROBE_OF_END_), &pieces);
 }
 
 #endif

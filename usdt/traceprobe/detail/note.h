@@ -13,24 +13,26 @@
 /* clang-format off */
 #ifdef __x86_64__
 /* Any kernel can probe the first nop. One that turns the second into a call does so faster. */
-#define TRACEPROBE_NOP_ ".byte 0x90\n"
 #define TRACEPROBE_PROBE_ ".byte 0x90,0x66,0x2e,0x0f,0x1f,0x84,0,0,0,0,0\n"
 #define TRACEPROBE_ENTRY_ "endbr64\n"
 #define TRACEPROBE_LARGEST_PAGE_ "4096"
-#define TRACEPROBE_NONE_ "R_X86_64_NONE"
+#define TRACEPROBE_KEEP_ "\n.reloc .,R_X86_64_NONE,"
 #define TRACEPROBE_SYMBOL_ "i"
-#define TRACEPROBE_SYMBOL_TEXT_(operand) "%c[" operand "]"
-#define TRACEPROBE_WORD_TEXT_(operand) "%[" operand "]"
+#define TRACEPROBE_ADDRESS_ "%c"
+#define TRACEPROBE_WIDE_CONSTANT_ "%P"
+#define TRACEPROBE_REGISTER_ "%"
+#define TRACEPROBE_FIRST_PARAMETER_ "%%rdi"
 #define TRACEPROBE_ADDRESS_OF_(symbol) "leaq " symbol "(%%rip),%[out]\n"
 #else
-#define TRACEPROBE_NOP_ "nop\n"
 #define TRACEPROBE_PROBE_ "nop\n"
 #define TRACEPROBE_ENTRY_ "hint 34\n"
 #define TRACEPROBE_LARGEST_PAGE_ "65536"
-#define TRACEPROBE_NONE_ "R_AARCH64_NONE"
+#define TRACEPROBE_KEEP_ "\n.reloc .,R_AARCH64_NONE,"
 #define TRACEPROBE_SYMBOL_ "S"
-#define TRACEPROBE_SYMBOL_TEXT_(operand) "%[" operand "]"
-#define TRACEPROBE_WORD_TEXT_(operand) "%x[" operand "]"
+#define TRACEPROBE_ADDRESS_ "%"
+#define TRACEPROBE_WIDE_CONSTANT_ "%c"
+#define TRACEPROBE_REGISTER_ "%x"
+#define TRACEPROBE_FIRST_PARAMETER_ "x0"
 #define TRACEPROBE_ADDRESS_OF_(symbol) \
 	"adrp %[out]," symbol "\nadd %[out],%[out],:lo12:" symbol "\n"
 #endif
@@ -42,71 +44,66 @@
 #define TRACEPROBE_ASM_ __asm__
 #endif
 
-#define TRACEPROBE_KEEP_(symbol) ".reloc .," TRACEPROBE_NONE_ "," symbol "\n"
 #define TRACEPROBE_GROUP_(section, flags, type, group) \
 	".pushsection " section ",\"" flags "G\",%%" type "," group ",comdat\n"
 #define TRACEPROBE_LABEL_(symbol) ".weak " symbol "\n.hidden " symbol "\n" symbol ":\n"
-#define TRACEPROBE_NOTE_(owner, type, content) \
-	".balign 4\n.4byte 982f-981f,984f-983f," type "\n" \
-	"981:.asciz \"" owner "\"\n982:.balign 4\n983:\n" content "984:.balign 4\n.popsection\n"
+
+/* A note's section is pushed first. docs/probe-abi.md has the fields of ours. */
+#define TRACEPROBE_NOTE_ ".balign 4\n.4byte 11,984f-983f,2\n.asciz \"traceprobe\"\n.balign 4\n983:"
+#define TRACEPROBE_NOTE_END_ "984:.balign 4\n.popsection\n"
+/* One that describes no site. */
+#define TRACEPROBE_FILE_NOTE_(group, kind, addresses, size) \
+	TRACEPROBE_GROUP_(".note.traceprobe", "", "note", group) TRACEPROBE_NOTE_ \
+	".8byte " addresses "\n.4byte " size "\n.byte " TRACEPROBE_TEXT_(kind) ",0,0,0,0,0\n" \
+	TRACEPROBE_NOTE_END_
 
 /*
  * gold fails to link a note whose code it has collected. It never collects this section, so the code
  * stays, as it does with bfd. lld collects both, and leaves a note that the reader must reject.
  */
-#define TRACEPROBE_ROOT_ ".gcc_except_table.traceprobe"
-#define TRACEPROBE_ROOT_TEXT_(symbol) TRACEPROBE_KEEP_(symbol) ".byte 0\n.popsection\n"
-
-/* Our note, up to its values. docs/probe-abi.md has the fields. */
-#define TRACEPROBE_HEAD_(addresses, line, kind, flags, prefix_size, count) \
-	".8byte " addresses "\n.4byte " line "\n" \
-	".byte " TRACEPROBE_TEXT_(kind) "," flags "," prefix_size "," count "\n"
-#define TRACEPROBE_OUR_NOTE_(content) \
-	TRACEPROBE_NOTE_("traceprobe", TRACEPROBE_TEXT_(TRACEPROBE_ABI_VERSION), content)
+#define TRACEPROBE_ROOT_ ".pushsection .gcc_except_table.traceprobe,"
 
 /*
  * The kernel finds a semaphore by its file offset, in the first writable mapping of that page. lld
- * may map a page twice, so we make the section begin a page of its own.
+ * may map a page twice, so we make the section begin a page of its own, of any size.
  */
 #define TRACEPROBE_SEMAPHORES_(group) \
-	".ifndef traceprobe_v1_page\n" \
-	TRACEPROBE_GROUP_(".probes", "aw", "progbits", "traceprobe_v1_page") \
-	".balign 4096\n" TRACEPROBE_LABEL_("traceprobe_v1_page") ".2byte 0\n.popsection\n.endif\n" \
-	TRACEPROBE_GROUP_(".probes", "aw", "progbits", group) \
-	".balign 2\n" TRACEPROBE_KEEP_("traceprobe_v1_page")
+	".ifndef traceprobe_v2_page\n.pushsection .probes,\"awG\",%%progbits,traceprobe_v2_page,comdat\n" \
+	".balign " TRACEPROBE_LARGEST_PAGE_ "\n.weak traceprobe_v2_page\n.hidden traceprobe_v2_page\n" \
+	"traceprobe_v2_page:.2byte 0\n.popsection\n.endif\n.pushsection .probes,\"awG\",%%progbits," \
+	group ",comdat\n.balign 2" TRACEPROBE_KEEP_ "traceprobe_v2_page\n"
 
+/* The compiler or the assembler would take these characters for its own, and change the category. */
+#define TRACEPROBE_CHECK_CATEGORY_(cat) \
+	enum { traceprobe_is_plain_ = !__builtin_strchr(cat, '%') && !__builtin_strchr(cat, '{') && \
+				      !__builtin_strchr(cat, '\\') }; \
+	TRACEPROBE_ASSERT_(traceprobe_is_plain_, "a traceprobe category cannot have %, { or a backslash");
 #define TRACEPROBE_SEMAPHORE_(cat) "\"traceprobe_v1_on:" TRACEPROBE_PREFIX_ ":" cat "\""
 #define TRACEPROBE_PREFIX_SIZE_ [prefix] "n"(sizeof(TRACEPROBE_PREFIX_) - 1)
-#define TRACEPROBE_CATEGORY_TEXT_(cat) ".asciz \"" TRACEPROBE_PREFIX_ cat "\"\n"
 
 /* The semaphore, and an anchor by which a session raises it where no direct site would. */
-#define TRACEPROBE_CATEGORY_(cat) \
-	".ifndef " TRACEPROBE_SEMAPHORE_(cat) "\n" \
-	TRACEPROBE_GROUP_(".text.traceprobe", "ax", "progbits", TRACEPROBE_SEMAPHORE_(cat)) \
-	".balign 4\n979:" TRACEPROBE_NOP_ "ret\n.popsection\n" \
-	TRACEPROBE_SEMAPHORES_(TRACEPROBE_SEMAPHORE_(cat)) \
-	TRACEPROBE_KEEP_("979b") \
-	TRACEPROBE_LABEL_(TRACEPROBE_SEMAPHORE_(cat)) ".2byte 0\n.popsection\n" \
-	TRACEPROBE_GROUP_(TRACEPROBE_ROOT_, "a", "progbits", TRACEPROBE_SEMAPHORE_(cat)) \
-	TRACEPROBE_ROOT_TEXT_(TRACEPROBE_SEMAPHORE_(cat)) \
-	TRACEPROBE_GROUP_(".note.traceprobe", "", "note", TRACEPROBE_SEMAPHORE_(cat)) \
-	TRACEPROBE_OUR_NOTE_( \
-		TRACEPROBE_HEAD_("979b," TRACEPROBE_SEMAPHORE_(cat) ",0,0", "0", \
-				 TRACEPROBE_KIND_ANCHOR, "0", "%c[prefix]", "0") \
-		TRACEPROBE_CATEGORY_TEXT_(cat) ".byte 0\n") \
-	".endif\n"
+#define TRACEPROBE_CATEGORY_(cat, semaphore) \
+	".ifndef " semaphore "\n.pushsection .text.traceprobe,\"axG\",%%progbits," semaphore \
+	",comdat\n.balign 4\n979:nop\nret\n.popsection\n" TRACEPROBE_SEMAPHORES_(semaphore) \
+	TRACEPROBE_KEEP_ "979b\n.weak " semaphore "\n.hidden " semaphore "\n" semaphore \
+	":.2byte 0\n" TRACEPROBE_ROOT_ "\"a?\",%%progbits" TRACEPROBE_KEEP_ semaphore \
+	"\n.byte 0\n.popsection\n.pushsection .note.traceprobe,\"?\",%%note\n" TRACEPROBE_NOTE_ \
+	".8byte 979b," semaphore ",0,0\n.4byte 0\n.byte " TRACEPROBE_TEXT_(TRACEPROBE_KIND_ANCHOR) \
+	",0,%c[prefix],0\n.asciz \"" TRACEPROBE_PREFIX_ cat "\"\n.byte 0\n" TRACEPROBE_NOTE_END_ \
+	".popsection\n.endif\n"
 
-/* The note that other tools read. It names the byte from which they tell if the file has moved. */
-#define TRACEPROBE_STAPSDT_NOTE_(semaphore, texts) \
-	".ifndef _.stapsdt.base\n" \
-	TRACEPROBE_GROUP_(".stapsdt.base", "a", "progbits", ".stapsdt.base") \
-	TRACEPROBE_LABEL_("_.stapsdt.base") ".byte 0\n.size _.stapsdt.base,1\n.popsection\n.endif\n" \
-	TRACEPROBE_KEEP_("_.stapsdt.base") \
-	".pushsection .note.stapsdt,\"?\",%%note\n" \
-	TRACEPROBE_NOTE_("stapsdt", "3", ".8byte 980b,_.stapsdt.base," semaphore "\n" texts)
-#define TRACEPROBE_SITE_NOTE_(content) \
-	".pushsection " TRACEPROBE_ROOT_ ",\"a?\",%%progbits\n" TRACEPROBE_ROOT_TEXT_("980b") \
-	".pushsection .note.traceprobe,\"?\",%%note\n" TRACEPROBE_OUR_NOTE_(content)
+/*
+ * A site's two notes, up to its semaphore. The one that other tools read names the byte from which
+ * they tell if the file has moved.
+ */
+#define TRACEPROBE_STAPSDT_NOTE_ \
+	"\n980:\n.ifndef _.stapsdt.base\n.pushsection .stapsdt.base,\"aG\",%%progbits,.stapsdt.base,comdat\n" \
+	".weak _.stapsdt.base\n.hidden _.stapsdt.base\n_.stapsdt.base:.byte 0\n.size _.stapsdt.base,1\n" \
+	".popsection\n.endif" TRACEPROBE_KEEP_ "_.stapsdt.base\n.pushsection .note.stapsdt,\"?\",%%note\n" \
+	".balign 4\n.4byte 8,984f-983f,3\n.asciz \"stapsdt\"\n983:.8byte 980b,_.stapsdt.base,"
+#define TRACEPROBE_SITE_NOTE_ \
+	TRACEPROBE_ROOT_ "\"a?\",%%progbits" TRACEPROBE_KEEP_ "980b\n.byte 0\n.popsection\n" \
+	".pushsection .note.traceprobe,\"?\",%%note\n" TRACEPROBE_NOTE_ ".8byte 980b,"
 
 /* By the number of the kind, since a word such as BEGIN may be a macro of the application. */
 #define TRACEPROBE_PROBE_NAME_1 "scope"
@@ -120,47 +117,70 @@
 #define TRACEPROBE_PROBE_NAME_10 "flow_begin"
 #define TRACEPROBE_PROBE_NAME_11 "flow_step"
 #define TRACEPROBE_PROBE_NAME_12 "flow_end"
+#define TRACEPROBE_PROBE_NAME_14 "span"
 
-/* The types come in two operands, because a constant may have 31 bits and there may be 30 operands. */
-#define TRACEPROBE_TYPE_TEXT_(i) "((((%c[high]<<30)+%c[low])>>(6*" #i "))&63)"
+/* The types are one operand, as there may be only 30. */
+#define TRACEPROBE_TYPE_TEXT_(i, key, value) \
+	TRACEPROBE_KEEP_ TRACEPROBE_ADDRESS_ "[k" #i "]\n.set .Ltraceprobe_" #i ",(.Ltraceprobe_types>>(5*" #i "))&31"
+/* A sign if it has one, and a size, which is 8 for any string. */
 #define TRACEPROBE_OPERAND_TEXT_(i, key, value) \
-	".if " TRACEPROBE_TYPE_TEXT_(i) "<8\n.ascii \"-\"\n.endif\n" \
-	".byte 48+(1<<(" TRACEPROBE_TYPE_TEXT_(i) "&3))\n" \
-	".ascii \"@" TRACEPROBE_WORD_TEXT_("v" #i) "\"\n.if " #i "\n.ascii \" \"\n.endif\n"
-#define TRACEPROBE_OPERANDS_TEXT_(...) TRACEPROBE_EACH_(TRACEPROBE_OPERAND_TEXT_, __VA_ARGS__) ".byte 0\n"
-#define TRACEPROBE_VALUE_TEXT_(i, key, value) \
-	".8byte " TRACEPROBE_SYMBOL_TEXT_("k" #i) "\n.byte " TRACEPROBE_TYPE_TEXT_(i) "\n"
-#define TRACEPROBE_KEEP_KEY_(i, key, value) TRACEPROBE_KEEP_(TRACEPROBE_SYMBOL_TEXT_("k" #i))
+	".set .Ltraceprobe_,.Ltraceprobe_" #i "\n.if .Ltraceprobe_<8\n.byte 45\n.endif\n.byte 48+(1<<((.Ltraceprobe_|(.Ltraceprobe_/27*3))&3))\n.ascii \"@" \
+	TRACEPROBE_REGISTER_ "[v" #i "]\"\n.if " #i "\n.byte 32\n.endif\n"
+#define TRACEPROBE_OPERANDS_TEXT_(count, ...) \
+	".if .Ltraceprobe_name\n.ascii \"8@" TRACEPROBE_REGISTER_ "[vname]\"\n.if " #count "\n.byte 32\n.endif\n.endif\n" \
+	TRACEPROBE_EACH_##count(TRACEPROBE_OPERAND_TEXT_, __VA_ARGS__) ".byte 0\n" TRACEPROBE_NOTE_END_
+#define TRACEPROBE_VALUE_TEXT_(i, key, value) ".8byte " TRACEPROBE_ADDRESS_ "[k" #i "]\n.byte .Ltraceprobe_" #i "\n"
 
-/* Goes just before the site's instructions, which begin at the label 980. */
-#define TRACEPROBE_SITE_TEXT_(kind, cat, flags, instructions, ...) \
-	TRACEPROBE_CATEGORY_(cat) \
-	TRACEPROBE_KEEP_(TRACEPROBE_SEMAPHORE_(cat)) \
-	TRACEPROBE_KEEP_(TRACEPROBE_SYMBOL_TEXT_("name")) \
-	TRACEPROBE_KEEP_(TRACEPROBE_SYMBOL_TEXT_("file")) \
-	TRACEPROBE_EACH_(TRACEPROBE_KEEP_KEY_, __VA_ARGS__) \
-	"980:\n" \
-	TRACEPROBE_STAPSDT_NOTE_(TRACEPROBE_SEMAPHORE_(cat), \
-		TRACEPROBE_CATEGORY_TEXT_(cat) ".asciz \"" TRACEPROBE_PROBE_NAME_##kind "\"\n" \
-		TRACEPROBE_OPERANDS_TEXT_(__VA_ARGS__)) \
-	TRACEPROBE_SITE_NOTE_( \
-		TRACEPROBE_HEAD_("980b," TRACEPROBE_SEMAPHORE_(cat) "," \
-				 TRACEPROBE_SYMBOL_TEXT_("name") "," TRACEPROBE_SYMBOL_TEXT_("file"), \
-				 TRACEPROBE_TEXT_(__LINE__), kind, \
-				 TRACEPROBE_TEXT_(flags), "%c[prefix]", \
-				 TRACEPROBE_TEXT_(TRACEPROBE_COUNT_(__VA_ARGS__))) \
-		TRACEPROBE_EACH_(TRACEPROBE_VALUE_TEXT_, __VA_ARGS__) \
-		TRACEPROBE_CATEGORY_TEXT_(cat) TRACEPROBE_OPERANDS_TEXT_(__VA_ARGS__)) \
-	instructions
+/*
+ * Goes just before the site's instructions, which begin at the label 980. A scope's id is in our
+ * note alone: `id_value` describes it, and `id_operand` says where it is.
+ */
+#define TRACEPROBE_SITE_TEXT_(count, kind, cat, semaphore, flags, id_value, id_operand, ...) \
+	".set .Ltraceprobe_types," TRACEPROBE_WIDE_CONSTANT_ "[types]\n.set .Ltraceprobe_name,.Ltraceprobe_types>>(5*" #count \
+	")\n.set .Ltraceprobe_named,(.Ltraceprobe_name+31)/32" \
+	TRACEPROBE_KEEP_ semaphore TRACEPROBE_KEEP_ TRACEPROBE_ADDRESS_ "[name]" \
+	TRACEPROBE_KEEP_ TRACEPROBE_ADDRESS_ "[file]" \
+	TRACEPROBE_EACH_##count(TRACEPROBE_TYPE_TEXT_, __VA_ARGS__) \
+	TRACEPROBE_STAPSDT_NOTE_ semaphore "\n.asciz \"" TRACEPROBE_PREFIX_ cat "\"\n.asciz \"" \
+	TRACEPROBE_PROBE_NAME_##kind "\"\n" TRACEPROBE_OPERANDS_TEXT_(count, __VA_ARGS__) \
+	TRACEPROBE_SITE_NOTE_ semaphore "," TRACEPROBE_ADDRESS_ "[name]," TRACEPROBE_ADDRESS_ "[file]\n.4byte " \
+	TRACEPROBE_TEXT_(__LINE__) "\n.byte " #kind "," #flags "+2*.Ltraceprobe_named,%c[prefix]," #count \
+	"+.Ltraceprobe_named+(((" #flags ")/64)&1)\n" id_value \
+	".if .Ltraceprobe_name\n.8byte 0\n.byte .Ltraceprobe_name\n.endif\n" \
+	TRACEPROBE_EACH_##count(TRACEPROBE_VALUE_TEXT_, __VA_ARGS__) \
+	".asciz \"" TRACEPROBE_PREFIX_ cat "\"\n" id_operand TRACEPROBE_OPERANDS_TEXT_(count, __VA_ARGS__)
+#define TRACEPROBE_ID_VALUE_(type) ".8byte 0\n.byte " TRACEPROBE_TEXT_(type) "\n"
 
 #define TRACEPROBE_VALUE_INPUTS_(i, key, value) \
 	, [k##i] TRACEPROBE_SYMBOL_(key), [v##i] "nr"(TRACEPROBE_WORD_(i))
-#define TRACEPROBE_SITE_INPUTS_(text, ...) \
-	[name] TRACEPROBE_SYMBOL_(text), [file] TRACEPROBE_SYMBOL_(__FILE__), \
-	TRACEPROBE_PREFIX_SIZE_, \
-	[low] "n"(TRACEPROBE_CAST_(int, traceprobe_types_ % (1LL << 30))), \
-	[high] "n"(TRACEPROBE_CAST_(int, traceprobe_types_ / (1LL << 30))) \
-	TRACEPROBE_EACH_(TRACEPROBE_VALUE_INPUTS_, __VA_ARGS__)
+#define TRACEPROBE_SITE_INPUTS_(count, text, ...) \
+	[name] TRACEPROBE_SYMBOL_(TRACEPROBE_FIXED_NAME_(text)), [file] TRACEPROBE_SYMBOL_(__FILE__), \
+	TRACEPROBE_PREFIX_SIZE_, [types] "n"(TRACEPROBE_SHAPE_(types) + 0), \
+	[vname] "nr"(TRACEPROBE_SHAPE_(is_named) ? TRACEPROBE_WORD_(name) : 0) \
+	TRACEPROBE_EACH_##count(TRACEPROBE_VALUE_INPUTS_, __VA_ARGS__)
+
+/*
+ * A scope's id is an address in its function's frame, which no other fiber or coroutine has. A
+ * coroutine's frame is not on the stack, and only a variable's address finds it. That would also
+ * make -fstack-protector-strong guard the function, so GCC avoids it where it can. The id's operand
+ * is then a register and a distance, and takes no instruction.
+ */
+#if defined(__cpp_impl_coroutine) || defined(__cpp_coroutines)
+#define TRACEPROBE_MARKER_(marker) *marker __attribute__((unused))
+#define TRACEPROBE_FRAME_(marker) static_cast<const void *>(&marker)
+#define TRACEPROBE_FRAME_INPUT_(frame) [id] "r"(frame)
+#define TRACEPROBE_FRAME_TEXT_ "%[id]"
+#elif defined(__clang__)
+#define TRACEPROBE_MARKER_(marker) marker[0] __attribute__((unused)) = {}
+#define TRACEPROBE_FRAME_(marker) TRACEPROBE_CAST_(const void *, marker)
+#define TRACEPROBE_FRAME_INPUT_(frame) [id] "m"(*TRACEPROBE_CAST_(const char *, frame))
+#define TRACEPROBE_FRAME_TEXT_ "%[id]"
+#else
+#define TRACEPROBE_MARKER_(marker) *marker __attribute__((unused)) = 0
+#define TRACEPROBE_FRAME_(marker) __builtin_dwarf_cfa()
+#define TRACEPROBE_FRAME_INPUT_(frame) [id] "p"(frame)
+#define TRACEPROBE_FRAME_TEXT_ "%a[id]"
+#endif
 
 #ifdef __x86_64__
 #define TRACEPROBE_READ_SEMAPHORE_(symbol) "cmpw $0," symbol "(%%rip)"
@@ -171,15 +191,17 @@
 #define TRACEPROBE_SEMAPHORE_OUTPUT_ "=r"
 #endif
 
-#define TRACEPROBE_ENABLED_(cat) \
-	(__builtin_expect(__extension__({ \
-		int traceprobe_on_; \
+#define TRACEPROBE_ENABLED_(cat) TRACEPROBE_IS_RAISED_(cat, TRACEPROBE_SEMAPHORE_(cat))
+#define TRACEPROBE_IS_RAISED_(cat, semaphore) \
+	(!TRACEPROBE_COMPILING_ && __builtin_expect(__extension__({ \
+		TRACEPROBE_CHECK_CATEGORY_("" cat) \
+		int traceprobe_on_ = 0; \
 		TRACEPROBE_ASM_ __volatile__( \
-			TRACEPROBE_CATEGORY_(cat) TRACEPROBE_READ_SEMAPHORE_(TRACEPROBE_SEMAPHORE_(cat)) \
+			TRACEPROBE_CATEGORY_(cat, semaphore) TRACEPROBE_READ_SEMAPHORE_(semaphore) \
 			: [out] TRACEPROBE_SEMAPHORE_OUTPUT_(traceprobe_on_) \
 			: TRACEPROBE_PREFIX_SIZE_); \
 		traceprobe_on_; \
-	}) != 0, 0) != 0)
+	}) != 0, 0))
 /* clang-format on */
 
 #endif

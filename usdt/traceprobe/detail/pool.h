@@ -59,13 +59,22 @@ typedef char traceprobe_pool_head_fits_
 	".zero " TRACEPROBE_TEXT_(TRACEPROBE_POOL_SIZE_) "\n.popsection\n" \
 	TRACEPROBE_GROUP_(".text.traceprobe", "ax", "progbits", "traceprobe_v1_pool") \
 	".balign 16\n" TRACEPROBE_LABEL_("traceprobe_v1_handover") TRACEPROBE_PROBE_ "ret\n" \
-	"979:" TRACEPROBE_NOP_ "ret\n.popsection\n" \
+	"979:nop\nret\n.popsection\n" \
 	TRACEPROBE_SEMAPHORES_("traceprobe_v1_pool") \
 	TRACEPROBE_LABEL_("traceprobe_v1_in_ns") ".2byte 0\n.popsection\n" \
-	TRACEPROBE_GROUP_(".note.traceprobe", "", "note", "traceprobe_v1_pool") \
-	TRACEPROBE_OUR_NOTE_( \
-		TRACEPROBE_HEAD_("traceprobe_v1_handover,traceprobe_v1_in_ns,traceprobe_v1_pool,979b", \
-				 "0", TRACEPROBE_KIND_POOL, "0", "0", "0") ".byte 0,0\n") \
+	TRACEPROBE_FILE_NOTE_("traceprobe_v1_pool", TRACEPROBE_KIND_POOL, \
+		"traceprobe_v1_handover,traceprobe_v1_in_ns,traceprobe_v1_pool,979b", "0") \
+	".endif\n"
+
+/* A group of its own, as the linker may take the pool from an object of version 1. */
+#define TRACEPROBE_NO_CLOCK_TEXT_ \
+	".ifndef traceprobe_v2_no_clock\n" \
+	TRACEPROBE_GROUP_(".text.traceprobe", "ax", "progbits", "traceprobe_v2_no_clock") \
+	".balign 4\n979:nop\nret\n.popsection\n" \
+	TRACEPROBE_SEMAPHORES_("traceprobe_v2_no_clock") TRACEPROBE_KEEP_ "979b\n" \
+	TRACEPROBE_LABEL_("traceprobe_v2_no_clock") ".2byte 0\n.popsection\n" \
+	TRACEPROBE_FILE_NOTE_("traceprobe_v2_no_clock", TRACEPROBE_KIND_NO_CLOCK, \
+		"979b,traceprobe_v2_no_clock,0,0", "0") \
 	".endif\n"
 /* clang-format on */
 

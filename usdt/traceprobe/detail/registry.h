@@ -17,18 +17,15 @@
 	".zero " TRACEPROBE_TEXT_(TRACEPROBE_REGISTRY_SIZE_) "\n.popsection\n" \
 	TRACEPROBE_GROUP_(".text.traceprobe", "ax", "progbits", "traceprobe_v1_registry") \
 	".balign 16\n" TRACEPROBE_LABEL_("traceprobe_v1_announce") \
-	TRACEPROBE_ENTRY_ "979:" TRACEPROBE_NOP_ "ret\n" \
+	TRACEPROBE_ENTRY_ "979:nop\nret\n" \
 	".balign 4\n" TRACEPROBE_LABEL_("traceprobe_v1_anchors") \
 	".rept " TRACEPROBE_TEXT_(TRACEPROBE_REGISTRY_CAPACITY) "\n" \
-	TRACEPROBE_NOP_ ".balign 4\n.endr\n.popsection\n" \
+	"nop\n.balign 4\n.endr\n.popsection\n" \
 	TRACEPROBE_SEMAPHORES_("traceprobe_v1_registry") \
 	TRACEPROBE_LABEL_("traceprobe_v1_semaphores") \
 	".zero 2*" TRACEPROBE_TEXT_(TRACEPROBE_REGISTRY_CAPACITY) "\n.popsection\n" \
-	TRACEPROBE_GROUP_(".note.traceprobe", "", "note", "traceprobe_v1_registry") \
-	TRACEPROBE_OUR_NOTE_( \
-		TRACEPROBE_HEAD_("979b,traceprobe_v1_semaphores,traceprobe_v1_registry," \
-				 "traceprobe_v1_anchors", \
-				 "0", TRACEPROBE_KIND_REGISTRY, "0", "0", "0") ".byte 0,0\n") \
+	TRACEPROBE_FILE_NOTE_("traceprobe_v1_registry", TRACEPROBE_KIND_REGISTRY, \
+		"979b,traceprobe_v1_semaphores,traceprobe_v1_registry,traceprobe_v1_anchors", "0") \
 	".endif\n"
 #define TRACEPROBE_REGISTRY_PART_(type, symbol) __extension__({ \
 	type part; \
@@ -69,7 +66,7 @@ static inline int traceprobe_registry_add_(const char *category)
 #define TRACEPROBE_INLINE_MAX_SIZE_ (TRACEPROBE_BATCH_CAPACITY / 2)
 
 /* An event is copied in steps of this size, so as many bytes after it must be readable. */
-#define TRACEPROBE_INLINE_MARGIN_ 32
+#define TRACEPROBE_INLINE_MARGIN_ TRACEPROBE_COPY_STEP_
 
 static __attribute__((noinline, cold)) void
 traceprobe_registry_append_slowly_(uintptr_t site, const char *event, uint32_t size)
@@ -82,14 +79,14 @@ traceprobe_registry_append_slowly_(uintptr_t site, const char *event, uint32_t s
 
 	/* With no batch, the event may have to be cut to fit the stack's. */
 	if (!batch) {
-		traceprobe_v1_append_any_slowly(site, TRACEPROBE_VALUE_SIZED_STRING, 1, &word,
+		traceprobe_v2_append_any_slowly(site, 0, TRACEPROBE_VALUE_SIZED_STRING, 1, &word,
 						size);
 		return;
 	}
 	pieces.count = pieces.total = 0;
 	traceprobe_piece_add_(&pieces, &size, sizeof(size));
 	traceprobe_piece_add_(&pieces, event, size);
-	traceprobe_v1_append_pieces(batch, fresh, traceprobe_key_(site), &pieces);
+	traceprobe_v2_append_pieces(batch, fresh, traceprobe_key_(site), &pieces);
 }
 
 /* `size` is at most TRACEPROBE_INLINE_MAX_SIZE_. */
@@ -107,9 +104,9 @@ static inline void traceprobe_registry_append_(unsigned index, const char *event
 	}
 	char *at = traceprobe_event_open_(batch, cursor, age, traceprobe_key_(site));
 
-	__builtin_memcpy(at, &size, sizeof(size));
+	traceprobe_store_(at, size);
 	for (uint32_t i = 0; i < size; i += TRACEPROBE_INLINE_MARGIN_)
-		__builtin_memcpy(at + sizeof(size) + i, event + i, TRACEPROBE_INLINE_MARGIN_);
+		traceprobe_copy_step_(at + sizeof(size) + i, event + i);
 	traceprobe_event_commit_(batch, cursor + TRACEPROBE_STEP_(total));
 }
 

@@ -2,10 +2,14 @@
 /*
  * Brings every macro to one form, and picks the lane that expands it:
  *
- *	LANE(kind, cat, flags, name, key, value, key, value…, ~)
+ *	LANE(kind, cat, flags, naming, name, key, value, key, value…, ~)
  *
- * A run-time name and then an id come first among the values, with empty keys. The closing ~ keeps
+ * `naming` is a constant: 1 if the name is in the file, 0 if it is copied with each event, and -1
+ * if it is a mistake. An id comes first among the values, with an empty key. The closing ~ keeps
  * the list from ever being empty, which ISO C forbids.
+ *
+ * Compile time goes mostly by the tokens that pass through macros. So the long texts are written
+ * out flat, and are never another macro's argument.
  */
 #ifndef TRACEPROBE_DETAIL_SITE_H
 #define TRACEPROBE_DETAIL_SITE_H
@@ -32,6 +36,15 @@
 #define TRACEPROBE_ASSERT_ _Static_assert
 #endif
 
+/* A site does nothing while the compiler evaluates the constexpr function that it is in. */
+#if defined(__cplusplus) && (defined(__clang__) ? __clang_major__ >= 9 : __GNUC__ >= 9)
+#define TRACEPROBE_COMPILING_ __builtin_is_constant_evaluated()
+#define TRACEPROBE_CONSTEXPR_ constexpr
+#else
+#define TRACEPROBE_COMPILING_ 0
+#define TRACEPROBE_CONSTEXPR_
+#endif
+
 #define TRACEPROBE_TEXT_(x) TRACEPROBE_TEXT2_(x)
 #define TRACEPROBE_TEXT2_(x) #x
 #define TRACEPROBE_JOIN_(a, b) TRACEPROBE_JOIN2_(a, b)
@@ -45,25 +58,29 @@
 #define TRACEPROBE_NAMED_(lane, kind, cat, name, ...) \
 	TRACEPROBE_THIRD_(TRACEPROBE_OPEN_ name, TRACEPROBE_DYNAMIC_, TRACEPROBE_LITERAL_, ~) \
 	(lane, kind, cat, name, __VA_ARGS__)
-#define TRACEPROBE_LITERAL_(lane, kind, cat, name, ...) lane(kind, cat, 0, name, __VA_ARGS__)
+#define TRACEPROBE_LITERAL_(lane, kind, cat, name, ...) \
+	lane(kind, cat, 0, TRACEPROBE_NAMING_(name), name, __VA_ARGS__)
 #define TRACEPROBE_DYNAMIC_(lane, kind, cat, name, ...) \
-	lane(kind, cat, TRACEPROBE_SITE_DYNAMIC_NAME, "", "", TRACEPROBE_SECOND_ name, __VA_ARGS__)
-#define TRACEPROBE_UNNAMED_(kind, cat, ...) TRACEPROBE_SITE_(kind, cat, 0, "", __VA_ARGS__)
+	lane(kind, cat, 0, 0, TRACEPROBE_SECOND_ name, __VA_ARGS__)
+#define TRACEPROBE_UNNAMED_(kind, cat, ...) TRACEPROBE_SITE_(kind, cat, 0, 1, "", __VA_ARGS__)
 #define TRACEPROBE_WITH_ID_(kind, cat, name, ...) \
 	TRACEPROBE_NAMED_(TRACEPROBE_SITE_, kind, cat, name, "", __VA_ARGS__, ~)
+#define TRACEPROBE_ASYNC_SCOPE_(kind, cat, flags, ...) \
+	TRACEPROBE_SCOPE_(kind, cat, TRACEPROBE_SITE_ASYNC, __VA_ARGS__)
+#define TRACEPROBE_SPAN_(cat, name, track, begin, end, ...) \
+	TRACEPROBE_NAMED_(TRACEPROBE_SITE_, TRACEPROBE_KIND_SPAN, cat, name, TRACEPROBE_KEY_TRACK, \
+			  track, TRACEPROBE_KEY_TIME, begin, TRACEPROBE_KEY_END, end, __VA_ARGS__)
 
 /* clang-format off */
 #define TRACEPROBE_PICK_(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, \
-			 chosen, ...) chosen
-/* The number of pairs, or bad_ for a list that is odd or too long. */
+			 z, A, chosen, ...) chosen
+/* The number of pairs, or for a list that is odd or too long 12, which no site may have. */
 #define TRACEPROBE_PAIRS_(...) \
-	TRACEPROBE_PICK_(__VA_ARGS__, bad_, bad_, bad_, bad_, 10, bad_, 9, bad_, 8, bad_, 7, bad_, 6, \
-			 bad_, 5, bad_, 4, bad_, 3, bad_, 2, bad_, 1, bad_, 0, ~)
+	TRACEPROBE_PICK_(__VA_ARGS__, 12, 12, 12, 12, 11, 12, 10, 12, 9, 12, 8, 12, 7, 12, 6, \
+			 12, 5, 12, 4, 12, 3, 12, 2, 12, 1, 12, 0, ~)
 
-/* Expands F(index, key, value) for each pair. The index counts down to 0. */
-#define TRACEPROBE_EACH_(F, ...) \
-	TRACEPROBE_JOIN_(TRACEPROBE_EACH_, TRACEPROBE_PAIRS_(__VA_ARGS__))(F, __VA_ARGS__)
-#define TRACEPROBE_EACH_bad_(F, ...)
+/* TRACEPROBE_EACH_N expands F(index, key, value) for N pairs. The index counts down to 0. */
+#define TRACEPROBE_EACH_12(F, ...)
 #define TRACEPROBE_EACH_0(F, ...)
 #define TRACEPROBE_EACH_1(F, k, v, ...) F(0, k, v)
 #define TRACEPROBE_EACH_2(F, k, v, ...) F(1, k, v) TRACEPROBE_EACH_1(F, __VA_ARGS__)
@@ -75,10 +92,8 @@
 #define TRACEPROBE_EACH_8(F, k, v, ...) F(7, k, v) TRACEPROBE_EACH_7(F, __VA_ARGS__)
 #define TRACEPROBE_EACH_9(F, k, v, ...) F(8, k, v) TRACEPROBE_EACH_8(F, __VA_ARGS__)
 #define TRACEPROBE_EACH_10(F, k, v, ...) F(9, k, v) TRACEPROBE_EACH_9(F, __VA_ARGS__)
+#define TRACEPROBE_EACH_11(F, k, v, ...) F(10, k, v) TRACEPROBE_EACH_10(F, __VA_ARGS__)
 /* clang-format on */
-
-#define TRACEPROBE_ONE_MORE_(i, key, value) +1
-#define TRACEPROBE_COUNT_(...) (0 TRACEPROBE_EACH_(TRACEPROBE_ONE_MORE_, __VA_ARGS__))
 
 #include "../abi.h"
 #include "value.h"

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Sites as users of trace_event.h expect them: no argument is evaluated while the category is off,
- * and a name may be any pointer to text. The preprocessor cannot tell a pointer from a literal, so
- * a site is expanded in both forms, and the compiler drops one.
+ * and a name may be any pointer to text.
  */
 #ifndef TRACEPROBE_DETAIL_TRACE_EVENT_SITE_H
 #define TRACEPROBE_DETAIL_TRACE_EVENT_SITE_H
@@ -12,6 +11,7 @@
 #endif
 
 #include "../../traceprobe.h"
+#include "label.h"
 
 /* clang-format off */
 #ifdef __cplusplus
@@ -22,8 +22,6 @@
 		std::is_const<typename std::remove_reference<decltype(name)>::type>::value && \
 		(!std::is_reference<decltype(name)>::value || #name[0] == '"' || \
 		 (#name[0] == '_' && #name[1] == '_'))>::value)
-#define TRACEPROBE_FIXED_OR_EMPTY_(name) \
-	(*reinterpret_cast<const char(*)[1]>(TRACEPROBE_IS_FIXED_(name) ? (name) : ""))
 #else
 /* A literal is not const in C, and __func__ is not a constant. The choice makes Clang decide now. */
 #define TRACEPROBE_IS_FIXED_(name) \
@@ -31,53 +29,34 @@
 		!__builtin_types_compatible_p(__typeof__(name), __typeof__(&(name)[0])) && \
 		(__builtin_types_compatible_p(__typeof__(&(name)[0]), const char *) || \
 		 __builtin_constant_p(name)), 1, 0)
-#define TRACEPROBE_FIXED_OR_EMPTY_(name) __builtin_choose_expr(TRACEPROBE_IS_FIXED_(name), name, "")
 #endif
 
-#define TRACEPROBE_EITHER_NAME_(fire, kind, cat, name, ...) \
-	(TRACEPROBE_IS_FIXED_(name) \
-		 ? fire(kind, cat, 0, TRACEPROBE_FIXED_OR_EMPTY_(name), __VA_ARGS__) \
-		 : fire(kind, cat, TRACEPROBE_SITE_DYNAMIC_NAME, "", "", name, __VA_ARGS__))
-#define TRACEPROBE_ANY_NAME_(kind, cat, name, ...) \
+#define TRACEPROBE_EITHER_NAME_(lane, kind, cat, name, ...) \
+	lane(kind, cat, 0, TRACEPROBE_IS_FIXED_(name), name, __VA_ARGS__)
+#define TRACEPROBE_ANY_NAME_(lane, kind, cat, name, ...) \
 	TRACEPROBE_THIRD_(TRACEPROBE_OPEN_ name, TRACEPROBE_DYNAMIC_, TRACEPROBE_EITHER_NAME_, ~) \
-	(TRACEPROBE_FIRE_, kind, cat, name, __VA_ARGS__)
+	(lane, kind, cat, name, __VA_ARGS__)
 
-#if defined(TRACEPROBE_DETAIL_DISABLED_H)
-
-#define TRACEPROBE_WHEN_ON_(cat, statement) statement
-#define TRACEPROBE_UNUSED_NAME_(lane, kind, cat, name, ...) \
-	lane(kind, cat, TRACEPROBE_SITE_DYNAMIC_NAME, "", "", name, __VA_ARGS__)
-#define TRACEPROBE_LAZY_(kind, cat, name, ...) \
-	TRACEPROBE_THIRD_(TRACEPROBE_OPEN_ name, TRACEPROBE_DYNAMIC_, TRACEPROBE_UNUSED_NAME_, ~) \
-	(TRACEPROBE_SITE_, kind, cat, name, __VA_ARGS__)
-#define TRACEPROBE_LAZY_SCOPE_(cat, ...) TRACEPROBE_LAZY_(TRACEPROBE_KIND_SCOPE, cat, __VA_ARGS__)
-
-#elif defined(TRACEPROBE_BUFFERED)
-
-/* A buffered site tests its semaphore by itself. */
-#define TRACEPROBE_WHEN_ON_(cat, statement) statement
-#define TRACEPROBE_LAZY_(...) do { (void)TRACEPROBE_ANY_NAME_(__VA_ARGS__); } while (0)
-#define TRACEPROBE_LAZY_SCOPE_(cat, ...) \
-	const uintptr_t TRACEPROBE_JOIN_(traceprobe_scope_, __COUNTER__) \
-	__attribute__((cleanup(traceprobe_buffered_end_), unused)) = \
-		TRACEPROBE_ANY_NAME_(TRACEPROBE_KIND_SCOPE, cat, __VA_ARGS__)
-
+#ifdef TRACEPROBE_DETAIL_DIRECT_H
+#define TRACEPROBE_SITE_WHEN_ON_(kind, cat, ...) \
+	do { if (TP_ENABLED(cat)) TRACEPROBE_SITE_(kind, cat, __VA_ARGS__); } while (0)
+/* The end stays a bare nop, as the end of a TP_SCOPE is. */
+#define TRACEPROBE_SCOPE_WHEN_ON_(...) TRACEPROBE_SCOPE_IF_(TP_ENABLED, __COUNTER__, __VA_ARGS__)
 #else
-
-#define TRACEPROBE_WHEN_ON_(cat, statement) do { if (TP_ENABLED(cat)) statement; } while (0)
-#define TRACEPROBE_LAZY_(kind, cat, ...) \
-	TRACEPROBE_WHEN_ON_(cat, TRACEPROBE_ANY_NAME_(kind, cat, __VA_ARGS__))
-/* The end has no values and stays a bare nop, as the end of a TP_SCOPE is. */
-#define TRACEPROBE_LAZY_SCOPE_(cat, ...) \
-	TRACEPROBE_SCOPE_FROM_(cat, (TRACEPROBE_LAZY_(TRACEPROBE_KIND_SCOPE, cat, __VA_ARGS__)))
-
+/* A buffered site tests its semaphore by itself. */
+#define TRACEPROBE_SITE_WHEN_ON_ TRACEPROBE_SITE_
+#define TRACEPROBE_SCOPE_WHEN_ON_ TRACEPROBE_SCOPE_
 #endif
+
+#define TRACEPROBE_LAZY_(...) TRACEPROBE_ANY_NAME_(TRACEPROBE_SITE_WHEN_ON_, __VA_ARGS__)
+#define TRACEPROBE_LAZY_SCOPE_(...) \
+	TRACEPROBE_ANY_NAME_(TRACEPROBE_SCOPE_WHEN_ON_, TRACEPROBE_KIND_SCOPE, __VA_ARGS__)
 
 #define TRACEPROBE_COPY_(plain, cat, name, ...) plain(cat, TP_DYNAMIC(name), __VA_ARGS__)
 
 /* Each list of pairs closes with a ~, as in site.h. */
 #define TRACEPROBE_LAZY_END_(cat, ...) \
-	TRACEPROBE_WHEN_ON_(cat, TRACEPROBE_UNNAMED_(TRACEPROBE_KIND_END, cat, __VA_ARGS__))
+	TRACEPROBE_SITE_WHEN_ON_(TRACEPROBE_KIND_END, cat, 0, 1, "", __VA_ARGS__)
 
 #define TRACEPROBE_LAZY_NAMED_END_(cat, name, ...) \
 	do { \
@@ -110,6 +89,25 @@
 		else if (traceprobe_way_) \
 			TP_FLOW_STEP(cat, "flow", id); \
 	} while (0)
+
+/* V8 counts microseconds of CLOCK_MONOTONIC. */
+#define TRACEPROBE_LAZY_AT_(kind, cat, name, time, ...) \
+	TRACEPROBE_LAZY_(kind, cat, name, TRACEPROBE_KEY_TIME, TRACEPROBE_NS_(time), __VA_ARGS__)
+#define TRACEPROBE_LAZY_ASYNC_AT_(kind, cat, name, id, time, ...) \
+	TRACEPROBE_LAZY_(kind, cat, name, "", id, TRACEPROBE_KEY_TIME, TRACEPROBE_NS_(time), __VA_ARGS__)
+#define TRACEPROBE_NS_(us) (TRACEPROBE_CAST_(int64_t, us) * 1000)
+
+/* A counter whose name is made at run time. `id` is TRACEPROBE_SOME_ID_ or TRACEPROBE_NO_ID_. */
+#define TRACEPROBE_LAZY_SERIES_(cat, name, id, part, value) \
+	do { \
+		struct traceprobe_label_ traceprobe_series_; \
+		TRACEPROBE_LAZY_(TRACEPROBE_KIND_COUNTER, cat, \
+				 TP_DYNAMIC(traceprobe_series_name_(&traceprobe_series_, name, \
+								    TRACEPROBE_OPEN_ id, part)), \
+				 "value", value, ~); \
+	} while (0)
+#define TRACEPROBE_SOME_ID_(id) (1, (uint64_t)(id))
+#define TRACEPROBE_NO_ID_ (0, 0)
 /* clang-format on */
 
 #endif

@@ -3,9 +3,14 @@
  * Infers each value's type, and turns it into a word that fits a register. Integers keep their own
  * width, so that a disabled site does not pay for widening them.
  *
- * TRACEPROBE_WITH_VALUES_(kind, flags, name, (statements), pairs…) checks the site, evaluates each
- * value once, and runs the statements. In them TRACEPROBE_WORD_(i) is a word, and traceprobe_types_
- * holds the types, with the last value's in the lowest bits.
+ * TRACEPROBE_VALUES_(count, kind, naming, name, pairs…) checks the site and evaluates each value
+ *once. A statement expression follows it, in which TRACEPROBE_WORD_(i) is a word, and
+ * TRACEPROBE_WORD_(name) that of a run-time name. TRACEPROBE_SHAPE_(x) are these constants:
+ *
+ *	types		the last value's in the lowest bits, and a run-time name's above the first's
+ *	is_named	1 if there is such a name
+ *	has_text	1 if that or any value is a string
+ *	ends		for up to four numbers, a byte for each: the offset at which it ends
  */
 #ifndef TRACEPROBE_DETAIL_VALUE_H
 #define TRACEPROBE_DETAIL_VALUE_H
@@ -50,54 +55,42 @@ TRACEPROBE_INLINE_ uint64_t traceprobe_double_bits_(double value)
 	return bits;
 }
 
+/* Eight bytes of any type, at any address. */
+typedef int64_t traceprobe_bytes_ __attribute__((may_alias, aligned(1)));
+
 #define TRACEPROBE_LOG2_(size) (((size) > 1) + ((size) > 2) + ((size) > 4))
+#define TRACEPROBE_TYPE_BITS_ 5
 /* Only strings have both of the bits 8 and 16 in their type. */
-#define TRACEPROBE_ANY_STRING_(types) (((types) & (types) >> 1 & 0x208208208208208ULL) != 0)
+#define TRACEPROBE_ANY_STRING_(types) (((types) & (types) >> 1 & 0x421084210842108ULL) != 0)
 
-/* A value's role follows from its place: the name is the first, and the id the first after it. */
-#define TRACEPROBE_ROLES_(kind, flags, ...) \
-	enum { \
-		traceprobe_count_ = TRACEPROBE_COUNT_(__VA_ARGS__), \
-		traceprobe_named_ = ((flags)&TRACEPROBE_SITE_DYNAMIC_NAME) != 0, \
-		traceprobe_has_id_ = (kind) >= TRACEPROBE_KIND_ASYNC_BEGIN, \
-		traceprobe_name_at_ = traceprobe_named_ ? traceprobe_count_ - 1 : -1, \
-		traceprobe_id_at_ = \
-			traceprobe_has_id_ ? traceprobe_count_ - 1 - traceprobe_named_ : -1, \
-		traceprobe_number_at_ = (kind) == TRACEPROBE_KIND_COUNTER ? 0 : -1 \
-	}; \
-	TRACEPROBE_ASSERT_(TRACEPROBE_THIRD_(TRACEPROBE_JOIN_(TRACEPROBE_ODD_, \
-							      TRACEPROBE_PAIRS_(__VA_ARGS__)), \
-					     0, 1, ~) && \
-				   traceprobe_count_ - traceprobe_named_ - traceprobe_has_id_ <= \
-					   8, \
-			   "traceprobe arguments are up to eight pairs of a key and a value");
-#define TRACEPROBE_ODD_bad_ ~, ~
+/* clang-format off */
+#define TRACEPROBE_HAS_ID_(kind) ((kind) >= TRACEPROBE_KIND_ASYNC_BEGIN && (kind) <= TRACEPROBE_KIND_FLOW_END)
+/* How many of a site's values are arguments. Those before them have a role. */
+#define TRACEPROBE_ARGUMENTS_(kind, count) \
+	((count) - TRACEPROBE_HAS_ID_(kind) - 3 * ((kind) == TRACEPROBE_KIND_SPAN))
 
-/* Declares traceprobe_type_I from the inferred type. A `char *` id is an address and not text. */
-#define TRACEPROBE_TYPE_(i, key, inferred) \
-	enum { \
-		traceprobe_raw_##i = (inferred), \
-		traceprobe_type_##i = \
-			traceprobe_id_at_ == (i) && traceprobe_raw_##i == TRACEPROBE_VALUE_STRING \
-				? TRACEPROBE_VALUE_POINTER \
-				: +traceprobe_raw_##i \
-	}; \
-	TRACEPROBE_ASSERT_( \
-		sizeof("" key) && traceprobe_type_##i != 0, \
-		"traceprobe cannot record a value of this type: pass an integer, enum, " \
-		"bool, float, double, string, pointer or TP_STR(data, size)"); \
-	TRACEPROBE_ASSERT_( \
-		traceprobe_name_at_ == (i)     ? TRACEPROBE_VALUE_IS_STRING(traceprobe_type_##i) \
-		: traceprobe_number_at_ == (i) ? traceprobe_type_##i < TRACEPROBE_VALUE_POINTER \
-		: traceprobe_id_at_ == (i) \
-			? traceprobe_type_##i < TRACEPROBE_VALUE_BOOL || \
-				  traceprobe_type_##i == TRACEPROBE_VALUE_POINTER \
-			: 1, \
-		"traceprobe needs a string for TP_DYNAMIC, a number for a counter, and an integer " \
-		"or a pointer for an id");
-#define TRACEPROBE_PACK_TYPE_(i, key, value) \
-	| TRACEPROBE_CAST_(uint64_t, traceprobe_type_##i) << TRACEPROBE_VALUE_BITS * (i)
-#define TRACEPROBE_NAME_ERROR_ "a traceprobe name is a string literal, __func__ or TP_DYNAMIC(text)"
+/* Each role has a set of types. */
+#define TRACEPROBE_INTEGERS_ (255U << TRACEPROBE_VALUE_SIGNED)
+#define TRACEPROBE_NUMBERS_ ((1U << TRACEPROBE_VALUE_POINTER) - 1)
+#define TRACEPROBE_IDS_ (TRACEPROBE_INTEGERS_ | 1U << TRACEPROBE_VALUE_POINTER)
+#define TRACEPROBE_TEXTS_ (1U << TRACEPROBE_VALUE_STRING | 1U << TRACEPROBE_VALUE_SIZED_STRING)
+#define TRACEPROBE_FITS_(type, kind, is_argument, is_first) \
+	((1U << (type) & (is_argument ? ((kind) == TRACEPROBE_KIND_COUNTER ? TRACEPROBE_NUMBERS_ : ~0U) \
+			  : (kind) != TRACEPROBE_KIND_SPAN ? TRACEPROBE_IDS_ \
+			  : is_first ? TRACEPROBE_TEXTS_ : TRACEPROBE_INTEGERS_)) != 0)
+/* A `char *` id is an address and not text. */
+#define TRACEPROBE_TYPE_AS_(type, is_id) \
+	((is_id) && (type) == TRACEPROBE_VALUE_STRING ? TRACEPROBE_VALUE_POINTER : (type))
+#define TRACEPROBE_END_OF_(type, place) (TRACEPROBE_VALUE_SIZE(type) * (0x01010101U << 8 * ((place) & 3)))
+
+#define TRACEPROBE_COUNT_ERROR_ "traceprobe arguments are up to eight pairs of a key and a value"
+#define TRACEPROBE_NAME_ERROR_ \
+	"a traceprobe name is a string literal, __func__, a std::string or TP_DYNAMIC(text), of a string"
+#define TRACEPROBE_TYPE_ERROR_ \
+	"traceprobe cannot record a value of this type: pass an integer, enum, bool, float, double, string, pointer or TP_STR(data, size), or in C++ define traceprobe_value"
+#define TRACEPROBE_ROLE_ERROR_ \
+	"traceprobe needs a number for a counter, an integer or a pointer for an id, a string for a track, and an integer for a time"
+/* clang-format on */
 
 #ifdef __cplusplus
 #include "value_cxx.h"

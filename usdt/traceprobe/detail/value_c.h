@@ -39,27 +39,54 @@
 		TRACEPROBE_ONLY_((type) && (type) != TRACEPROBE_VALUE_SIZED_STRING, v))))
 /* clang-format on */
 
+/* clang-format off */
 /* The comma turns an array into a pointer, and a bit-field into a value. */
 #define TRACEPROBE_DECLARE_(i, key, value) \
-	__extension__ __auto_type traceprobe_value_##i = ((void)0, (value)); \
-	TRACEPROBE_TYPE_(i, key, TRACEPROBE_INFER_(traceprobe_value_##i)) \
-	__extension__ __auto_type traceprobe_word_##i __attribute__((unused)) = \
+	__auto_type traceprobe_value_##i = ((void)0, (value)); \
+	enum { \
+		traceprobe_raw_##i = TRACEPROBE_INFER_(traceprobe_value_##i), \
+		traceprobe_type_##i = TRACEPROBE_TYPE_AS_(traceprobe_raw_##i, \
+			i >= traceprobe_arguments_ && traceprobe_kind_ != TRACEPROBE_KIND_SPAN) \
+	}; \
+	_Static_assert(sizeof("" key) && traceprobe_type_##i != 0, TRACEPROBE_TYPE_ERROR_); \
+	_Static_assert(TRACEPROBE_FITS_(traceprobe_type_##i, traceprobe_kind_, i < traceprobe_arguments_, \
+					i + 1 == traceprobe_count_), TRACEPROBE_ROLE_ERROR_); \
+	__auto_type traceprobe_word_##i __attribute__((unused)) = \
 		TRACEPROBE_TO_WORD_(traceprobe_type_##i, traceprobe_value_##i);
+#define TRACEPROBE_ADD_TYPE_(i, key, value) | (uint64_t)traceprobe_type_##i << TRACEPROBE_TYPE_BITS_ * i
+#define TRACEPROBE_ADD_END_(i, key, value) + TRACEPROBE_END_OF_(traceprobe_type_##i, traceprobe_count_ - 1 - i)
+#define TRACEPROBE_SHAPE_(constant) traceprobe_##constant##_
 #define TRACEPROBE_WORD_(i) traceprobe_word_##i
-#define TRACEPROBE_WIDE_WORD_(i) ((uint64_t)traceprobe_word_##i)
 
-#define TRACEPROBE_WITH_VALUES_(kind, flags, name, statements, ...) \
-	__extension__({ \
-		TRACEPROBE_ROLES_(kind, flags, __VA_ARGS__) \
-		TRACEPROBE_EACH_(TRACEPROBE_DECLARE_, __VA_ARGS__) \
-		enum { \
-			traceprobe_types_ = \
-				0ULL TRACEPROBE_EACH_(TRACEPROBE_PACK_TYPE_, __VA_ARGS__) \
-		}; \
-		_Static_assert( \
-			!__builtin_types_compatible_p(__typeof__(name), __typeof__(&(name)[0])), \
-			TRACEPROBE_NAME_ERROR_); \
-		TRACEPROBE_OPEN_ statements; \
-	})
+#define TRACEPROBE_NAMING_(name) \
+	(__builtin_types_compatible_p(__typeof__(name), __typeof__(&(name)[0])) ? -1 : 1)
+#define TRACEPROBE_FIXED_NAME_(name) TRACEPROBE_IF_(traceprobe_is_named_, "", name)
+
+#define TRACEPROBE_VALUES_(count, kind, naming, name, ...) \
+	enum { \
+		traceprobe_kind_ = kind, \
+		traceprobe_count_ = count, \
+		traceprobe_arguments_ = TRACEPROBE_ARGUMENTS_(kind, count), \
+		traceprobe_naming_ = naming, \
+		traceprobe_is_named_ = traceprobe_naming_ != 1 \
+	}; \
+	_Static_assert(traceprobe_arguments_ <= 8, TRACEPROBE_COUNT_ERROR_); \
+	__auto_type traceprobe_name_ = TRACEPROBE_IF_(traceprobe_is_named_, name, 0); \
+	enum { \
+		traceprobe_type_name = _Generic(traceprobe_name_, \
+			char *: TRACEPROBE_VALUE_STRING, const char *: TRACEPROBE_VALUE_STRING, \
+			struct traceprobe_sized_: TRACEPROBE_VALUE_SIZED_STRING, default: 0) \
+	}; \
+	_Static_assert(traceprobe_naming_ == (traceprobe_type_name == 0), TRACEPROBE_NAME_ERROR_); \
+	const uintptr_t traceprobe_word_name __attribute__((unused)) = (uintptr_t)TRACEPROBE_IF_( \
+		traceprobe_type_name == TRACEPROBE_VALUE_SIZED_STRING, &traceprobe_name_, traceprobe_name_); \
+	TRACEPROBE_EACH_##count(TRACEPROBE_DECLARE_, __VA_ARGS__) \
+	enum { \
+		traceprobe_types_ = (uint64_t)traceprobe_type_name << TRACEPROBE_TYPE_BITS_ * count \
+			TRACEPROBE_EACH_##count(TRACEPROBE_ADD_TYPE_, __VA_ARGS__), \
+		traceprobe_has_text_ = TRACEPROBE_ANY_STRING_(traceprobe_types_), \
+		traceprobe_ends_ = 0 TRACEPROBE_EACH_##count(TRACEPROBE_ADD_END_, __VA_ARGS__) \
+	};
+/* clang-format on */
 
 #endif
