@@ -41,7 +41,6 @@ void install_this_build(void)
 
 void assert_traced(const char *cli, const char *app)
 {
-	require_privileges();
 	struct trace *trace =
 		record_finish(START(cli, "record", "-o", "t.json", "--", app), "t.json");
 
