@@ -1,0 +1,1 @@
+cli_sources += files('browser.c', 'open.c', 'viewable.c')
