@@ -1,0 +1,1 @@
+cli_sources += files('exposition.c', 'labels.c', 'metrics.c')
