@@ -18,10 +18,21 @@ e2e_library = static_library('e2e', e2e_helpers, dependencies: e2e_deps, c_args:
 e2e_dep = declare_dependency(link_with: e2e_library, dependencies: e2e_deps,
   include_directories: '.')
 
+# Each runs again on the agent engine: these at once, and the rest of those that record among the slow.
+quick_on_agent = ['attach', 'compatibility', 'ctl', 'events', 'examples', 'libraries', 'loss', 'tail',
+                  'text', 'trace_event']
+slow_on_agent = ['capture', 'categories', 'deployment', 'follow', 'identity', 'kill', 'library',
+                 'limits', 'long_run', 'manners', 'parts', 'privileges', 'record']
+
 foreach source : e2e_sources
   if source.endswith('_test.c')
     name = source.replace('_test.c', '')
-    test(name, executable(name + '_test', source, dependencies: e2e_dep),
-      depends: [traceprobe_exe, api_examples], suite: 'e2e', timeout: 600)
+    program = executable(name + '_test', source, dependencies: e2e_dep)
+    settings = {'depends': [traceprobe_exe, api_examples], 'timeout': 600}
+    test(name, program, suite: 'e2e', kwargs: settings)
+    if name in quick_on_agent + slow_on_agent
+      test(name + ' on the agent', program, env: {'TRACEPROBE_AVOID': 'bpf'},
+        suite: name in quick_on_agent ? 'e2e' : 'slow', kwargs: settings)
+    endif
   endif
 endforeach

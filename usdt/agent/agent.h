@@ -77,6 +77,8 @@ void agent_start(void);
 void agent_load(bool has_run);
 /* Makes a forked child a process of its own. */
 void agent_adopt_child(void);
+/* Whether the program calls our versions of libc's functions. */
+bool agent_is_in_front(void);
 int agent_at_fork(void (*child)(void));
 
 /* entry.S */
@@ -106,6 +108,12 @@ void agent_module_close(const void *inside);
 /* Of one that has a block. */
 bool agent_module_is_current(const struct agent_module *module);
 void agent_modules_lower(unsigned slot);
+INLINE bool module_has(const struct agent_module *module, uintptr_t address)
+{
+	return module->serial && address >= module->readable[0].start &&
+	       address < (module->readable[1].end ?: module->readable[0].end);
+}
+
 /* While it is held, no module begins to close. It is not for a site. */
 void agent_modules_lock(void);
 void agent_modules_unlock(void);
@@ -167,6 +175,8 @@ void agent_distrust(uintptr_t start, size_t size);
 
 void agent_pool_share(struct agent_module *module);
 void agent_pools_stop_clock(void);
+/* Whether the code at that address has asked for its thread's id in order to begin an event. */
+bool agent_pool_intercept(uintptr_t caller);
 /* Frees the batches of a thread that is ending. */
 void agent_pools_leave(struct stream *streams);
 void agent_hand_over(const struct agent_site *site, struct stream *streams,

@@ -23,13 +23,9 @@ struct needs {
 
 static const char *own_path(void)
 {
-	for (uint32_t i = 0; i < agent.state.module_count; i++) {
-		const struct agent_module *module = &agent.modules[i];
-
-		if (module->serial && (uintptr_t)own_path >= module->readable[0].start &&
-		    (uintptr_t)own_path < (module->readable[1].end ?: module->readable[0].end))
-			return (const char *)module->path;
-	}
+	for (uint32_t i = 0; i < agent.state.module_count; i++)
+		if (module_has(&agent.modules[i], (uintptr_t)own_path))
+			return (const char *)agent.modules[i].path;
 	return "";
 }
 

@@ -17,6 +17,7 @@
 #define PRCTL_SECCOMP_STRICT 1
 #define PRCTL_SECCOMP_FILTER 2
 #define SYSCALL_SECCOMP_FILTER 1
+#define CLOCK_OF_NO_THREAD (-2)
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 extern int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
@@ -179,6 +180,24 @@ EXPORTED int mprotect(void *address, size_t size, int protection)
 	if (!(protection & PROT_READ))
 		agent_distrust((uintptr_t)address, size);
 	return (int)syscall(SYS_mprotect, address, size, (long)protection);
+}
+
+/* Says that the thread's id is 0 to a pool that is to hand over every event. */
+EXPORTED int pthread_getcpuclockid(pthread_t thread, clockid_t *clock)
+{
+	if (!agent.state.has_unpatched_pools ||
+	    !agent_pool_intercept((uintptr_t)__builtin_return_address(0)))
+		return NEXT(pthread_getcpuclockid)(thread, clock);
+	*clock = CLOCK_OF_NO_THREAD;
+	return 0;
+}
+
+/* It is not if it came by dlopen. */
+bool agent_is_in_front(void)
+{
+	return dlsym(RTLD_DEFAULT, "pthread_getcpuclockid") !=
+		       agent_next(NEXT_pthread_getcpuclockid) &&
+	       agent_next(NEXT_pthread_getcpuclockid);
 }
 
 EXPORTED int pthread_setname_np(pthread_t thread, const char *name)

@@ -7,7 +7,7 @@
 /* clang-format off */
 #define INTERPOSED(F) \
 	F(__cxa_finalize) F(dlopen) F(execve) F(execvpe) F(fexecve) F(popen) F(posix_spawn) \
-	F(posix_spawnp) F(pthread_setname_np) F(system) F(vfork)
+	F(posix_spawnp) F(pthread_getcpuclockid) F(pthread_setname_np) F(system) F(vfork)
 /* clang-format on */
 
 enum interposed {

@@ -170,11 +170,9 @@ void agent_module_close(const void *inside)
 {
 	for (uint32_t i = 0; agent.arena && i < LOAD(agent.state.module_count); i++) {
 		struct agent_module *module = &agent.modules[i];
-		const struct agent_range *runs = module->readable;
 		unsigned steps = 0;
 
-		if (!module->serial || module->is_closing || (uintptr_t)inside < runs[0].start ||
-		    (uintptr_t)inside >= (runs[1].end ?: runs[0].end))
+		if (module->is_closing || !module_has(module, (uintptr_t)inside))
 			continue;
 		module->unloads = unloads_seen;
 		agent_modules_lock();

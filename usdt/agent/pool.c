@@ -9,6 +9,9 @@
 
 #include "agent.h"
 
+#define SLOT_BITS 12
+#define SLOTS_SEARCHED 16
+
 static void clock_stop(const struct agent_module *module)
 {
 	if (agent.lacks_cycles && module->no_clock_semaphore)
@@ -43,16 +46,18 @@ void agent_pool_share(struct agent_module *module)
 	const long pool = (long)module->pool, shared = pool + AGENT_POOL_SHARED_AT;
 
 	if (!module->serial || LOAD(module->pool_state) != AGENT_POOL_OFFERED ||
-	    !REPLACE(module->pool_state, AGENT_POOL_OFFERED, AGENT_POOL_SINGLE))
+	    !REPLACE(module->pool_state, AGENT_POOL_OFFERED, AGENT_POOL_SHARING))
 		return;
 	clock_stop(module);
 	if (!offer_is_genuine(module->pool_id) || SYSCALL(madvise, pool, 0, MADV_WIPEONFORK) < 0 ||
-	    SYSCALL(shmat, module->pool_id, shared, SHM_REMAP) != shared)
+	    SYSCALL(shmat, module->pool_id, shared, SHM_REMAP) != shared) {
+		STORE(module->pool_state, AGENT_POOL_SINGLE);
 		return;
+	}
 	SYSCALL(madvise, pool, AGENT_POOL_SHARED_AT, MADV_WIPEONFORK);
 	SYSCALL(madvise, shared, sizeof(struct agent_pool), MADV_DONTDUMP);
 	STORE(module->pool_state, AGENT_POOL_SHARED);
-	for (long slot = pool + AGENT_POOL_SLOTS_AT; slot < shared;
+	for (long slot = pool + AGENT_POOL_SLOTS_AT; !module->unpatched_handover && slot < shared;
 	     slot += sizeof(struct agent_pool_slot))
 		STORE(((struct agent_pool_slot *)slot)->owner, 0);
 }
@@ -169,14 +174,97 @@ void agent_hand_over(const struct agent_site *site, struct stream *streams,
 					    : AGENT_CLAIM_NONE);
 }
 
+/* The caller's slot, where the macros' pool.h looks for it; or NULL if it has no batch. */
+static struct agent_pool_slot *slot_find(const struct agent_module *module)
+{
+	struct agent_pool_slot *slots = (void *)(module->pool + AGENT_POOL_SLOTS_AT);
+	const uint64_t self = (uint64_t)pthread_self();
+	const uint32_t home = (uint32_t)self * 0x9e3779b1U >> (32 - SLOT_BITS);
+
+	for (uint32_t step = 0; step < SLOTS_SEARCHED; step++) {
+		struct agent_pool_slot *slot = &slots[(home + step) % (1U << SLOT_BITS)];
+
+		if (LOAD(slot->owner) == self)
+			return slot->offset ? slot : NULL;
+	}
+	return NULL;
+}
+
+static struct agent_claim *claim_of(const struct agent_module *module,
+				    const struct agent_pool_slot *slot)
+{
+	struct agent_pool *pool = (struct agent_pool *)(module->pool + AGENT_POOL_SHARED_AT);
+
+	return &pool->claims[(module->pool + slot->offset - (uintptr_t)pool->batches) /
+			     TRACEPROBE_BATCH_SIZE];
+}
+
+/* Before a generation this takes the last one, and within one it tells the sessions where that is.
+ */
+static void generation_take(const struct agent_module *module, const struct agent_pool_slot *own,
+			    struct stream *streams)
+{
+	const struct traceprobe_batch *batch = (const void *)(module->pool + own->offset);
+
+	agent_hand_over((const void *)module->unpatched_handover, streams, batch,
+			TRACEPROBE_HANDOVER_NEXT);
+	EACH_SLOT(slot)
+	{
+		uint64_t *cursor = &claim_of(module, own)->cursors[slot];
+
+		if (*cursor && !TRACEPROBE_CURSOR_BYTES(batch->cursor))
+			STORE(*cursor,
+			      batch->token ? AGENT_CLAIM(batch->cursor) : AGENT_CLAIM_NONE);
+	}
+}
+
+static void event_lose(const struct agent_site *site, struct stream *streams)
+{
+	EACH_SLOT(slot)
+	if (site->keys[slot] && streams && agent_stream_check(&streams[slot], slot))
+		agent_stream_lose(&streams[slot], slot, 1);
+}
+
+/*
+ * Stands in for a probe that cannot be patched. A pool asks libc for the thread's id when a thread
+ * first takes a batch, and again just after each generation has begun. Told that it is 0, the pool
+ * takes every event for a thread's first, so each is a generation with a call before and within.
+ */
+bool agent_pool_intercept(uintptr_t caller)
+{
+	struct agent_module *module = agent.modules, *end = module + LOAD(agent.state.module_count);
+	const struct agent_pool_slot *slot;
+	struct traceprobe_batch *batch;
+	struct stream *streams;
+
+	while (module < end && !(module->unpatched_handover && module_has(module, caller)))
+		module++;
+	slot = module < end ? slot_find(module) : NULL;
+	batch = slot ? (void *)(module->pool + slot->offset) : NULL;
+	if (!batch || (!batch->busy && batch->token))
+		return false;
+	agent_pool_share(module);
+	for (unsigned steps = 0;
+	     LOAD(module->pool_state) == AGENT_POOL_SHARING && agent_pause(&steps);)
+		continue;
+	batch->busy = 1;
+	streams = agent_thread_enter();
+	if (module->pool_state == AGENT_POOL_SHARED)
+		generation_take(module, slot, streams);
+	else if (!TRACEPROBE_CURSOR_BYTES(batch->cursor) && batch->token)
+		event_lose((const void *)module->unpatched_handover, streams);
+	if (streams)
+		agent_thread_leave(streams);
+	return true;
+}
+
 /* A loss that is yet to be told keeps the batch until its program ends. */
 static void batch_free(const struct agent_module *module, struct agent_pool_slot *own,
 		       struct stream *streams)
 {
 	struct agent_pool *pool = (struct agent_pool *)(module->pool + AGENT_POOL_SHARED_AT);
 	const uint8_t *batch = (const uint8_t *)module->pool + own->offset;
-	const size_t index = (size_t)(batch - pool->batches[0]) / TRACEPROBE_BATCH_SIZE;
-	struct agent_claim *claim = &pool->claims[index];
+	struct agent_claim *claim = claim_of(module, own);
 	uint64_t *shortcuts = (uint64_t *)module->pool;
 	uint32_t lost = 0;
 
@@ -194,26 +282,24 @@ static void batch_free(const struct agent_module *module, struct agent_pool_slot
 	SYSCALL(madvise, (long)batch, TRACEPROBE_BATCH_SIZE, MADV_REMOVE);
 	if (!lost) {
 		STORE(claim->image, 0);
-		STORE(pool->taken[index], 0);
+		STORE(pool->taken[claim - pool->claims], 0);
 	}
 	STORE(own->owner, 0);
 }
 
 void agent_pools_leave(struct stream *streams)
 {
-	const uint64_t self = (uint64_t)pthread_self();
-
 	agent_modules_lock();
 	for (uint32_t i = 0; i < agent.state.module_count; i++) {
 		const struct agent_module *module = &agent.modules[i];
-		struct agent_pool_slot *slot = (void *)(module->pool + AGENT_POOL_SLOTS_AT);
+		struct agent_pool_slot *slot;
 
 		if (!module->serial || module->is_closing || !module->handover ||
 		    module->pool_state != AGENT_POOL_SHARED || !agent_module_is_current(module))
 			continue;
-		for (; (uintptr_t)slot < module->pool + AGENT_POOL_SHARED_AT; slot++)
-			if (LOAD(slot->owner) == self && slot->offset)
-				batch_free(module, slot, streams);
+		slot = slot_find(module);
+		if (slot)
+			batch_free(module, slot, streams);
 	}
 	agent_modules_unlock();
 }

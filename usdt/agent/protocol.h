@@ -59,6 +59,7 @@ struct agent_session {
 
 #define AGENT_MAX_MODULES 16384
 #define AGENT_REGION_SIZE (32U << 20)
+#define AGENT_SPARE_SIZE (4U << 20)
 
 struct agent_range {
 	uint64_t start, end;
@@ -82,13 +83,15 @@ struct agent_module {
 	/* Written by collectors. */
 	uint64_t block, block_size;
 	uint64_t pool, no_clock_semaphore;
-	int64_t pool_id; /* of the shared memory on offer */
+	uint64_t unpatched_handover; /* the pool's site, if its probe cannot be patched */
+	int64_t pool_id;	     /* of the shared memory on offer */
 };
 
 enum agent_pool_state {
 	AGENT_POOL_UNTOUCHED,
 	AGENT_POOL_OFFERED, /* its slots are blocked, so each event is handed over singly */
-	AGENT_POOL_SINGLE,  /* and it stays so, or the offer is being taken up */
+	AGENT_POOL_SHARING,
+	AGENT_POOL_SINGLE, /* that failed, and it stays so */
 	AGENT_POOL_SHARED,
 };
 
@@ -100,10 +103,15 @@ struct agent_state {
 	uint64_t born_ns;
 	uint64_t entry; /* what stubs call */
 	uint64_t modules;
+	uint64_t spare_region; /* for blocks where code cannot be written; 0 if they would be no use
+				*/
 	uint32_t module_count;
 	uint32_t late_loads; /* that did not wait for their answer */
 	uint64_t machine;    /* as in an ELF header */
-	uint64_t heap_start; /* written by collectors */
+
+	/* Written by collectors. */
+	uint64_t heap_start;
+	uint64_t has_unpatched_pools;
 	struct agent_session sessions[AGENT_SLOTS];
 };
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A seccomp filter may kill the process for a system call that only the agent would make. So each
- * filter is run on our calls before the program installs it, and those that it does not allow are
+ * filter is run on our calls before the program installs it, and those that it may punish are
  * never made again. Every caller has a way to go on without.
  */
 #include <elf.h>
@@ -13,15 +13,17 @@
 #define OWN_ARCHITECTURE (0xc0000000U | OWN_MACHINE)
 #define ACTION_ALLOW 0x7fffU
 #define ACTION_LOG 0x7ffcU
+#define ACTION_ERRNO 5U
+#define LONGEST_FILTER 4096U
+#define CLASS(code) ((code)&7)
+#define FROM_REGISTER 8
 
 enum {
 	LOAD_DATA = 0x20,
-	AND = 0x54,
 	JUMP = 0x05,
 	JUMP_EQUAL = 0x15,
 	JUMP_ABOVE = 0x25,
 	JUMP_NOT_BELOW = 0x35,
-	JUMP_ANY_BIT = 0x45,
 	RETURN = 0x06,
 };
 
@@ -52,34 +54,63 @@ long agent_syscall(long number, const long arguments[6])
 	return -EPERM;
 }
 
-/* A filter that looks at a call's arguments, or does anything unusual, is taken to refuse it. */
-static bool filter_allows(const struct sock_fprog *filter, uint32_t number)
+/* What the accumulator may hold on the way to an instruction. */
+enum {
+	HOLDS_NUMBER = 1,
+	HOLDS_ARCHITECTURE = 2,
+	HOLDS_UNKNOWN = 4
+};
+
+static bool jump_is_taken(const struct instruction *step, uint32_t value)
 {
-	uint32_t value = 0;
+	return step->code == JUMP_EQUAL	      ? value == step->constant
+	       : step->code == JUMP_ABOVE     ? value > step->constant
+	       : step->code == JUMP_NOT_BELOW ? value >= step->constant
+					      : (value & step->constant) != 0;
+}
 
-	for (size_t at = 0; at < filter->length; at++) {
+/* A call that only fails is harmless. */
+static bool action_is_harmless(uint32_t action)
+{
+	return action >> 16 == ACTION_ALLOW || action >> 16 == ACTION_LOG ||
+	       (action >> 16 == ACTION_ERRNO && (uint16_t)action);
+}
+
+/* Whatever the call's arguments. Jumps only go forward, so one pass follows every way through. */
+static bool filter_spares(const struct sock_fprog *filter, uint32_t number)
+{
+	uint8_t reached[LONGEST_FILTER + 2 * UINT8_MAX] = { HOLDS_UNKNOWN };
+
+	for (size_t at = 0; at < filter->length && at < LONGEST_FILTER; at++) {
 		const struct instruction *step = &filter->instructions[at];
-		const uint32_t constant = step->constant;
+		uint8_t *next = &reached[at + 1];
 
-		if (step->code == LOAD_DATA && constant <= 4)
-			value = constant ? OWN_ARCHITECTURE : number;
-		else if (step->code == AND)
-			value &= constant;
-		else if (step->code == JUMP)
-			at += constant;
-		else if (step->code == JUMP_EQUAL)
-			at += value == constant ? step->if_true : step->if_false;
-		else if (step->code == JUMP_ABOVE)
-			at += value > constant ? step->if_true : step->if_false;
-		else if (step->code == JUMP_NOT_BELOW)
-			at += value >= constant ? step->if_true : step->if_false;
-		else if (step->code == JUMP_ANY_BIT)
-			at += value & constant ? step->if_true : step->if_false;
-		else
-			return step->code == RETURN &&
-			       (constant >> 16 == ACTION_ALLOW || constant >> 16 == ACTION_LOG);
+		if (!reached[at])
+			continue;
+		if (CLASS(step->code) == RETURN) {
+			if (step->code != RETURN || !action_is_harmless(step->constant))
+				return false;
+		} else if (step->code == JUMP) {
+			next[step->constant < LONGEST_FILTER - at ? step->constant : 0] |=
+				reached[at];
+		} else if (CLASS(step->code) != JUMP) {
+			*next |= step->code != LOAD_DATA || step->constant > 4 ? HOLDS_UNKNOWN
+				 : step->constant			       ? HOLDS_ARCHITECTURE
+									       : HOLDS_NUMBER;
+		}
+		for (uint8_t held = 1;
+		     CLASS(step->code) == JUMP && step->code != JUMP && held <= reached[at];
+		     held *= 2) {
+			const bool is_known =
+				held != HOLDS_UNKNOWN && !(step->code & FROM_REGISTER);
+			const bool is_taken = jump_is_taken(
+				step, held == HOLDS_NUMBER ? number : OWN_ARCHITECTURE);
+
+			next[step->if_true] |= !is_known || is_taken ? held & reached[at] : 0;
+			next[step->if_false] |= !is_known || !is_taken ? held & reached[at] : 0;
+		}
 	}
-	return false;
+	return true;
 }
 
 void agent_heed_filter(const struct sock_fprog *filter)
@@ -89,6 +120,6 @@ void agent_heed_filter(const struct sock_fprog *filter)
 		       !agent_probe((uintptr_t)filter->instructions)))
 		return;
 	for (size_t i = 0; i < CALL_COUNT; i++)
-		if (!filter || !filter_allows(filter, calls[i]))
+		if (!filter || !filter_spares(filter, calls[i]))
 			__atomic_fetch_or(&agent.forbidden, UINT64_C(1) << i, __ATOMIC_SEQ_CST);
 }

@@ -49,6 +49,9 @@ static void image_begin(void)
 	const long pid = SYSCALL(getpid, 0);
 	uint32_t clock = AGENT_CLOCK_NS;
 
+	/* Yama would keep out the process's own user. Other users stay out in any case. */
+	SYSCALL(prctl, PR_SET_PTRACER, (long)PR_SET_PTRACER_ANY);
+	SYSCALL(prctl, PR_GET_NAME, (long)agent.name);
 	/* A child's only thread has its id. */
 	agent.state.pid = pid > 0 ? (int32_t)pid : agent_thread_id(0);
 	agent.state.born_ns = agent_clock_read(&clock);
@@ -60,7 +63,6 @@ void agent_adopt_child(void)
 {
 	image_begin();
 	agent_modules_unlock();
-	SYSCALL(prctl, PR_GET_NAME, (long)agent.name);
 	EACH_SLOT(slot)
 	{
 		struct agent_session *session = &agent.state.sessions[slot];
@@ -109,6 +111,11 @@ static void sessions_join(void)
 }
 
 #ifdef AGENT_STATIC
+bool agent_is_in_front(void)
+{
+	return false;
+}
+
 int agent_at_fork(void (*child)(void))
 {
 	return pthread_atfork(NULL, NULL, child);
@@ -129,13 +136,11 @@ __attribute__((constructor(101))) void agent_start(void)
 	if (!agent.image || !agent.modules || !(agent.arena = arena_make()))
 		return;
 	SYSCALL(madvise, (long)agent.image, SMALLEST_PAGE, MADV_WIPEONFORK);
-	/* Yama would keep out the process's own user. Other users stay out in any case. */
-	SYSCALL(prctl, PR_SET_PTRACER, (long)PR_SET_PTRACER_ANY);
-	SYSCALL(prctl, PR_GET_NAME, (long)agent.name);
 	agent.stack_top = getauxval(AT_EXECFN);
 	agent_threads_start();
 	agent_at_fork(on_fork);
 	image_begin();
+	state->spare_region = agent_is_in_front() ? (uintptr_t)memory_map(AGENT_SPARE_SIZE) : 0;
 	state->machine = OWN_MACHINE;
 	state->entry = (uintptr_t)agent_entry;
 	state->modules = (uintptr_t)agent.modules;
@@ -151,7 +156,9 @@ __attribute__((constructor(101))) void agent_start(void)
 
 void agent_load(bool has_run)
 {
-	agent_start();
+	/* A file that is linked with -z initfirst comes even before libc has the environment. */
+	if (environ)
+		agent_start();
 	if (!agent.arena || !agent_modules_scan())
 		return;
 	if (has_run)

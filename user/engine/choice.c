@@ -1,6 +1,7 @@
 #include "engine/choice.h"
 
 #include "support/cleanup.h"
+#include "support/text.h"
 
 static const struct engine_type *const types[] = { &bpf_engine, &agent_engine };
 
@@ -9,8 +10,9 @@ static const char *bpf_obstacle_find(void)
 {
 	const char *avoid = getenv("TRACEPROBE_AVOID");
 
-	return avoid && strstr(avoid, "bpf") ? "TRACEPROBE_AVOID forbids it"
-					     : bpf_engine.obstacle();
+	return bpf_engine.obstacle()
+		       ?: avoid && strstr(avoid, "bpf") ? "TRACEPROBE_AVOID forbids it"
+							: NULL;
 }
 
 static bool has_any(const char *const *list)
@@ -35,9 +37,10 @@ int engines_choose(struct engine_choice *choice, const struct traceprobe_session
 	*choice = (struct engine_choice){
 		.has_agent = options->engine == TRACEPROBE_ENGINE_AGENT ||
 			     (options->engine == TRACEPROBE_ENGINE_AUTO && obstacle),
-		.has_bpf = !obstacle,
 		.bpf_obstacle = obstacle,
 	};
+	choice->needs_bpf =
+		!choice->has_agent || has_any(options->functions) || has_any(options->descriptions);
 	if (!choice->has_agent)
 		return obstacle ? error_system(error, EPERM, "%s", obstacle) : 0;
 	if (has_rules)
@@ -52,15 +55,36 @@ int engines_choose(struct engine_choice *choice, const struct traceprobe_session
 	return obstacle ? error_system(error, EPERM, "%s", obstacle) : 0;
 }
 
-int choice_check_selection(const struct engine_choice *choice, const struct catalog *catalog,
-			   struct traceprobe_error *error)
+/* A stock probe is selected only by a pattern that begins with its provider. */
+static bool may_name_provider(const struct catalog *catalog, const struct filter *filter)
+{
+	for (size_t i = 0; filter && i < filter_pattern_count(filter); i++) {
+		const struct category *category = catalog->categories;
+		const struct traceprobe_text pattern = filter_pattern(filter, i);
+
+		while (category && !filter_pattern_matches(filter, i, text_of(category->text),
+							   (enum filter_access)category->access))
+			category = category->hh.next;
+		if (!category && pattern.size && !strchr("*-", pattern.data[0]))
+			return true;
+	}
+	return false;
+}
+
+int choice_wants_bpf(const struct engine_choice *choice, const struct catalog *catalog,
+		     struct traceprobe_error *error)
 {
 	static const char *const kernel[] = { "kernel.sched", "kernel.syscall", "kernel.cpu",
 					      "kernel.wait", "kernel.process" };
 
-	for (size_t i = 0; !choice->has_bpf && i < COUNT_OF(kernel); i++)
+	for (size_t i = 0; i < COUNT_OF(kernel); i++)
 		if (subscriptions_cover(&catalog->selection, kernel[i], FILTER_OPEN))
-			return need_explain(kernel[i], choice->bpf_obstacle, error);
+			return choice->bpf_obstacle
+				       ? need_explain(kernel[i], choice->bpf_obstacle, error)
+				       : 1;
+	ARRAY_EACH(subscription, catalog->selection.list)
+		if (!choice->bpf_obstacle && may_name_provider(catalog, subscription->filter))
+			return 1;
 	return 0;
 }
 

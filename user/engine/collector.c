@@ -72,6 +72,15 @@ int collector_init(struct collector *collector, struct spool *spool, struct trac
 	return 0;
 }
 
+void collector_add(struct collector *collector, struct engine *engine)
+{
+	struct engine *_Atomic *end = &collector->engines;
+
+	while (*end)
+		end = &(*end)->next;
+	*end = engine;
+}
+
 static bool drain(struct collector *collector, uint64_t deadline_ns)
 {
 	bool is_drained = true;

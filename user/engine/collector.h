@@ -10,7 +10,7 @@
 #include "engine/engine.h"
 
 struct collector {
-	struct engine *engines;
+	struct engine *_Atomic engines;
 	struct spool *spool;
 	int epoll_fd, wake_fd;
 	pthread_t thread;
@@ -28,6 +28,8 @@ struct collector {
 /* Whatever it returns, the collector needs collector_end. */
 int collector_init(struct collector *collector, struct spool *spool,
 		   struct traceprobe_error *error);
+/* Even while it runs. */
+void collector_add(struct collector *collector, struct engine *engine);
 int collector_start(struct collector *collector, struct traceprobe_error *error);
 
 /* Whether the kernel keeps time by the cycle counter, so that events may be stamped with that. */

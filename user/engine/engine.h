@@ -20,7 +20,7 @@ enum engine_share {
 
 /* What the session lends its engines. */
 struct engine_host {
-	/* With the defaults filled in. Its pointers are valid only in `open`. */
+	/* With the defaults filled in. Its pointers are valid only while the session is opened. */
 	struct traceprobe_session_options options;
 	struct catalog catalog;
 	struct site_sources *sources;
@@ -47,7 +47,7 @@ struct engine {
 	const struct engine_type *type;
 	uint64_t buffer_size; /* the most bytes of records that it holds between two drains */
 	int poll_ms;	      /* not 0: it cannot ask for a drain, and needs one so often */
-	struct engine *next;
+	struct engine *_Atomic next;
 };
 
 struct engine_type {

@@ -109,15 +109,26 @@ static int command_prepare(struct engines *engines, const struct account *accoun
 	return options->command ? launch_prepare(&engines->launch, &launch, error) : 0;
 }
 
-static int engine_add(struct engines *engines, const struct engine_type *type, unsigned share,
-		      struct traceprobe_error *error)
+static struct engine *engine_add(struct engines *engines, const struct engine_type *type,
+				 unsigned share, struct traceprobe_error *error)
 {
 	struct engine *engine = type->open(&engines->host, share, error);
 
+	if (engine)
+		collector_add(&engines->collector, engine);
+	return engine;
+}
+
+static struct engine *bpf_add(struct engines *engines, struct traceprobe_error *error)
+{
+	struct engine *engine = engine_add(
+		engines, &bpf_engine,
+		ENGINE_FOREIGN_SITES | (engines->choice.has_agent ? 0 : ENGINE_OWN_SITES), error);
+
+	engines->has_bpf = engine;
 	if (!engine)
-		return -error->errnum;
-	LL_APPEND(engines->collector.engines, engine);
-	return 0;
+		engines->bpf_refusal = *error;
+	return engine;
 }
 
 /* The command's process is made before BPF is loaded, so that it has none of the maps. */
@@ -126,20 +137,21 @@ static int chosen_open(struct engines *engines, const struct account *account,
 {
 	const struct traceprobe_session_options *options = &engines->host.options;
 	struct engine_choice *choice = &engines->choice;
-	struct traceprobe_error *refusal = &engines->bpf_refusal;
+	const struct traceprobe_error *refusal = &engines->bpf_refusal;
 
-	if (engines_choose(choice, options, refusal->errnum ? refusal->message : NULL, error) < 0 ||
-	    (choice->has_agent && !engines->collector.engines &&
-	     engine_add(engines, &agent_engine, ENGINE_OWN_SITES, error) < 0) ||
-	    command_prepare(engines, account, error) < 0)
+	if (engines_choose(choice, options, refusal->errnum ? refusal->message : NULL, error) < 0)
 		return -error->errnum;
-	if (!choice->has_bpf ||
-	    engine_add(engines, &bpf_engine,
-		       ENGINE_FOREIGN_SITES | (choice->has_agent ? 0 : ENGINE_OWN_SITES),
-		       error) == 0)
+	/* Alone, the agent sees the stock probes too, to say that they need BPF. */
+	if (choice->has_agent && !engines->collector.engines &&
+	    !engine_add(engines, &agent_engine,
+			ENGINE_OWN_SITES | (choice->bpf_obstacle ? ENGINE_FOREIGN_SITES : 0),
+			error))
+		return -error->errnum;
+	if (command_prepare(engines, account, error) < 0)
+		return -error->errnum;
+	if (!choice->needs_bpf || bpf_add(engines, error))
 		return 0;
 	launch_cancel(&engines->launch);
-	*refusal = *error;
 	return -error->errnum;
 }
 
@@ -166,16 +178,53 @@ int engines_open(struct engines *engines, const struct account *account,
 	return result;
 }
 
+static int engine_start(struct engines *engines, struct engine *engine, const pid_list *pids,
+			struct traceprobe_error *error)
+{
+	const struct launch *launch = &engines->launch;
+	const bool is_held = launch->pid && launch->socket >= 0;
+	int result =
+		is_held ? engine->type->add_target(engine, launch->pid, launch->path, error) : 0;
+
+	for (size_t i = 0; result == 0 && !is_held && i < pids->count; i++) {
+		result = engine->type->add_target(engine, pids->items[i], NULL, error);
+		if (result == -ESRCH && pids != &engines->pids)
+			result = 0;
+	}
+	return result < 0 ? result : engine->type->start(engine, error);
+}
+
+/* It takes on the processes that the agent has by now. */
+static int bpf_join(struct engines *engines, struct traceprobe_error *error)
+{
+	struct engine_status status = { 0 };
+	int result = choice_wants_bpf(&engines->choice, &engines->host.catalog, error);
+	struct engine *engine;
+
+	if (result <= 0)
+		return result;
+	engine = bpf_add(engines, error);
+	if (!engine) {
+		engines->choice.bpf_obstacle = engines->bpf_refusal.message;
+		return choice_wants_bpf(&engines->choice, &engines->host.catalog, error);
+	}
+	result = engines_status(engines, &status)
+			 ? engine_start(engines, engine, &status.pids, error)
+			 : error_no_memory(error);
+	free(status.pids.items);
+	return result < 0 ? result : engine->type->enable(engine, error);
+}
+
 int engines_apply(struct engines *engines, struct traceprobe_error *error)
 {
 	struct engine *engine;
 
-	if (choice_check_selection(&engines->choice, &engines->host.catalog, error) < 0)
-		return -error->errnum;
 	catalog_choose(&engines->host.catalog);
 	LL_FOREACH(engines->collector.engines, engine)
 		if (engine->type->enable(engine, error) < 0)
 			return -error->errnum;
+	if (!engines->has_bpf && bpf_join(engines, error) < 0)
+		return -error->errnum;
 	catalog_switch(&engines->host.catalog);
 	LL_FOREACH(engines->collector.engines, engine)
 		engine->type->settle(engine);
@@ -191,19 +240,6 @@ void engines_await_settled(struct engines *engines)
 			engine->type->await_settled(engine);
 }
 
-static int engine_start(struct engines *engines, struct engine *engine,
-			struct traceprobe_error *error)
-{
-	const struct launch *launch = &engines->launch;
-	int result = launch->pid
-			     ? engine->type->add_target(engine, launch->pid, launch->path, error)
-			     : 0;
-
-	for (size_t i = 0; result == 0 && i < engines->pids.count; i++)
-		result = engine->type->add_target(engine, engines->pids.items[i], NULL, error);
-	return result < 0 ? result : engine->type->start(engine, error);
-}
-
 static int recording_begin(struct engines *engines, struct traceprobe_error *error)
 {
 	LOCKED(&engines->host.catalog.lock);
@@ -211,7 +247,7 @@ static int recording_begin(struct engines *engines, struct traceprobe_error *err
 
 	engines->host.catalog.is_recording = true;
 	LL_FOREACH(engines->collector.engines, engine)
-		if (engine_start(engines, engine, error) < 0)
+		if (engine_start(engines, engine, &engines->pids, error) < 0)
 			return -error->errnum;
 	if (sources_verify(engines->host.sources, error) < 0 || engines_apply(engines, error) < 0)
 		return -error->errnum;

@@ -10,6 +10,7 @@ struct engines {
 	struct collector collector; /* has the list */
 	struct engine_choice choice;
 	struct traceprobe_error bpf_refusal; /* what opening it failed with */
+	bool has_bpf;
 	struct launch launch;
 	pid_list pids;	   /* the running processes that were named */
 	uint64_t check_ns; /* when to warn of patterns that match nothing; 0 once that is done */

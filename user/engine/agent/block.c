@@ -6,6 +6,7 @@
 #include "support/cleanup.h"
 
 #define PAGE 4096U
+#define AUDITED_SITES 64
 
 static size_t tables_size(const struct agent_block *head)
 {
@@ -35,6 +36,16 @@ void block_free(struct block *block)
 	free(block->sites);
 }
 
+static bool block_is_spare(const struct block *block, const struct guest *guest)
+{
+	return block->address - guest->state.spare_region < AGENT_SPARE_SIZE;
+}
+
+static struct stub stub_of(const struct block *block, const struct agent_site *site)
+{
+	return (struct stub){ block->address + site->stub, site->address, .role = site->role };
+}
+
 static void key_set(struct agent_site *site, unsigned slot, uint32_t key)
 {
 	site->keys[slot] = key;
@@ -49,8 +60,7 @@ int block_switch_sites(struct block *block, const struct guest *guest, const uin
 
 	for (size_t i = 0; i < block->head.site_count; i++) {
 		struct agent_site *site = &block->sites[i];
-		const struct stub stub = { block->address + site->stub, site->address,
-					   .role = site->role };
+		const struct stub stub = stub_of(block, site);
 		const uint32_t key = keys ? keys[i] : 0;
 		int result;
 
@@ -58,8 +68,14 @@ int block_switch_sites(struct block *block, const struct guest *guest, const uin
 		if (keys && site->keys[guest->slot] == key && !patches_all)
 			continue;
 		key_set(site, guest->slot, key);
-		result = instruction_set_of(guest)->patch(guest, &stub, patches_all || site->slots);
-		if (result < 0 && key) {
+		result = block_is_spare(block, guest)
+				 ? -EACCES
+				 : instruction_set_of(guest)->patch(guest, &stub,
+								    patches_all || site->slots);
+		if (result == -EACCES && site->role == AGENT_ROLE_HANDOVER && key) {
+			block->unpatched_handover =
+				block->address + sizeof(block->head) + i * sizeof(*site);
+		} else if (result < 0 && key) {
 			key_set(site, guest->slot, 0);
 			failure = failure ?: result;
 		}
@@ -73,6 +89,25 @@ int block_switch_sites(struct block *block, const struct guest *guest, const uin
 			 &block->sites[first], (last + 1 - first) * sizeof(*block->sites)))
 		return -EACCES;
 	return failure;
+}
+
+bool block_audit(const struct block *block, const struct guest *guest, size_t *next)
+{
+	bool is_intact = true;
+
+	for (size_t seen = 0, tried = 0;
+	     seen < block->head.site_count && (tried < AUDITED_SITES || !is_intact); seen++) {
+		const struct agent_site *site = &block->sites[(*next)++ % block->head.site_count];
+		const struct stub stub = stub_of(block, site);
+		int result;
+
+		if (!site->keys[guest->slot] || block_is_spare(block, guest))
+			continue;
+		result = instruction_set_of(guest)->patch(guest, &stub, true);
+		is_intact &= result == 0 || result == -EACCES;
+		tried++;
+	}
+	return is_intact;
 }
 
 void block_switch_semaphores(const struct block *block, const struct guest *guest,

@@ -18,6 +18,7 @@ struct block {
 	struct agent_block head;
 	struct agent_site *sites;
 	uint64_t *semaphores;
+	uint64_t unpatched_handover; /* the address of the pool's site, if it has been left so */
 };
 
 /* A loaded file's address for each of its offsets. */
@@ -32,15 +33,20 @@ bool placement_read(struct placement *placement, const struct guest *guest,
 /* 0 if nothing with those PF_* flags is loaded from there. */
 uint64_t placement_find(const struct placement *placement, uint64_t offset, uint32_t flags);
 
+/* Only our own sites are open to every pattern. */
 static inline bool site_is_patched(const struct site *site)
 {
-	return site->kind != TRACEPROBE_KIND_ANCHOR && !(site->flags & TRACEPROBE_SITE_BUFFERED);
+	return site->access == FILTER_OPEN && site->kind != TRACEPROBE_KIND_ANCHOR &&
+	       !(site->flags & TRACEPROBE_SITE_BUFFERED);
 }
 
 /* How many of each the file's block has. */
 struct agent_block block_measure(const struct object *object);
 
-/* Fails with ENOSPC if there is no room for it, EACCES if code cannot be written, or ESTALE. */
+/*
+ * Fails with ENOSPC if there is no room for it, EACCES if code cannot be written, or ESTALE. In the
+ * first two cases the guest's spare region serves, where no stub can run.
+ */
 int block_build(const struct guest *guest, struct agent_module *modules, size_t index,
 		const struct object *object, const struct placement *placement);
 
@@ -50,10 +56,16 @@ void block_free(struct block *block);
 
 /*
  * Gives the guest's slot these keys, and patches each site that some session then records, or with
- * `patches_all` every one. A site that fails is left off. Returns the first failure of a patch.
+ * `patches_all` every one. Returns the first failure of a patch. A site that fails is left off, but
+ * for the pool's, which keeps its key where code cannot be written.
  */
 int block_switch_sites(struct block *block, const struct guest *guest, const uint32_t *keys,
 		       bool patches_all);
+/*
+ * Looks at a few of the sites that are on, from `*next` on, and patches again those that have
+ * become nops. False if there were such, or something else has taken one.
+ */
+bool block_audit(const struct block *block, const struct guest *guest, size_t *next);
 void block_switch_semaphores(const struct block *block, const struct guest *guest,
 			     const bool *raised);
 

@@ -145,10 +145,9 @@ static void block_fill(struct builder *builder, const struct object *object)
 
 /* The first gap from `at` on, or 0. */
 static uint64_t gap_find(const struct guest *guest, const struct agent_module *modules,
-			 uint64_t region, uint64_t at, size_t size)
+			 uint64_t end, uint64_t at, size_t size)
 {
-	for (size_t i = 0;
-	     i < guest->state.module_count && at + size <= region + AGENT_REGION_SIZE;) {
+	for (size_t i = 0; i < guest->state.module_count && at + size <= end;) {
 		const struct agent_module *other = &modules[i++];
 
 		if (other->serial && other->block < at + size &&
@@ -158,34 +157,29 @@ static uint64_t gap_find(const struct guest *guest, const struct agent_module *m
 			i = 0;
 		}
 	}
-	return at + size <= region + AGENT_REGION_SIZE ? at : 0;
+	return at + size <= end ? at : 0;
 }
 
 static int block_place(struct builder *builder, struct agent_module *modules,
-		       const struct object *object)
+		       const struct object *object, uint64_t region, size_t region_size)
 {
 	const struct guest *guest = builder->guest;
 	struct agent_module *module = &modules[builder->module];
+	const uint64_t end = region + region_size;
+	const size_t size = builder->bytes.count;
 	uint64_t used;
 
-	/* Its size does not depend on where it is. */
-	block_fill(builder, object);
-	if (builder->failure)
-		return builder->failure;
-	if (!module->region || !guest_read(guest, module->region, &used, sizeof(used)))
+	if (!region || !guest_read(guest, region, &used, sizeof(used)))
 		return -ENOSPC;
-	used = ALIGNED(used % AGENT_REGION_SIZE + 1, BLOCK_ALIGNMENT);
-	builder->address =
-		gap_find(guest, modules, module->region, module->region + used,
-			 builder->bytes.count)
-			?: gap_find(guest, modules, module->region,
-				    module->region + BLOCK_ALIGNMENT, builder->bytes.count);
+	used = ALIGNED(used % region_size + 1, BLOCK_ALIGNMENT);
+	builder->address = gap_find(guest, modules, end, region + used, size)
+				   ?: gap_find(guest, modules, end, region + BLOCK_ALIGNMENT, size);
 	if (!builder->address)
 		return -ENOSPC;
 	block_fill(builder, object);
-	used = builder->address + builder->bytes.count - module->region;
-	if (!guest_write(guest, builder->address, builder->bytes.items, builder->bytes.count) ||
-	    !guest_write(guest, module->region, &used, sizeof(used)))
+	used = builder->address + size - region;
+	if (!guest_write(guest, builder->address, builder->bytes.items, size) ||
+	    !guest_write(guest, region, &used, sizeof(used)))
 		return -EACCES;
 	module->block = builder->address;
 	module->block_size = builder->bytes.count;
@@ -210,13 +204,22 @@ int block_build(const struct guest *guest, struct agent_module *modules, size_t 
 {
 	struct builder builder = { guest, placement, (uint16_t)index,
 				   .head = block_measure(object) };
-	int result = -ESTALE;
+	int result;
 
 	builder.head.entry = guest->state.entry;
 	builder.head.witness_address = witness_find(&modules[index], placement);
-	if (guest_read(guest, builder.head.witness_address, &builder.head.witness,
-		       sizeof(builder.head.witness)))
-		result = block_place(&builder, modules, object);
+	if (!guest_read(guest, builder.head.witness_address, &builder.head.witness,
+			sizeof(builder.head.witness)))
+		return -ESTALE;
+	/* Its size does not depend on where it is. */
+	block_fill(&builder, object);
+	result = builder.failure
+			 ?: block_place(&builder, modules, object, modules[index].region,
+					AGENT_REGION_SIZE);
+	if (!builder.failure && result < 0 &&
+	    block_place(&builder, modules, object, guest->state.spare_region, AGENT_SPARE_SIZE) ==
+		    0)
+		result = 0;
 	free(builder.bytes.items);
 	return result;
 }

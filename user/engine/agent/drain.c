@@ -114,8 +114,8 @@ static void program_end(struct drain *drain, const struct program_end *end)
 static struct record_stamp stamp_of(const struct family *family, const struct agent_entry *entry)
 {
 	return (struct record_stamp){
-		.pid = (uint32_t)(entry->pid == family->own_pid ? family->pid : entry->pid),
-		.tid = (uint32_t)(entry->tid == family->own_pid ? family->pid : entry->tid),
+		.pid = (uint32_t)family_translate(family, entry->pid),
+		.tid = (uint32_t)family_translate(family, entry->tid),
 		.time = entry->clock == AGENT_CLOCK_CYCLES ? entry->time
 			: entry->clock == AGENT_CLOCK_NS
 				? entry->time - (uint64_t)family->clock_shift
@@ -272,6 +272,15 @@ static void chunk_take(struct drain *drain, struct family *family, size_t index,
 		family_chunk_free(family, index, length);
 }
 
+static void chunks_take(struct drain *drain, struct family *family, bool takes_all)
+{
+	for (size_t word = 0; word < AGENT_CHUNK_WORDS; word++)
+		for (uint64_t bits = SHARED_LOAD(family->lease->chunks[word]); bits;
+		     bits &= bits - 1)
+			chunk_take(drain, family, word * 64 + (size_t)__builtin_ctzll(bits),
+				   takes_all);
+}
+
 /* It copies first and claims after, which fails if the owner has begun to reuse the batch. */
 static bool tail_take(struct drain *drain, struct family *family, const struct pool *pool,
 		      size_t index)
@@ -334,9 +343,11 @@ static bool pool_sweep(struct drain *drain, struct family *family, const struct 
 bool drain_family(struct drain *drain, struct family *family, bool takes_all)
 {
 	bool is_whole = true;
+	const bool has_pools = family->pools;
 	struct pool *pool, *next;
 
-	/* Tails first: one that we miss there has by then moved to a chunk. */
+	chunks_take(drain, family, takes_all);
+	/* A tail that we miss has moved to a chunk, hence the second look at those. */
 	LL_FOREACH_SAFE(takes_all ? family->pools : NULL, pool, next) {
 		const bool is_over = !pool->users && !family_segment_is_used(family, pool->id);
 
@@ -344,11 +355,8 @@ bool drain_family(struct drain *drain, struct family *family, bool takes_all)
 		if (is_over)
 			family_pool_free(family, pool);
 	}
-	for (size_t word = 0; word < AGENT_CHUNK_WORDS; word++)
-		for (uint64_t bits = SHARED_LOAD(family->lease->chunks[word]); bits;
-		     bits &= bits - 1)
-			chunk_take(drain, family, word * 64 + (size_t)__builtin_ctzll(bits),
-				   takes_all);
+	if (takes_all && has_pools)
+		chunks_take(drain, family, true);
 	losses_take(drain, family, takes_all);
 	if (takes_all)
 		family->ended_images.count = 0;

@@ -251,6 +251,12 @@ static void agent_settle(struct engine *engine)
 	images_refresh(engine, false, &(struct traceprobe_error){ 0 });
 }
 
+static void agent_stop(struct engine *engine)
+{
+	agent_tracker_audit(tracker_of(engine));
+	agent_settle(engine);
+}
+
 static bool agent_status(struct engine *engine, struct engine_status *status)
 {
 	struct targets *targets = targets_of(engine);
@@ -331,7 +337,7 @@ const struct engine_type agent_engine = {
 	.start = agent_start,
 	.enable = agent_enable,
 	.settle = agent_settle,
-	.stop = agent_settle,
+	.stop = agent_stop,
 	.detach = agent_detach,
 	.status = agent_status,
 	.sweep = agent_sweep,

@@ -142,6 +142,19 @@ int families_get(struct families *families, const struct agent_state *state, uin
 	return result;
 }
 
+void family_alias(struct families *families, struct family *family, struct pid_alias alias)
+{
+	LOCKED(&families->lock);
+
+	ARRAY_EACH(known, family->aliases)
+		if (known->own == alias.own) {
+			*known = alias;
+			return;
+		}
+	if (alias.own != alias.ours)
+		(void)ARRAY_PUSH(family->aliases, alias);
+}
+
 void family_pool_free(struct family *family, struct pool *pool)
 {
 	LL_DELETE(family->pools, pool);
@@ -167,6 +180,7 @@ void family_free(struct families *families, struct family *family)
 	if (family->arena)
 		munmap((char *)family->arena - LINKS_SIZE, LINKS_SIZE + AGENT_ARENA_SIZE);
 	DL_DELETE(families->list, family);
+	free(family->aliases.items);
 	free(family->ended_images.items);
 	free(family);
 }

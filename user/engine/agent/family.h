@@ -32,6 +32,11 @@ struct image_end {
 	uint64_t time_ns;
 };
 
+/* A process that has another id in its own pid namespace. */
+struct pid_alias {
+	pid_t own, ours;
+};
+
 struct family {
 	struct agent_arena *arena;
 	struct agent_lease *lease;
@@ -40,11 +45,12 @@ struct family {
 	uint64_t token, state_address;
 	size_t members;	     /* targets */
 	uint64_t empty_ns;   /* when the last of them went */
-	pid_t own_pid, pid;  /* its founder's, in its own pid namespace and in ours */
+	pid_t pid;	     /* of the first that we met */
 	int64_t clock_shift; /* what its time namespace adds */
 
 	/* The families' lock is over these. */
 	struct pool *pools;
+	ARRAY(struct pid_alias) aliases;
 	ARRAY(struct image_end) ended_images; /* whose chunks and batches are still to be freed */
 	bool is_over;			      /* it is to be drained once more, and then freed */
 	uint32_t news_seen;
@@ -82,6 +88,16 @@ bool family_segment_is_used(const struct family *family, int id);
 struct pool *family_pool(struct families *families, struct family *family, struct pool wanted,
 			 uid_t uid);
 void family_pool_free(struct family *family, struct pool *pool);
+
+static inline pid_t family_translate(const struct family *family, pid_t id)
+{
+	ARRAY_EACH(alias, family->aliases)
+		if (alias->own == id)
+			return alias->ours;
+	return id;
+}
+
+void family_alias(struct families *families, struct family *family, struct pid_alias alias);
 
 /* Gives a run back to the arena. */
 void family_chunk_free(struct family *family, size_t index, size_t length);

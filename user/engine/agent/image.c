@@ -95,7 +95,7 @@ static int module_open(struct switcher *switcher, struct image *image, struct mo
 	file = files_get(&switcher->files, fd, path, error);
 	if (!file)
 		return -error->errnum;
-	if (!file->object || !(file->object->sites.count || file->object->registry.semaphores) ||
+	if (!file->object || !(file->groups.count || file->object->registry.semaphores) ||
 	    !placement_read(&module->placement, &image->guest, theirs))
 		return 0;
 	module->file = file;
@@ -143,19 +143,20 @@ static int modules_update(struct switcher *switcher, struct image *image,
 				     trusts_names && i ? NULL : &search,
 				     failure ? &(struct traceprobe_error){ 0 } : error);
 		failure = failure ?: result;
-		found_sites |= module->file != NULL;
+		found_sites |= module->file && file_has_own_sites(module->file);
 	}
 	mappings_free(&search.mappings);
 	return failure ?: found_sites;
 }
 
-static void lateness_tell(struct switcher *switcher, const struct image *image)
+static void notice_tell(struct switcher *switcher, const struct image *image,
+			enum record_notice what)
 {
 	struct record_stamp notice = { { sizeof(notice), RECORD_NOTICE, 0 },
 				       (uint32_t)image->pid,
 				       (uint32_t)image->pid,
 				       clock_now(),
-				       .id = RECORD_NOTICE_ATTACHED_LATE };
+				       .id = what };
 
 	spool_append(switcher->host->catalog.spool, &notice.head);
 }
@@ -170,7 +171,8 @@ static int modules_switch(struct switcher *switcher, struct image *image,
 
 		if (!image->modules.items[i].file || table[i].is_closing)
 			continue;
-		if (!TAKE(image->is_guarded, true))
+		if (file_has_own_sites(image->modules.items[i].file) &&
+		    !TAKE(image->is_guarded, true))
 			janitor_guard(switcher->janitor, &image->guest, switcher->settings.stamp);
 		result = module_switch(switcher, image, table, i,
 				       failure ? &(struct traceprobe_error){ 0 } : error);
@@ -197,7 +199,7 @@ int image_refresh(struct switcher *switcher, struct image *image, bool is_waitin
 		if (is_waiting)
 			catalog_switch(&switcher->host->catalog);
 		if (found > 0 && is_late)
-			lateness_tell(switcher, image);
+			notice_tell(switcher, image, RECORD_NOTICE_ATTACHED_LATE);
 		session->answered = guest->state.ticket;
 		GUEST_STORE(guest, sessions[guest->slot].answered);
 		if (TAKE(session->is_deaf, 0))
@@ -205,6 +207,42 @@ int image_refresh(struct switcher *switcher, struct image *image, bool is_waitin
 	}
 	guest_leave(guest);
 	return found < 0 ? found : result;
+}
+
+void image_audit(struct switcher *switcher, struct image *image)
+{
+	struct guest *guest = &image->guest;
+	AUTO_FREE struct agent_module *table = image->is_guarded ? guest_enter(guest) : NULL;
+
+	for (size_t i = 0; table && i < guest->state.module_count && i < image->modules.count;
+	     i++) {
+		struct module *module = &image->modules.items[i];
+		struct block block = { 0 };
+		const bool is_disturbed = module->file && module->serial == table[i].serial &&
+					  block_read(&block, guest, &table[i]) &&
+					  !block_audit(&block, guest, &module->audited) &&
+					  guest_update(guest);
+
+		block_free(&block);
+		if (TAKE(module->is_disturbed, is_disturbed) || !is_disturbed)
+			continue;
+		notice_tell(switcher, image, RECORD_NOTICE_DAMAGED_BATCH);
+		warnings_add(
+			&switcher->host->warnings,
+			"another tracer or a debugger has taken sites of %s in process %d, so events are "
+			"missing while it has them: end it, or record with --engine bpf",
+			module->file->object->path, image->pid);
+	}
+	if (image->is_guarded)
+		guest_leave(guest);
+}
+
+bool image_has_file(const struct image *image, const struct file *file)
+{
+	ARRAY_EACH(module, image->modules)
+		if (module->file == file)
+			return true;
+	return false;
 }
 
 void image_close(struct switcher *switcher, struct image *image)

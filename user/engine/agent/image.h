@@ -26,7 +26,10 @@ struct module {
 	struct pool *pool;
 	ARRAY(struct category *) runtime; /* NULL where a name is no category's */
 	uint64_t selection;
+	size_t audited;	   /* sites, ever */
+	bool is_disturbed; /* the latest audit found so */
 	bool takes_batches;
+	bool is_missed; /* the user has been told that it cannot be patched */
 };
 
 struct image {
@@ -49,6 +52,14 @@ void image_begin(struct switcher *switcher, struct image *image, bool is_inherit
  */
 int image_refresh(struct switcher *switcher, struct image *image, bool is_waiting,
 		  struct traceprobe_error *error);
+
+/*
+ * A uprobe that another tool puts on the file hides our patch, and undoes it when it goes. This
+ * tells of that, and repairs what it can.
+ */
+void image_audit(struct switcher *switcher, struct image *image);
+
+bool image_has_file(const struct image *image, const struct file *file);
 
 /* Leaves the process as it is. */
 void image_close(struct switcher *switcher, struct image *image);

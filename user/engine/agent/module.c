@@ -7,13 +7,15 @@
 #include "support/clock.h"
 #include "support/text.h"
 
+#define MOST_TAKEN_MEANWHILE 128
+
 /* What a block should have for our slot, in its order. */
 struct plan {
 	uint32_t *keys;
 	bool *raised;
 	size_t sites, semaphores;
-	size_t direct_sites; /* that are wanted */
-	bool has_buffered;   /* likewise */
+	const char *first_direct; /* the first wanted category that has a direct site, or NULL */
+	bool has_buffered;	  /* some are wanted, and not yet switched on */
 };
 
 static bool is_wanted(const struct switcher *switcher, const struct category *category)
@@ -54,6 +56,20 @@ static int runtime_read(struct switcher *switcher, const struct image *image, st
 	return module->runtime.count > known;
 }
 
+void module_define_runtime(struct switcher *switcher, const struct module *module, pid_t pid)
+{
+	for (size_t i = 0; i < module->runtime.count; i++) {
+		const struct object *object = module->file->object;
+		struct site site;
+
+		if (!module->runtime.items[i])
+			continue;
+		site = site_of_registry(object, i, module->runtime.items[i]->text);
+		catalog_define(&switcher->host->catalog, &site, object->path, module->file->pool,
+			       pid, NULL);
+	}
+}
+
 /* Its events travel as a batch's do, in a pool of the session's in which its key is its id. */
 static uint32_t direct_site_id(struct switcher *switcher, struct file *file, size_t index,
 			       struct traceprobe_error *error)
@@ -66,6 +82,18 @@ static uint32_t direct_site_id(struct switcher *switcher, struct file *file, siz
 		file->site_ids[index] = catalog_define(catalog, &site, file->object->path,
 						       switcher->direct_pool, 0, error);
 	return file->site_ids[index];
+}
+
+int file_check_selection(const struct file *file, struct traceprobe_error *error)
+{
+	ARRAY_EACH(group, file->groups)
+		if (group->category->is_wanted && group->category->access != FILTER_OPEN)
+			return error_system(
+				error, EPERM,
+				"the stock probe %s of %s needs BPF, as the agent records only our own "
+				"sites: run with sudo",
+				group->category->text, file->object->path);
+	return 0;
 }
 
 static int groups_plan(struct switcher *switcher, struct file *file, struct plan *plan,
@@ -86,7 +114,8 @@ static int groups_plan(struct switcher *switcher, struct file *file, struct plan
 			    !(plan->keys[plan->sites] = direct_site_id(switcher, file, i, error)))
 				return -error->errnum;
 			plan->sites++;
-			plan->direct_sites += is_on;
+			if (is_on && !plan->first_direct)
+				plan->first_direct = group->category->text;
 		}
 	}
 	return 0;
@@ -123,13 +152,14 @@ static uid_t process_user(pid_t pid)
 	AUTO_FCLOSE FILE *status = process_open(pid, "status");
 	char line[256], *rest;
 
+	/* The real one, and then the effective one. */
 	while (status && fgets(line, sizeof(line), status))
 		if (!strncmp(line, "Uid:", 4) && strtoul(line + 4, &rest, 10) != ULONG_MAX)
 			return (uid_t)strtoul(rest, NULL, 10);
 	return geteuid();
 }
 
-/* The pool's probe is patched, and none of our semaphores is raised yet. */
+/* It has given the pool's probe our key, and has raised no semaphore yet. */
 static void pool_open(struct switcher *switcher, struct image *image, struct agent_module *theirs,
 		      size_t index)
 {
@@ -152,10 +182,15 @@ static void pool_open(struct switcher *switcher, struct image *image, struct age
 		object->pool.no_clock_semaphore
 			? placement_find(&module->placement, object->pool.no_clock_semaphore, PF_W)
 			: 0;
-	pool_block(guest, theirs->pool, true);
+	/* With no probe, an event that is handed over singly would vanish. */
+	pool_block(guest, theirs->pool, !theirs->unpatched_handover);
 	wanted.id = -1;
 	module->pool =
 		family_pool(&switcher->families, image->family, wanted, process_user(image->pid));
+	/* So threads may take batches just as their table is replaced, and those are left to them.
+	 */
+	if (module->pool && theirs->unpatched_handover)
+		memset(module->pool->memory->taken, 1, MOST_TAKEN_MEANWHILE);
 	theirs->pool_id = module->pool ? module->pool->id : -1;
 	theirs->pool_state = AGENT_POOL_OFFERED;
 	MODULE_STORE(guest, index, theirs, pool);
@@ -164,29 +199,33 @@ static void pool_open(struct switcher *switcher, struct image *image, struct age
 	MODULE_STORE(guest, index, theirs, pool_state);
 }
 
-static int failure_explain(const struct image *image, const struct file *file, int failure,
-			   struct traceprobe_error *error)
+static int block_switch(struct switcher *switcher, struct image *image, struct agent_module *theirs,
+			size_t index, struct block *block, struct plan *plan)
 {
-	const char *path = file->object->path;
+	const struct module *module = &image->modules.items[index];
+	const bool opens_pool = plan->has_buffered && module->file->pool && !module->takes_batches;
+	struct guest *guest = &image->guest;
+	const int result = block_switch_sites(block, guest, plan->keys, image->is_translated);
 
-	if (failure == -EBUSY)
-		return error_system(
-			error, EBUSY,
-			"sites of %s in process %d are held by a BPF session or a debugger, so "
-			"the agent cannot have them: end that first, or record with --engine bpf",
-			path, image->pid);
-	return error_system(
-		error, -failure,
-		"the sites of %s are missing from process %d, because %s: record with sudo and "
-		"--engine bpf",
-		path, image->pid,
-		failure == -EACCES   ? "this system forbids writing to code"
-		: failure == -ENOSPC ? "there is no executable memory for them near the file"
-				     : "the file is not the one that it loaded");
+	if (result < 0 && result != -EACCES)
+		return result;
+	if (opens_pool && block->unpatched_handover) {
+		if (!guest->state.spare_region)
+			return -EACCES;
+		theirs->unpatched_handover = block->unpatched_handover;
+		guest->state.has_unpatched_pools = true;
+		MODULE_STORE(guest, index, theirs, unpatched_handover);
+		GUEST_STORE(guest, has_unpatched_pools);
+	}
+	if (opens_pool)
+		pool_open(switcher, image, theirs, index);
+	block_switch_semaphores(block, guest, plan->raised);
+	plan->has_buffered = false;
+	return result;
 }
 
 static int plan_apply(struct switcher *switcher, struct image *image, struct agent_module *table,
-		      size_t index, const struct plan *plan)
+		      size_t index, struct plan *plan)
 {
 	struct module *module = &image->modules.items[index];
 	const struct agent_block counts = block_measure(module->file->object);
@@ -200,14 +239,39 @@ static int plan_apply(struct switcher *switcher, struct image *image, struct age
 			    block.head.semaphore_count != counts.semaphore_count))
 		result = -ESTALE;
 	if (result == 0)
-		result =
-			block_switch_sites(&block, &image->guest, plan->keys, image->is_translated);
-	if (result == 0 && plan->has_buffered && module->file->pool && !module->takes_batches)
-		pool_open(switcher, image, &table[index], index);
-	if (result == 0)
-		block_switch_semaphores(&block, &image->guest, plan->raised);
+		result = block_switch(switcher, image, &table[index], index, &block, plan);
 	block_free(&block);
 	return result;
+}
+
+/* Only another tracer's hold on the sites is an error, since that can be ended. */
+static int failure_explain(struct switcher *switcher, const struct image *image,
+			   struct module *module, const struct plan *plan, int failure,
+			   struct traceprobe_error *error)
+{
+	const char *path = module->file->object->path;
+
+	if (failure == -EBUSY)
+		return error_system(
+			error, EBUSY,
+			"sites of %s in process %d are held by a BPF session or a debugger, so "
+			"the agent cannot have them: end that first, or record with --engine bpf",
+			path, image->pid);
+	if (!TAKE(module->is_missed, true))
+		warnings_add(
+			&switcher->host->warnings,
+			"the %s of %s%s%s%s are missing from process %d, because %s: %s",
+			plan->has_buffered   ? "sites"
+			: plan->first_direct ? "direct sites"
+					     : "later categories",
+			path, plan->first_direct ? " (such as those of \"" : "",
+			plan->first_direct ?: "", plan->first_direct ? "\")" : "", image->pid,
+			failure == -ESTALE ? "the file is not the one that it loaded"
+					   : "its code cannot be patched",
+			plan->has_buffered
+				? "record with sudo and --engine bpf"
+				: "build it with -DTRACEPROBE_BUFFERED, or use sudo and --engine bpf");
+	return 0;
 }
 
 int module_switch(struct switcher *switcher, struct image *image, struct agent_module *table,
@@ -218,21 +282,24 @@ int module_switch(struct switcher *switcher, struct image *image, struct agent_m
 
 	if (result < 0 || (!result && module->selection == switcher->selection))
 		return result;
+	module->selection = switcher->selection;
+	if (!file_has_own_sites(module->file))
+		return file_check_selection(module->file, error);
 
 	const struct agent_block counts = block_measure(module->file->object);
 	AUTO_FREE uint32_t *keys = calloc(counts.site_count + 1, sizeof(*keys));
 	AUTO_FREE bool *raised = calloc(counts.semaphore_count + 1, sizeof(*raised));
 	struct plan plan = { .keys = keys, .raised = raised };
 
-	module->selection = switcher->selection;
-	result =
-		keys && raised ? plan_make(switcher, module, &plan, error) : error_no_memory(error);
-	if (result < 0)
-		return result;
+	if (!keys || !raised)
+		return error_no_memory(error);
+	if (plan_make(switcher, module, &plan, error) < 0)
+		return -error->errnum;
 	result = plan_apply(switcher, image, table, index, &plan);
 	/* One that has just exited needs no probes. */
-	if (result == 0 || !guest_update(&image->guest) ||
-	    !(plan.direct_sites || plan.has_buffered))
-		return 0;
-	return failure_explain(image, module->file, result, error);
+	if (result < 0 && guest_update(&image->guest) &&
+	    (plan.first_direct || plan.has_buffered || module->file->object->registry.semaphores) &&
+	    failure_explain(switcher, image, module, &plan, result, error) < 0)
+		return -error->errnum;
+	return file_check_selection(module->file, error);
 }

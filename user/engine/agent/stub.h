@@ -27,8 +27,8 @@ struct instruction_set {
 	size_t (*write)(uint8_t to[static STUB_MAX_SIZE], const struct stub *stub);
 	/*
 	 * Makes the site jump to its stub, or be a nop again, while threads may be running it.
-	 * Fails with EBUSY if something else has changed the site, and EACCES if code cannot be
-	 * written.
+	 * Returns whether that is a change. Fails with EBUSY if something else has changed the
+	 * site, and EACCES if code cannot be written.
 	 */
 	int (*patch)(const struct guest *guest, const struct stub *stub, bool is_on);
 };

@@ -102,8 +102,9 @@ static int site_patch(const struct guest *guest, const struct stub *stub, bool i
 	if (!guest_read(guest, stub->site, &code, sizeof(code)) ||
 	    (code != NOP && (code & BRANCH_MASK) != BRANCH))
 		return -EBUSY;
-	return code == wanted || guest_write(guest, stub->site, &wanted, sizeof(wanted)) ? 0
-											 : -EACCES;
+	return code == wanted						 ? 0
+	       : guest_write(guest, stub->site, &wanted, sizeof(wanted)) ? 1
+									 : -EACCES;
 }
 
 const struct instruction_set arm64_instructions = { { 0, 1 }, stub_write, site_patch };

@@ -89,10 +89,12 @@ static int registry_patch(const struct guest *guest, const struct stub *stub, bo
 	if (!guest_read(guest, stub->site, code, sizeof(code)) ||
 	    (code[1] != RETURN && code[1] != NOP))
 		return -EBUSY;
+	if (code[1] == (is_on ? NOP : RETURN))
+		return 0;
 	if (is_on && !(guest_write(guest, stub->site + 2, (const uint8_t[]){ NOP, JUMP }, 2) &&
 		       guest_write(guest, stub->site + 5, (const uint8_t *)&landing + 1, 3)))
 		return -EACCES;
-	return guest_write(guest, stub->site + 1, &(uint8_t){ is_on ? NOP : RETURN }, 1) ? 0
+	return guest_write(guest, stub->site + 1, &(uint8_t){ is_on ? NOP : RETURN }, 1) ? 1
 											 : -EACCES;
 }
 
@@ -115,7 +117,7 @@ static int site_patch(const struct guest *guest, const struct stub *stub, bool i
 	    !guest_write(guest, tail, jump, JUMP_SIZE))
 		return -EACCES;
 	code[0] = is_on ? SWITCH_ON : SWITCH_OFF;
-	return code[0] == code[1] || guest_write(guest, stub->site + 1, code, 1) ? 0 : -EACCES;
+	return code[0] == code[1] ? 0 : guest_write(guest, stub->site + 1, code, 1) ? 1 : -EACCES;
 }
 
 const struct instruction_set x86_instructions = { { 14, 13 }, stub_write, site_patch };

@@ -8,6 +8,8 @@
 #include <sys/wait.h>
 #include <sys/xattr.h>
 
+#include "collect/labels.h"
+#include "engine/agent/module.h"
 #include "sites/elf_file.h"
 #include "sites/process.h"
 #include "support/cleanup.h"
@@ -117,6 +119,12 @@ static void family_enter(struct target *target, struct family *family, uint32_t 
 
 void agent_targets_remove(struct targets *targets, struct target *target, bool has_exited)
 {
+	if (has_exited && *target->awaited)
+		warnings_add(
+			&targets->switcher.host->warnings,
+			"process %d ran %s, and its agent never reached us, so its events are missing: a "
+			"sandbox must allow Unix sockets and System V memory, in our namespaces",
+			target->pid, target->awaited);
 	if (has_exited)
 		end_tell(targets, target->image.family, target->image_number,
 			 &(struct program_end){ target->pid, fatal_signal(target), clock_now() });
@@ -177,10 +185,11 @@ static int program_begin(struct targets *targets, struct target *target, struct 
 		const int64_t shift = clock_shift_of(target->pid) - targets->own_clock_shift;
 		LOCKED(&targets->switcher.families.lock);
 
-		family->own_pid = guest->state.pid;
 		family->pid = target->pid;
 		family->clock_shift = shift;
 	}
+	family_alias(&targets->switcher.families, family,
+		     (struct pid_alias){ guest->state.pid, target->pid });
 	if (target->has_program)
 		end_tell(targets, target->image.family, target->image_number,
 			 &(struct program_end){ target->pid, 0,
@@ -188,6 +197,8 @@ static int program_begin(struct targets *targets, struct target *target, struct 
 							(uint64_t)family->clock_shift - 1 });
 	family_leave(targets, target);
 	family_enter(target, family, guest->state.image);
+	labels_send(targets->drain.spool, target->pid);
+	target->awaited[0] = '\0';
 	guest->state.heap_start = stat_field(target->pid, STAT_HEAP_START);
 	GUEST_STORE(guest, heap_start);
 	target->image.guest = *guest;
@@ -226,6 +237,21 @@ int agent_target_greet(struct targets *targets, struct target *target, uint64_t 
 	return result < 0 ? result : image_refresh(&targets->switcher, image, true, error);
 }
 
+int agent_target_seek(struct targets *targets, struct target *target,
+		      struct traceprobe_error *error)
+{
+	struct guest guest;
+
+	if (!*target->awaited ||
+	    (target->image.guest.fd >= 0 && guest_update(&target->image.guest)) ||
+	    guest_find(&guest, target->pid) < 0)
+		return 0;
+	guest_close(&guest);
+	/* One that has not given up is about to call. */
+	return guest.state.late_loads ? agent_target_greet(targets, target, guest.address, error)
+				      : 0;
+}
+
 /* A child in another pid namespace gives a number that here is nobody's, or an old process's. */
 static struct target *descendant_add(struct targets *targets, pid_t pid)
 {
@@ -235,18 +261,57 @@ static struct target *descendant_add(struct targets *targets, pid_t pid)
 			  : NULL;
 }
 
+static int child_open(struct guest *guest, pid_t pid, const struct family *family, uint32_t image)
+{
+	const int result = guest_open(guest, pid, family->state_address);
+
+	if (result < 0 || (guest->state.token == family->token && guest->state.image == image))
+		return result;
+	guest_close(guest);
+	return -ENOENT;
+}
+
+/* In another pid namespace, it must be looked for. `*pid` is then 0 if it is not found. */
+static int child_find(struct targets *targets, struct guest *guest, struct family *family,
+		      uint32_t image, pid_t *pid)
+{
+	const pid_t own = *pid;
+	process_tree tree = { 0 };
+	int result = child_open(guest, own, family, image);
+
+	if (result == 0 || (own != 1 && !family->aliases.count))
+		return result;
+	process_tree_read(&tree);
+	*pid = 0;
+	for (size_t i = tree.count; !*pid && i--;)
+		if (stat_field(tree.items[i].pid, STAT_START_TIME) >= targets->start_ticks &&
+		    child_open(guest, tree.items[i].pid, family, image) == 0)
+			*pid = tree.items[i].pid;
+	free(tree.items);
+	if (*pid)
+		family_alias(&targets->switcher.families, family, (struct pid_alias){ own, *pid });
+	return *pid ? 0 : -ESRCH;
+}
+
+/* For a child that we cannot look into: its run-time categories are likely to be its family's. */
+static void runtime_inherit(struct targets *targets, const struct family *family, pid_t pid)
+{
+	for (const struct target *target = targets->table; target; target = target->hh.next)
+		if (target->image.family == family && target->image.guest.fd >= 0) {
+			ARRAY_EACH(module, target->image.modules)
+				module_define_runtime(&targets->switcher, module, pid);
+			return;
+		}
+}
+
 static int fork_hear(struct targets *targets, struct family *family, const struct agent_news *news,
 		     struct traceprobe_error *error)
 {
 	struct guest guest;
-	int result = guest_open(&guest, news->pid, family->state_address);
+	pid_t pid = news->pid;
+	const int result = child_find(targets, &guest, family, news->image, &pid);
 	struct target *target;
 
-	if (result == 0 &&
-	    (guest.state.token != family->token || guest.state.image != news->image)) {
-		guest_close(&guest);
-		result = -ENOENT;
-	}
 	guest.slot = family->slot;
 	if (!targets->switcher.settings.follows) {
 		if (result == 0)
@@ -254,11 +319,12 @@ static int fork_hear(struct targets *targets, struct family *family, const struc
 		guest_close(&guest);
 		return 0;
 	}
-	target = result == 0 ? agent_targets_add(targets, news->pid)
-			     : descendant_add(targets, news->pid);
+	if (result < 0)
+		runtime_inherit(targets, family, news->pid);
+	target = result == 0 ? agent_targets_add(targets, pid) : descendant_add(targets, pid);
 	if (!target || target->image.family) {
 		guest_close(&guest);
-		if (!target && kill(news->pid, 0) < 0 && errno == ESRCH)
+		if (!pid || (!target && kill(pid, 0) < 0 && errno == ESRCH))
 			end_tell(targets, family, news->image,
 				 &(struct program_end){ news->pid, 0, clock_now() });
 		return 0;
@@ -267,6 +333,7 @@ static int fork_hear(struct targets *targets, struct family *family, const struc
 	target->is_closed_to_us = result == -EACCES;
 	if (result < 0)
 		return 0;
+	labels_send(targets->drain.spool, target->pid);
 	target->image.guest = guest;
 	image_begin(&targets->switcher, &target->image, true);
 	return image_refresh(&targets->switcher, &target->image, false, error);
@@ -275,7 +342,7 @@ static int fork_hear(struct targets *targets, struct family *family, const struc
 int agent_targets_hear(struct targets *targets, struct family *family,
 		       const struct agent_news *news, struct traceprobe_error *error)
 {
-	const pid_t pid = news->pid == family->own_pid ? family->pid : news->pid;
+	const pid_t pid = family_translate(family, news->pid);
 	struct target *target = agent_targets_find(targets, pid);
 
 	if (pid <= 0)
@@ -319,6 +386,7 @@ int agent_targets_check_program(struct targets *targets, pid_t pid, const char *
 				struct traceprobe_error *error)
 {
 	AUTO_CLOSE int fd = strchr(path, '/') ? path_fd_open_as(pid, path) : -ENOEXEC;
+	struct target *target = agent_targets_find(targets, pid);
 	const struct file *file = NULL;
 	char shown[PATH_MAX];
 
@@ -328,8 +396,8 @@ int agent_targets_check_program(struct targets *targets, pid_t pid, const char *
 		path_fd_name(fd, shown, sizeof(shown));
 		file = files_get(&targets->switcher.files, fd, shown, error);
 	}
-	if (!file || !file->groups.count)
-		return 0;
+	if (!file || !file_has_own_sites(file))
+		return file ? file_check_selection(file, error) : 0;
 	if (raises_privileges(fd, shown))
 		return error_system(
 			error, ENOTSUP,
@@ -342,7 +410,11 @@ int agent_targets_check_program(struct targets *targets, pid_t pid, const char *
 			"%s is a static program, which cannot be given the agent: link it with "
 			"$(pkg-config --libs traceprobe-agent), or use sudo and --engine bpf",
 			shown);
-	return 0;
+	/* News of a spawn may come after the child's hello. */
+	if (target && !image_has_file(&target->image, file))
+		snprintf(target->awaited, sizeof(target->awaited), "%.*s",
+			 (int)sizeof(target->awaited) - 1, shown);
+	return file_check_selection(file, error);
 }
 
 void agent_targets_init(struct targets *targets)

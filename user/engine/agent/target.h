@@ -13,6 +13,8 @@ struct target {
 	uint32_t image_number;
 	bool has_program; /* one that the stream may know of */
 	bool is_closed_to_us;
+	char awaited[256]; /* a program with sites that it has begun to run, whose agent has not
+			      called */
 	UT_hash_handle hh;
 };
 
@@ -39,6 +41,9 @@ int agent_target_attach(struct targets *targets, struct target *target,
 /* Answers an agent that waits with its state at that address. */
 int agent_target_greet(struct targets *targets, struct target *target, uint64_t address,
 		       struct traceprobe_error *error);
+/* Looks for an agent that should have called, and may be unable to. */
+int agent_target_seek(struct targets *targets, struct target *target,
+		      struct traceprobe_error *error);
 /* Acts on what one of the family has posted. */
 int agent_targets_hear(struct targets *targets, struct family *family,
 		       const struct agent_news *news, struct traceprobe_error *error);

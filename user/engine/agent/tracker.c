@@ -98,6 +98,13 @@ void agent_tracker_catch_up(struct agent_tracker *tracker)
 	}
 }
 
+void agent_tracker_audit(struct agent_tracker *tracker)
+{
+	for (struct target *target = tracker->targets.table; target; target = target->hh.next)
+		image_audit(&tracker->targets.switcher, &target->image);
+	tracker->audit_ns = clock_now() + NS_PER_S;
+}
+
 bool agent_tracker_expects(struct agent_tracker *tracker)
 {
 	return family_next(tracker, NULL, false);
@@ -175,6 +182,7 @@ static void events_serve(struct agent_tracker *tracker, const struct epoll_event
 {
 	struct engine_host *host = host_of(tracker);
 	LOCKED(&host->catalog.lock);
+	struct traceprobe_error error;
 	eventfd_t ignored;
 
 	eventfd_read(tracker->wake_fd, &ignored);
@@ -190,8 +198,13 @@ static void events_serve(struct agent_tracker *tracker, const struct epoll_event
 			agent_targets_remove(&tracker->targets, target, true);
 	}
 	agent_tracker_catch_up(tracker);
-	if (host->catalog.is_recording)
-		host->review(host);
+	if (!host->catalog.is_recording)
+		return;
+	for (struct target *target = tracker->targets.table; target; target = target->hh.next)
+		failure_tell(tracker, agent_target_seek(&tracker->targets, target, &error), &error);
+	if (clock_now() > tracker->audit_ns)
+		agent_tracker_audit(tracker);
+	host->review(host);
 }
 
 static void *tracker_run(void *context)
