@@ -98,6 +98,19 @@ LANE_TEST(choice, beside_a_bpf_session_both_get_all_or_the_later_is_refused)
 	}
 }
 
+TEST(choice, a_second_session_joins_a_batch_that_is_half_full)
+{
+	struct process *target = puppet_start(guest_build(BUFFERED));
+	struct process *first = RECORD_START("-p", target->id, "-o", "1.json");
+	struct process *second = NAMED_START("--paused", "-p", target->id, "-o", "2.json");
+
+	process_ask(target, "many");
+	process_expect(CLI("ctl", session_name(), "resume"), 0);
+	process_ask(target, "many");
+	assert_sequence(trace_select(record_stop(second, "2.json"), "I", "tick"), MANY, MANY);
+	assert_ticks(record_stop(first, "1.json"), 2 * MANY);
+}
+
 TEST(reach, a_process_with_no_agent_is_told_how_to_get_one)
 {
 	struct process *target = START("env", "-u", "LD_PRELOAD", FIXTURE("guest.c", DIRECT));

@@ -238,12 +238,7 @@ static int images_refresh(struct engine *engine, bool keeps_old, struct tracepro
 
 static int agent_enable(struct engine *engine, struct traceprobe_error *error)
 {
-	const int result = images_refresh(engine, true, error);
-	const uint64_t known_ns = targets_of(engine)->switcher.batches_known_ns, now = clock_now();
-
-	if (now < known_ns)
-		thread_sleep(known_ns - now);
-	return result;
+	return images_refresh(engine, true, error);
 }
 
 static void agent_settle(struct engine *engine)

@@ -253,3 +253,15 @@ struct pool *family_pool(struct families *families, struct family *family, struc
 		pool->users++;
 	return pool;
 }
+
+void pool_join(const struct pool *pool, unsigned slot, uint32_t image)
+{
+	for (size_t i = 0; i < AGENT_POOL_BATCHES; i++) {
+		const struct traceprobe_batch *batch = (const void *)pool->memory->batches[i];
+		struct agent_claim *claim = &pool->memory->claims[i];
+
+		if (SHARED_LOAD(claim->image) == image)
+			__sync_bool_compare_and_swap(&claim->cursors[slot], AGENT_CLAIM_NONE,
+						     AGENT_CLAIM(SHARED_LOAD(batch->cursor)));
+	}
+}

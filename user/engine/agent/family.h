@@ -87,6 +87,8 @@ bool family_segment_is_used(const struct family *family, int id);
 /* The pool with `wanted`'s id, or for -1 a new one that `uid` may attach; or NULL. Adds a user. */
 struct pool *family_pool(struct families *families, struct family *family, struct pool wanted,
 			 uid_t uid);
+/* Starts the slot on the batches that the image is filling, from where they stand. */
+void pool_join(const struct pool *pool, unsigned slot, uint32_t image);
 void family_pool_free(struct family *family, struct pool *pool);
 
 static inline pid_t family_translate(const struct family *family, pid_t id)

@@ -14,8 +14,7 @@ struct switcher {
 	uint32_t direct_pool;
 	uint64_t selection; /* grows with each change of what is to be on */
 	bool keeps_old;	    /* what is still on in the stream stays on, though it is not wanted */
-	uint64_t batches_known_ns; /* by then, every batch in use has begun a generation for us */
-	int janitor;		   /* its socket, or -1 */
+	int janitor;	    /* its socket, or -1 */
 };
 
 /* A loaded file. */

@@ -4,7 +4,6 @@
 
 #include "sites/process.h"
 #include "support/cleanup.h"
-#include "support/clock.h"
 #include "support/text.h"
 
 #define MOST_TAKEN_MEANWHILE 128
@@ -174,7 +173,7 @@ static void pool_open(struct switcher *switcher, struct image *image, struct age
 	if (theirs->pool_state != AGENT_POOL_UNTOUCHED)
 		module->pool = family_pool(&switcher->families, image->family, wanted, 0);
 	if (module->pool) {
-		switcher->batches_known_ns = clock_now() + TRACEPROBE_GENERATION_NS;
+		pool_join(module->pool, guest->slot, guest->state.image);
 		return;
 	}
 	theirs->pool = theirs->bias + object->pool.address;
