@@ -125,6 +125,7 @@ static int start(struct recording *recording)
 		return message_failure(&error);
 	if (prepare_process(recording) != RECORD_GO_ON)
 		return EXIT_FAILURE;
+	record_display_init(&recording->display, recording->session, options);
 	if (traceprobe_session_start(recording->session, &error) < 0)
 		return message_failure(&error);
 	recording->began_ns = clock_ns(CLOCK_MONOTONIC);
@@ -283,7 +284,7 @@ static int run(const struct record_options *options)
 	bool saved = false;
 
 	if (status == RECORD_GO_ON) {
-		record_display_start(&recording.display, recording.session, options);
+		record_display_start(&recording.display);
 		record(&recording);
 		saved = record_display_finish(&recording.display);
 	}
@@ -294,6 +295,7 @@ static int run(const struct record_options *options)
 		wait_for_command(&recording);
 		status = recording.command_status ?: saved ? EXIT_SUCCESS : EXIT_FAILURE;
 	}
+	free(recording.display.told);
 	if (recording.signals >= 0)
 		close(recording.signals);
 	return status;

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <traceprobe/format.h>
 
@@ -66,8 +67,8 @@ static void print_first_line(const struct record_display *display)
 	free(target);
 }
 
-void record_display_start(struct record_display *display, struct traceprobe_session *session,
-			  const struct record_options *options)
+void record_display_init(struct record_display *display, struct traceprobe_session *session,
+			 const struct record_options *options)
 {
 	*display = (struct record_display){
 		.session = session,
@@ -76,7 +77,16 @@ void record_display_start(struct record_display *display, struct traceprobe_sess
 	};
 	if (options->session.command_stdout_to_stderr)
 		live_leave_stdout_alone();
-	print_first_line(display);
+	/* On a terminal it would otherwise come after a command's prompt. */
+	display->has_begun = options->session.command && isatty(STDERR_FILENO);
+	if (display->has_begun)
+		print_first_line(display);
+}
+
+void record_display_start(struct record_display *display)
+{
+	if (!display->has_begun)
+		print_first_line(display);
 }
 
 static void tell_failure(struct output_news *told, const struct traceprobe_output_status *status)
@@ -196,6 +206,5 @@ bool record_display_finish(struct record_display *display)
 			"the trace is complete; this kernel takes up to %.0f s to detach from %" PRIu64
 			" sites",
 			(double)session.sites * SECONDS_PER_SLOW_DETACH, session.sites);
-	free(display->told);
 	return !failed;
 }

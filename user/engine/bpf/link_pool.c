@@ -49,7 +49,7 @@ static void close_next(struct link_pool *pool)
 	LL_DELETE(pool->queue, link);
 	pthread_mutex_unlock(&pool->lock);
 	if (link->fds.count)
-		detach(link, link->fds.items[--link->fds.count]);
+		detach(link, link->fds.items[--link->fds.count].fd);
 	if (!link->fds.count) {
 		ARRAY_EACH(event, link->events)
 			uprobe_event_remove(event);

@@ -14,6 +14,11 @@
 #include "engine/bpf/uprobe.h"
 #include "support/array.h"
 
+struct link_fd {
+	int fd;
+	pid_t pid; /* the process that it goes with, or 0 if the link needs it to the end */
+};
+
 struct link {
 	struct link_pool *pool;
 	uint32_t slot;
@@ -22,7 +27,7 @@ struct link {
 	enum probe_program program;
 	ARRAY(struct probe) probes;
 	ARRAY(struct uprobe_event) events; /* if it is inherited */
-	ARRAY(int) fds;
+	ARRAY(struct link_fd) fds;
 	struct link *forerunner; /* silent, and closed with this one */
 	struct link *next;	 /* while it waits to be closed */
 };

@@ -6,34 +6,23 @@
 #include "sites/process.h"
 #include "support/cleanup.h"
 
-static int fd_keep(struct link *link, int fd)
+static int fd_keep(struct link *link, int fd, pid_t pid)
 {
-	if (fd < 0 || ARRAY_PUSH(link->fds, fd))
+	if (fd < 0 || ARRAY_PUSH(link->fds, (struct link_fd){ fd, pid }))
 		return fd < 0 ? fd : 0;
 	close(fd);
 	return -ENOMEM;
 }
 
-/* The first descriptor of each event also carries the program. */
-static int thread_reach(struct link *link, pid_t tid)
+static int thread_reach(struct link *link, pid_t pid, pid_t tid)
 {
-	const struct programs *programs = link->pool->programs;
-	bool is_first = !link->fds.count;
+	bool with_children = programs_has_children(link->pool->programs);
 	int result = 0;
 
-	for (size_t i = 0; result == 0 && i < link->events.count; i++) {
-		const struct uprobe_event *event = &link->events.items[i];
-		int fd = uprobe_event_open(event, tid, programs_has_children(programs));
-
-		result = fd_keep(link, fd);
-		if (result == 0 && is_first)
-			result = fd_keep(
-				link,
-				uprobe_event_link(event, fd,
-						  programs_probe_fd(programs, PROBE_INHERITED_GATE),
-						  link->slot));
-	}
-	return result == -ESRCH && (!is_first || !link->fds.count) ? 0 : result;
+	for (size_t i = 0; result == 0 && i < link->events.count; i++)
+		result = fd_keep(
+			link, uprobe_event_open(&link->events.items[i], tid, with_children), pid);
+	return result == -ESRCH ? 0 : result;
 }
 
 int link_reach(struct link *link, pid_t pid)
@@ -43,14 +32,28 @@ int link_reach(struct link *link, pid_t pid)
 		link && link->events.count && !process_threads_read(pid, &threads) ? -ENOMEM : 0;
 
 	for (size_t i = 0; result == 0 && i < threads.count; i++)
-		result = thread_reach(link, threads.items[i]);
+		result = thread_reach(link, pid, threads.items[i]);
 	free(threads.items);
 	return result;
 }
 
+void link_leave(struct link *link, pid_t pid)
+{
+	size_t kept = 0;
+
+	if (!link)
+		return;
+	ARRAY_EACH(each, link->fds)
+		if (each->pid == pid)
+			close(each->fd);
+		else
+			link->fds.items[kept++] = *each;
+	link->fds.count = kept;
+}
+
 static int link_inherit(struct link *link, const char *path, pid_t pid)
 {
-	int result = 0;
+	int program = programs_probe_fd(link->pool->programs, PROBE_INHERITED_GATE), result = 0;
 
 	for (size_t i = 0; result == 0 && i < link->probes.count; i++) {
 		const struct probe *probe = &link->probes.items[i];
@@ -59,8 +62,11 @@ static int link_inherit(struct link *link, const char *path, pid_t pid)
 			continue;
 		if (!ARRAY_PUSH(link->events, (struct uprobe_event){ 0 }))
 			return -ENOMEM;
-		result = uprobe_event_define(&link->events.items[link->events.count - 1], path,
-					     probe, link->probes.count - i);
+		result = fd_keep(link,
+				 uprobe_event_create(&link->events.items[link->events.count - 1],
+						     program, path, probe, link->probes.count - i,
+						     link->slot),
+				 0);
 	}
 	if (pid)
 		return result ? result : link_reach(link, pid);
@@ -83,10 +89,10 @@ static int link_attach(struct link *link, pid_t served)
 		return link_inherit(link, path, served);
 	if (programs->features.has_multi && count)
 		return fd_keep(link,
-			       link_create_multi(program, path, pid, probes, count, link->slot));
+			       link_create_multi(program, path, pid, probes, count, link->slot), 0);
 	for (size_t i = 0; result == 0 && i < count; i++)
-		result =
-			fd_keep(link, link_create_perf(program, path, pid, &probes[i], link->slot));
+		result = fd_keep(link, link_create_perf(program, path, pid, &probes[i], link->slot),
+				 0);
 	return result;
 }
 

@@ -30,9 +30,13 @@ struct link *link_open(struct link_pool *pool, enum probe_program program,
 int link_renew(struct link **link, const struct link_place *place, bool wanted_only,
 	       struct traceprobe_error *error);
 
-/* Lets a link that is inherited reach a process that descends from no other target. NULL is fine.
+/*
+ * Gives a process events of its own of a link that is inherited, and takes them back. NULL is fine.
+ * Even a child needs them, and what it inherits only covers its start: the kernel swaps the events
+ * of related tasks at a context switch, so that they may go when the wrong one exits.
  */
 int link_reach(struct link *link, pid_t pid);
+void link_leave(struct link *link, pid_t pid);
 
 /* Takes its breakpoints out of the untraced children that have inherited them. NULL is fine. */
 void link_scrub(const struct link *link, const struct link_place *place);

@@ -67,21 +67,6 @@ static bool has_loader(const struct target *target)
 	return false;
 }
 
-int requests_adopt(struct requests *requests, struct target *target, struct traceprobe_error *error)
-{
-	struct attachment *attachment;
-
-	DL_FOREACH(requests->targets.attacher.attachments, attachment) {
-		int result = attachment->place.pid
-				     ? 0
-				     : link_reach(attachment->library_gates, target->pid);
-
-		if (result < 0)
-			return features_explain("attach to a loader", -result, error);
-	}
-	return scan_process(&requests->targets, target, error);
-}
-
 static int fork_serve(struct requests *requests, struct target *child, pid_t parent_pid,
 		      struct traceprobe_error *error)
 {
@@ -242,7 +227,7 @@ static int target_serve(struct requests *requests, struct target *target, bool i
 			context_adopt(&requests->context, target->pid);
 		else
 			labels_send(requests->host->catalog.spool, target->pid);
-		return is_new ? requests_adopt(requests, target, error) : 0;
+		return is_new ? scan_process(&requests->targets, target, error) : 0;
 	case REQUEST_EXIT:
 		exit_serve(requests, target, request);
 		return 0;

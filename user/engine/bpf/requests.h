@@ -15,10 +15,6 @@ struct requests {
 	char last_warning[sizeof(((struct traceprobe_error *)0)->message)];
 };
 
-/* A process that descends from no other target. */
-int requests_adopt(struct requests *requests, struct target *target,
-		   struct traceprobe_error *error);
-
 void request_serve(struct requests *requests, struct long_request *asked);
 
 /* Makes up for requests that were missed, and does what was put off. */

@@ -14,16 +14,22 @@ struct target *targets_find(const struct targets *targets, pid_t pid)
 struct target *targets_add(struct targets *targets, pid_t pid)
 {
 	struct target *target = targets_find(targets, pid);
+	struct attachment *attachment;
 
 	if (target || !(target = calloc(1, sizeof(*target))))
 		return target;
 	target->pid = pid;
 	labels_send(targets->attacher.files.host->catalog.spool, pid);
 	HASH_ADD_INT(targets->table, pid, target);
-	if (HASH_ADDED(target))
-		return target;
-	free(target);
-	return NULL;
+	if (!HASH_ADDED(target)) {
+		free(target);
+		return NULL;
+	}
+	/* If this fails, code that it loads is found to have passed no gate, and is marked. */
+	DL_FOREACH(targets->attacher.attachments, attachment)
+		if (!attachment->place.pid)
+			link_reach(attachment->library_gates, pid);
+	return target;
 }
 
 /* BPF tells of a munmap only if it is of one of these, and holds a child only if it must. */
@@ -74,6 +80,10 @@ void target_restart(struct targets *targets, struct target *target, bool is_new_
 
 void targets_remove(struct targets *targets, struct target *target)
 {
+	struct attachment *attachment;
+
+	DL_FOREACH(targets->attacher.attachments, attachment)
+		link_leave(attachment->library_gates, target->pid);
 	ARRAY_EACH(use, target->uses) {
 		use_clear(use);
 		scope_drop(use->attachment);

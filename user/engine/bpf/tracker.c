@@ -110,7 +110,7 @@ int tracker_add_running(struct tracker *tracker, pid_t pid, struct traceprobe_er
 	if (!target ||
 	    (requests->programs->settings.follow && descendants_watch(requests, error) < 0))
 		return -error->errnum;
-	return requests_adopt(requests, target, error);
+	return scan_process(&requests->targets, target, error);
 }
 
 int tracker_add_launched(struct tracker *tracker, pid_t pid, const char *path,

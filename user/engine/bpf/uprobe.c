@@ -117,14 +117,13 @@ bool uprobe_events_tidy(void)
 	return listing;
 }
 
-int uprobe_event_define(struct uprobe_event *event, const char *path, const struct probe *probes,
+static int event_define(struct uprobe_event *event, const char *path, const struct probe *probes,
 			size_t count)
 {
 	AUTO_CLOSE int definitions = definitions_open();
 	AUTO_FCLOSE FILE *id = NULL;
 	char text[96];
 
-	event->probe = probes[0];
 	snprintf(event->name, sizeof(event->name), "at%" PRIu64, clock_now());
 	for (size_t i = 0; i < count; i++)
 		if (probes[i].id == probes[0].id &&
@@ -139,21 +138,37 @@ int uprobe_event_define(struct uprobe_event *event, const char *path, const stru
 	return 0;
 }
 
-int uprobe_event_open(const struct uprobe_event *event, pid_t tid, bool with_children)
+static int event_open(const struct uprobe_event *event, struct perf_event_attr attributes,
+		      pid_t tid)
 {
-	struct perf_event_attr attributes = { .type = PERF_TYPE_TRACEPOINT,
-					      .size = sizeof(attributes),
-					      .config = event->id,
-					      .inherit = 1,
-					      .inherit_thread = !with_children };
-	long fd = syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	long fd;
 
+	attributes.type = PERF_TYPE_TRACEPOINT;
+	attributes.size = sizeof(attributes);
+	attributes.config = event->id;
+	fd = syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 	return fd < 0 ? -errno : (int)fd;
 }
 
-int uprobe_event_link(const struct uprobe_event *event, int opened, int program, uint32_t slot)
+int uprobe_event_open(const struct uprobe_event *event, pid_t tid, bool with_children)
 {
-	return perf_link(program, opened, &event->probe, slot);
+	return event_open(
+		event, (struct perf_event_attr){ .inherit = 1, .inherit_thread = !with_children },
+		tid);
+}
+
+/* The program goes with its event's task, so that is our own, where waiting for an exec places
+ * nothing. */
+int uprobe_event_create(struct uprobe_event *event, int program, const char *path,
+			const struct probe *probes, size_t count, uint32_t slot)
+{
+	AUTO_CLOSE int carrier = event_define(event, path, probes, count)
+					 ?: event_open(event,
+						       (struct perf_event_attr){
+							       .disabled = 1, .enable_on_exec = 1 },
+						       getpid());
+
+	return carrier < 0 ? carrier : perf_link(program, carrier, probes, slot);
 }
 
 void uprobe_event_remove(const struct uprobe_event *event)

@@ -29,16 +29,16 @@ int link_create_perf(int program, const char *path, pid_t pid, const struct prob
 struct uprobe_event {
 	char name[32];
 	uint64_t id;
-	struct probe probe;
 };
 
 /* Whether there is a tracefs that we may write to. It also removes what dead sessions left. */
 bool uprobe_events_tidy(void);
-/* One event for all of the probes that have the first one's id. */
-int uprobe_event_define(struct uprobe_event *event, const char *path, const struct probe *probes,
-			size_t count);
+/*
+ * One event for all of the probes that have the first one's id. While the descriptor is open, the
+ * program runs wherever the event is.
+ */
+int uprobe_event_create(struct uprobe_event *event, int program, const char *path,
+			const struct probe *probes, size_t count, uint32_t slot);
 int uprobe_event_open(const struct uprobe_event *event, pid_t tid, bool with_children);
-/* The program then runs wherever the event is open. */
-int uprobe_event_link(const struct uprobe_event *event, int opened, int program, uint32_t slot);
 /* Once all of its descriptors are closed. */
 void uprobe_event_remove(const struct uprobe_event *event);

@@ -42,4 +42,4 @@ for _module in iter_modules(__path__):
     _ALL += getattr(import_module(f".{_module.name}", __name__), "ALL", [])
 
 BENCHMARKS = {benchmark.__name__.replace("_", "-"): benchmark for benchmark in _ALL}
-ONLY_BY_NAME = {"soak"}
+ONLY_BY_NAME = {"soak", "soak-fleet"}
