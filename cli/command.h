@@ -13,4 +13,6 @@ int ctl_main(int argc, char **argv);
 int convert_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int agent_main(int argc, char **argv);
+int top_main(int argc, char **argv);
+int open_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);

@@ -16,6 +16,8 @@ static const struct command {
 	{ "ctl", ctl_main, "change a session while it records" },
 	{ "convert", convert_main, "convert, merge, cut or repair traces" },
 	{ "report", report_main, "summarise a trace in the terminal" },
+	{ "top", top_main, "watch the spans of a command or running processes, live" },
+	{ "open", open_main, "show a trace in Perfetto's UI" },
 	{ "agent", agent_main, "print the path of the agent, for LD_PRELOAD" },
 	{ "doctor", doctor_main, "check that this machine can trace" },
 	{ 0 },

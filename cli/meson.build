@@ -5,7 +5,9 @@ cli_sources = files(
   'doctor/buffered.c', 'doctor/direct.c',
   'record/display.c', 'record/options.c', 'record/outputs.c')
 cli_deps = [libtraceprobe_dep, traceprobe_dep, dependency('jansson'), cc.find_library('m')]
-subdir('report')
+foreach folder : ['report', 'page', 'http', 'open', 'metrics', 'top']
+  subdir(folder)
+endforeach
 traceprobe_exe = executable('traceprobe', cli_sources, dependencies: cli_deps,
   install: true)
 

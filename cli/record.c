@@ -15,7 +15,9 @@
 #include "command.h"
 #include "control/server.h"
 #include "message.h"
+#include "metrics/metrics.h"
 #include "record/display.h"
+#include "record/view.h"
 
 #define TICK_NS (100 * NS_PER_MS)
 /* How long descendants may outlive the command before we say that we are waiting for them. */
@@ -26,6 +28,7 @@ struct recording {
 	const struct record_options *options;
 	struct traceprobe_session *session;
 	struct control_server *server; /* NULL without --name */
+	struct record_view *view;      /* or NULL */
 	struct record_display display;
 	int signals;
 	uint64_t began_ns;
@@ -108,6 +111,7 @@ static int start(struct recording *recording)
 	struct traceprobe_session_options session_options = options->session;
 	struct traceprobe_session_status status = { .size = sizeof(status) };
 	struct traceprobe_error error;
+	int refusal;
 
 	session_options.on_warning = take_warning;
 	session_options.context = recording;
@@ -121,6 +125,9 @@ static int start(struct recording *recording)
 		if (!recording->server)
 			return EXIT_FAILURE;
 	}
+	refusal = recording->view ? recording->view->open(recording->view, recording->session) : 0;
+	if (refusal)
+		return refusal;
 	if (add_outputs(recording, &error) < 0)
 		return message_failure(&error);
 	if (prepare_process(recording) != RECORD_GO_ON)
@@ -207,7 +214,7 @@ static bool every_output_failed(const struct recording *recording)
 		if (!status.error)
 			return false;
 	}
-	return true;
+	return !recording->view;
 }
 
 static void tell_of_descendants(struct recording *recording)
@@ -233,6 +240,7 @@ static void wait_for_work(struct recording *recording)
 		{ .fd = recording->signals, .events = POLLIN },
 		{ .fd = recording->server ? control_server_fd(recording->server) : -1,
 		  .events = POLLIN },
+		{ .fd = recording->view ? recording->view->fd : -1, .events = POLLIN },
 	};
 
 	if (limit_ns && !recording->stopped)
@@ -247,6 +255,8 @@ static void record(struct recording *recording)
 	while (traceprobe_session_dispatch(recording->session) > 0) {
 		record_display_update(&recording->display, elapsed_ns(recording),
 				      recording->command);
+		if (recording->view)
+			recording->view->update(recording->view);
 		tell_of_descendants(recording);
 		wait_for_work(recording);
 		if ((limit_ns && elapsed_ns(recording) >= limit_ns) ||
@@ -277,15 +287,17 @@ static void wait_for_command(struct recording *recording)
 		message_print("the command (pid %d) is still running", recording->command);
 }
 
-static int run(const struct record_options *options)
+int record_run(const struct record_options *options, struct record_view *view)
 {
-	struct recording recording = { .options = options, .signals = -1 };
+	struct recording recording = { .options = options, .view = view, .signals = -1 };
 	int status = start(&recording);
 	bool saved = false;
 
 	if (status == RECORD_GO_ON) {
 		record_display_start(&recording.display);
 		record(&recording);
+		if (view)
+			view->finish(view);
 		saved = record_display_finish(&recording.display);
 	}
 	control_server_close(recording.server, saved);
@@ -304,10 +316,10 @@ static int run(const struct record_options *options)
 int record_main(int argc, char **argv)
 {
 	struct record_options options;
-	int status = record_options_parse(&options, argc, argv);
+	int status = record_options_parse(&options, NULL, argc, argv);
 
 	if (status == RECORD_GO_ON)
-		status = run(&options);
+		status = options.metrics ? metrics_record(&options) : record_run(&options, NULL);
 	record_options_free(&options);
 	return status;
 }

@@ -34,6 +34,9 @@ static const char help[] =
 	"                              (default trace-{pid}-{rotation}.json)\n"
 	"      --format FORMAT         json, tpr, perfetto, ctf, text or ndjson (default: by extension)\n"
 	"      --user USER             runs the command and owns the files (default: who ran sudo)\n"
+	"      --metrics [HOST:]PORT   serve Prometheus metrics; with no -o, write no file\n"
+	"      --by KEY[,KEY...]       label them by these arguments, thread or process\n"
+	"      --normalize             in those labels, numbers, ids and quoted literals become ?\n"
 	"\n"
 	"Long recordings, for outputs with {rotation} in their name:\n"
 	"      --rotate-size SIZE      start a new file at this size\n"
@@ -53,6 +56,8 @@ static const char help[] =
 	"  traceprobe record --min-duration 50ms --format text -o - -p 1234\n"
 	"  traceprobe record --flight-recorder 64M --trigger 'handle>50ms' -p 1234\n"
 	"  traceprobe record --name web --rotate-size 100M --keep 5 -p 1234\n";
+
+static const char *command_name;
 
 enum {
 	OPTION_FORMAT = OPTION_FIRST_LONG,
@@ -85,6 +90,11 @@ enum {
 	OPTION_SERVICE,
 	OPTION_RECONNECT,
 	OPTION_RESUME,
+	OPTION_METRICS,
+	OPTION_BY,
+	OPTION_NORMALIZE,
+	OPTION_SORT,
+	OPTION_WINDOW,
 };
 
 static const struct option long_options[] = {
@@ -122,6 +132,11 @@ static const struct option long_options[] = {
 	{ "service", required_argument, NULL, OPTION_SERVICE },
 	{ "reconnect", no_argument, NULL, OPTION_RECONNECT },
 	{ "resume", no_argument, NULL, OPTION_RESUME },
+	{ "metrics", required_argument, NULL, OPTION_METRICS },
+	{ "by", required_argument, NULL, OPTION_BY },
+	{ "normalize", no_argument, NULL, OPTION_NORMALIZE },
+	{ "sort", required_argument, NULL, OPTION_SORT },
+	{ "window", required_argument, NULL, OPTION_WINDOW },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
@@ -147,7 +162,7 @@ static int take_quantity(int option,
 		return EXIT_USAGE;
 	}
 	if (!*value && option != OPTION_MIN_DURATION)
-		return message_usage("record", "--%s must be more than 0", name_of(option));
+		return message_usage(command_name, "--%s must be more than 0", name_of(option));
 	return RECORD_GO_ON;
 }
 
@@ -155,7 +170,7 @@ static int take_count(int option, uint64_t *value)
 {
 	if (option_parse_count(optarg, value))
 		return RECORD_GO_ON;
-	return message_usage("record", "--%s takes a whole number from 1, not \"%s\"",
+	return message_usage(command_name, "--%s takes a whole number from 1, not \"%s\"",
 			     name_of(option), optarg);
 }
 
@@ -173,7 +188,7 @@ static int take_pids(struct record_options *options)
 	free(copy);
 	if (valid && *count > before)
 		return RECORD_GO_ON;
-	return message_usage("record",
+	return message_usage(command_name,
 			     "-p takes process ids, such as 1234 or 1234,1240, not \"%s\"", optarg);
 }
 
@@ -184,7 +199,7 @@ static int take_engine(enum traceprobe_engine *engine)
 	for (*engine = 0; names[*engine]; ++*engine)
 		if (!strcasecmp(optarg, names[*engine]))
 			return RECORD_GO_ON;
-	return message_usage("record", "--engine takes auto, bpf or agent, not \"%s\"", optarg);
+	return message_usage(command_name, "--engine takes auto, bpf or agent, not \"%s\"", optarg);
 }
 
 static int take_percentage(int option, double *value)
@@ -194,15 +209,16 @@ static int take_percentage(int option, double *value)
 	*value = strtod(optarg, &end);
 	if (*value > 0 && *value < 100 && !end[strspn(end, " %")])
 		return RECORD_GO_ON;
-	return message_usage("record", "--%s takes a percentage between 0 and 100, not \"%s\"",
+	return message_usage(command_name, "--%s takes a percentage between 0 and 100, not \"%s\"",
 			     name_of(option), optarg);
 }
 
 static int take_args(struct words *args)
 {
 	if (!args->count || *args->items[args->count - 1])
-		return message_usage("record", "--args is for the --function before it: give one "
-					       "--args, with commas, after each");
+		return message_usage(command_name,
+				     "--args is for the --function before it: give one "
+				     "--args, with commas, after each");
 	args->items[args->count - 1] = optarg;
 	return RECORD_GO_ON;
 }
@@ -245,6 +261,64 @@ static int take_number(struct record_options *options, int option, char **argv)
 	default:
 		return option_refuse(option, argv);
 	}
+}
+
+static int take_view_option(struct record_options *options, int option, char **argv)
+{
+	struct traceprobe_error error;
+
+	switch (option) {
+	case OPTION_METRICS:
+		options->metrics = optarg;
+		return RECORD_GO_ON;
+	case OPTION_BY:
+		return group_keys_add(&options->by, optarg, &error) < 0 ? message_failure(&error)
+									: RECORD_GO_ON;
+	case OPTION_NORMALIZE:
+		options->normalize = true;
+		return RECORD_GO_ON;
+	case OPTION_SORT:
+		options->sort = optarg;
+		return RECORD_GO_ON;
+	case OPTION_WINDOW:
+		return take_quantity(option, traceprobe_parse_time, &options->window_ns);
+	default:
+		return take_number(options, option, argv);
+	}
+}
+
+static bool is_for_outputs(int option)
+{
+	static const int all[] = {
+		'o',	       OPTION_FORMAT,	       OPTION_ROTATE_SIZE, OPTION_ROTATE_TIME,
+		OPTION_KEEP,   OPTION_FLIGHT_RECORDER, OPTION_TRIGGER,	   OPTION_SLOW_REQUESTS,
+		OPTION_REDACT, OPTION_SERVICE,	       OPTION_RECONNECT,   OPTION_RESUME,
+	};
+
+	for (size_t i = 0; i < COUNT_OF(all); i++)
+		if (all[i] == option)
+			return true;
+	return false;
+}
+
+/* `for_outputs` is an option that only an output can take, if one was given. */
+static int check_views(const struct record_options *options, int for_outputs)
+{
+	if (options->top_help && (for_outputs || options->metrics))
+		return message_usage("top", "--%s is for \"traceprobe record\"",
+				     name_of(for_outputs ?: OPTION_METRICS));
+	if (!options->top_help && (options->sort || options->window_ns))
+		return message_usage("record", "--sort and --window are for \"traceprobe top\"");
+	if (options->metrics && for_outputs && !options->targets.count)
+		return message_usage("record", "--%s is for an output, not for --metrics: add -o",
+				     name_of(for_outputs));
+	if (options->by.count && !options->top_help && !options->metrics)
+		return message_usage("record", "--by labels the series of --metrics: add that, or "
+					       "use \"traceprobe report --by\" on the trace");
+	if (options->normalize && !options->by.count)
+		return message_usage(command_name,
+				     "--normalize changes the values of --by: add that");
+	return RECORD_GO_ON;
 }
 
 static int take_option(struct record_options *options, int option, char **argv)
@@ -311,9 +385,9 @@ static int take_option(struct record_options *options, int option, char **argv)
 		options->session.user = optarg;
 		break;
 	case 'h':
-		return option_show_help(help);
+		return option_show_help(options->top_help ?: help);
 	default:
-		return take_number(options, option, argv);
+		return take_view_option(options, option, argv);
 	}
 	return RECORD_GO_ON;
 }
@@ -326,22 +400,23 @@ static int complete(struct record_options *options, char **command)
 
 	if (!*command && !session->pid_count && !selects)
 		return message_usage(
-			"record",
+			command_name,
 			"nothing to trace: give -- COMMAND or -p PID, or --comm, --cgroup or --unit");
 	if (*command && selects)
 		return message_usage(
-			"record",
+			command_name,
 			"give a command or --comm, --cgroup and --unit, not both: \"%s\" follows the options",
 			*command);
 	if (*command && session->pid_count && option_parse_pid(*command, &(pid_t){ 0 }))
-		return message_usage("record",
+		return message_usage(command_name,
 				     "-p takes one word: join the process ids with commas");
 	if (*command && session->pid_count)
-		return message_usage("record",
+		return message_usage(command_name,
 				     "give a command or -p, not both: \"%s\" follows the options",
 				     *command);
 	if (session->paused && !options->name)
-		return message_usage("record", "--paused needs --name, or nothing could resume it");
+		return message_usage(command_name,
+				     "--paused needs --name, or nothing could resume it");
 	if (!session->user && geteuid() == 0 && sudo_uid && *sudo_uid)
 		session->user = sudo_uid;
 	session->command = *command ? (const char *const *)command : NULL;
@@ -355,18 +430,27 @@ static int complete(struct record_options *options, char **command)
 	session->units = options->units.items;
 	options->every.redact = options->redact.items;
 	options->series.triggers = options->triggers.items;
+	if ((options->top_help || options->metrics) && !options->targets.count)
+		return RECORD_GO_ON;
 	return record_outputs_plan(options);
 }
 
-int record_options_parse(struct record_options *options, int argc, char **argv)
+int record_options_parse(struct record_options *options, const char *top_help, int argc,
+			 char **argv)
 {
-	int option, status = RECORD_GO_ON;
+	int option, for_outputs = 0, status = RECORD_GO_ON;
 
-	*options = (struct record_options){ .session = { .size = sizeof(options->session) } };
+	*options = (struct record_options){ .session = { .size = sizeof(options->session) },
+					    .top_help = top_help };
+	command_name = argv[0];
 	/* The '+' leaves the command's own options alone, even with no "--". */
 	while (status == RECORD_GO_ON &&
-	       (option = getopt_long(argc, argv, "+:p:c:o:d:h", long_options, NULL)) != -1)
+	       (option = getopt_long(argc, argv, "+:p:c:o:d:h", long_options, NULL)) != -1) {
 		status = take_option(options, option, argv);
+		for_outputs = is_for_outputs(option) ? option : for_outputs;
+	}
+	if (status == RECORD_GO_ON)
+		status = check_views(options, for_outputs);
 	return status == RECORD_GO_ON ? complete(options, argv + optind) : status;
 }
 

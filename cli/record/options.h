@@ -1,8 +1,9 @@
-/* The command line of `traceprobe record`. */
+/* The command line of `traceprobe record`, and of `top`. */
 #pragma once
 
 #include <traceprobe/session.h>
 
+#include "analysis/group.h"
 #include "option.h"
 
 /* What record_options_parse returns when there is no exit status yet. */
@@ -15,6 +16,13 @@ struct record_options {
 	uint64_t duration_ns; /* 0 is no limit */
 	const char *name;
 
+	/* For the live views. */
+	const char *top_help; /* NULL for record */
+	const char *metrics, *sort;
+	struct group_keys by;
+	bool normalize;
+	uint64_t window_ns;
+
 	/* As given. The fields above point into these. */
 	struct traceprobe_output_options series; /* rotation and the flight recorder */
 	struct traceprobe_output_options every;	 /* what all outputs share */
@@ -25,7 +33,8 @@ struct record_options {
 };
 
 /* Prints the help or the mistake, if there is one. The options need freeing in any case. */
-int record_options_parse(struct record_options *options, int argc, char **argv);
+int record_options_parse(struct record_options *options, const char *top_help, int argc,
+			 char **argv);
 void record_options_free(struct record_options *options);
 
 /* Gives each -o its share of --format and of the options for a series of files. */
