@@ -61,8 +61,10 @@ __noinline int field_add_total_size(struct call_fields *fields, __u64 address, _
 {
 	__u64 *iovecs = (__u64 *)field_space(fields), total = 0;
 
-	if (!iovecs || count > MOST_IOVECS ||
-	    bpf_probe_read_user(iovecs, count * 16, (void *)address))
+	if (!iovecs || count > MOST_IOVECS)
+		return 0;
+	barrier_var(count);
+	if (bpf_probe_read_user(iovecs, count * 16, (void *)address))
 		return 0;
 #pragma nounroll
 	for (__u32 i = 0; i < MOST_IOVECS && i < count; i++)

@@ -3,7 +3,8 @@
  * What a file descriptor refers to. It is looked up in the kernel's own table at each call, so it
  * does not matter when or by whom it was opened. The decoder makes text of what we copy.
  *
- * The functions that branch are global, so that the verifier checks each of them once.
+ * The functions that branch are global, so that the verifier checks each of them once. The barriers
+ * keep the compiler from using a size before its check, which an older verifier would not follow.
  */
 #pragma once
 
@@ -26,7 +27,10 @@ static __always_inline __u8 *field_space(struct call_fields *fields)
 	__u64 size = fields ? READ_ONCE(fields->size) : CALL_FIELDS_ROOM;
 
 	barrier_var(size);
-	return size < CALL_FIELDS_ROOM ? fields->bytes + size + sizeof(struct record_field) : 0;
+	if (size >= CALL_FIELDS_ROOM)
+		return 0;
+	barrier_var(size);
+	return fields->bytes + size + sizeof(struct record_field);
 }
 
 static __always_inline int field_end(struct call_fields *fields, __u8 *bytes, __u8 key, __u8 form,
@@ -71,6 +75,7 @@ __noinline int path_step(struct call_fields *fields, struct path_walk *walk)
 	barrier_var(size);
 	if (size > CALL_MAX_TEXT - LONGEST_NAME)
 		return RECORD_FORM_CUT_PATH;
+	barrier_var(size);
 	copied = bpf_probe_read_kernel_str(bytes + size, LONGEST_NAME,
 					   BPF_CORE_READ(dentry, d_name.name));
 	if (copied <= 0)

@@ -365,6 +365,10 @@ int waits_find(struct task_iterator *iterator)
 
 	if (!task || !wait || wait->open.left_ns || BPF_CORE_READ(task, on_cpu))
 		return 0;
+	/* A command that we launch waits for us, in our own code. */
+	if (task->flags & PF_FORKNOEXEC &&
+	    (__u32)BPF_CORE_READ(task, real_parent, tgid) == control.tracer)
+		return 0;
 	wait_begin(wait, task, state_off_cpu(task->__state), RECORD_BEFORE_ATTACH, now);
 	if (task_has_moved(task, wait))
 		__sync_val_compare_and_swap(&wait->open.left_ns, now, 0);

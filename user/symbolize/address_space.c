@@ -96,6 +96,18 @@ static bool region_confirm(const struct region *region, struct mappings *mapping
 	return true;
 }
 
+static void regions_add(struct address_spaces *spaces, struct address_space *space,
+			const struct mappings *mappings, uint64_t now)
+{
+	ARRAY_EACH(mapping, mappings->list)
+		if (mapping->end > mapping->start)
+			region_add(spaces, space,
+				   (struct region){ mapping->start, mapping->end, mapping->offset,
+						    now, STILL_MAPPED,
+						    module_hold(&spaces->modules, mappings, mapping,
+								space->view.root) });
+}
+
 static void regions_update(struct address_spaces *spaces, struct address_space *space,
 			   struct mappings *mappings, uint64_t now)
 {
@@ -108,13 +120,7 @@ static void regions_update(struct address_spaces *spaces, struct address_space *
 		else
 			region->gone_ns = now;
 	}
-	ARRAY_EACH(mapping, mappings->list)
-		if (mapping->end > mapping->start)
-			region_add(spaces, space,
-				   (struct region){ mapping->start, mapping->end, mapping->offset,
-						    now, STILL_MAPPED,
-						    module_hold(&spaces->modules, mappings, mapping,
-								space->view.root) });
+	regions_add(spaces, space, mappings, now);
 }
 
 static void space_update(struct address_spaces *spaces, pid_t key, struct mappings *mappings,
@@ -148,6 +154,21 @@ static void space_scan(struct address_spaces *spaces, pid_t key)
 void address_spaces_scan(struct address_spaces *spaces, pid_t pid)
 {
 	space_scan(spaces, pid);
+}
+
+void address_spaces_map(struct address_spaces *spaces, const struct mappings *added)
+{
+	LOCKED(&spaces->lock);
+	struct address_space *space = space_get(spaces, added->pid);
+	uint64_t now = clock_now();
+
+	if (!space)
+		return;
+	ARRAY_EACH(mapping, added->list)
+		ARRAY_EACH(region, space->regions)
+			if (region->start < mapping->end && mapping->start < region->end)
+				region->gone_ns = MIN(region->gone_ns, now);
+	regions_add(spaces, space, added, now);
 }
 
 void address_spaces_exit(struct address_spaces *spaces, pid_t pid)

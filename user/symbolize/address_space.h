@@ -15,8 +15,9 @@ struct address_spaces {
 	size_t region_count, jit_bytes;
 };
 
-/* These three tell of traced processes, in order. A failure only costs stacks their frames. */
+/* These tell of traced processes, in order. A failure only costs stacks their frames. */
 void address_spaces_scan(struct address_spaces *spaces, pid_t pid);
+void address_spaces_map(struct address_spaces *spaces, const struct mappings *added);
 void address_spaces_fork(struct address_spaces *spaces, pid_t parent, pid_t child);
 void address_spaces_exit(struct address_spaces *spaces, pid_t pid);
 

@@ -144,23 +144,32 @@ static const char *public_name(const struct symbols *symbols, const struct symbo
 	return best;
 }
 
-/* Returns where the next goes. The compiler's copies and pieces count for their function. */
-static char *name_add(char *to, const char *name, bool is_go)
+/* The compiler's copies and pieces of a function count for it. */
+static size_t unadorned_size(const char *name)
 {
 	static const char *const marks[] = { "@",	    ".cold",	  ".part.", ".isra.",
 					     ".constprop.", ".lto_priv.", ".llvm." };
-	size_t size = strnlen(name, FRAME_MAX_NAME - 1);
+	size_t size = strnlen(name, FRAME_MAX_NAME);
 
-	if (!is_go && demangle(name, false, to, FRAME_MAX_NAME))
-		return to + strlen(to) + 1;
-	for (size_t i = 0; i < COUNT_OF(marks) && !is_go && size; i++) {
+	for (size_t i = 0; i < COUNT_OF(marks) && size; i++) {
 		const char *mark = memmem(name + 1, size - 1, marks[i], strlen(marks[i]));
 
 		size = mark ? (size_t)(mark - name) : size;
 	}
-	to = mempcpy(to, name, size);
-	*to = '\0';
-	return to + 1;
+	return size;
+}
+
+/* Returns where the next goes. */
+static char *name_add(char *to, const char *name, bool is_go)
+{
+	char demangled[SYMBOL_MAX_NAME];
+	bool is_mangled = !is_go && demangle(name, false, demangled, sizeof(demangled));
+	const char *shown = is_mangled ? demangled : name;
+	size_t size = is_go || is_mangled ? strnlen(shown, FRAME_MAX_NAME) : unadorned_size(shown);
+
+	if (size < FRAME_MAX_NAME)
+		return stpcpy(mempcpy(to, shown, size), "") + 1;
+	return stpcpy(mempcpy(to, shown, FRAME_MAX_NAME - sizeof("…")), "…") + 1;
 }
 
 static bool address_of(const struct elf_file *file, uint64_t offset, uint64_t *address)

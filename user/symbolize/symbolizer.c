@@ -97,6 +97,11 @@ static bool point_find(struct symbolizer *symbolizer, const struct user_stack *u
 	*point =
 		found ? *found
 		      : (struct code_point){ .names = at.jit_name ?: "[unknown]", .names_size = 1 };
+	/* Its few symbols have the names of their callers in libc. */
+	if (found && at.module == modules->vdso) {
+		point->names = "[vdso]";
+		point->names_size = 1;
+	}
 	return found || at.jit_name;
 }
 

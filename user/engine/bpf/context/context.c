@@ -121,6 +121,19 @@ void context_adopt(struct context *context, pid_t pid)
 			hooks_find(&context->hooks, set, pid);
 }
 
+static void mapping_note(struct address_spaces *spaces, const struct request *request)
+{
+	struct mappings mappings;
+
+	if (mappings_read_one(&mappings, (pid_t)request->pid, (pid_t)request->tid,
+			      request->range.start, request->range.size, request->range.offset)) {
+		address_spaces_map(spaces, &mappings);
+		mappings_free(&mappings);
+	} else {
+		address_spaces_scan(spaces, (pid_t)request->pid);
+	}
+}
+
 void context_note(struct context *context, const struct request *request)
 {
 	struct address_spaces *spaces =
@@ -132,8 +145,10 @@ void context_note(struct context *context, const struct request *request)
 		address_spaces_fork(spaces, (pid_t)request->other, (pid_t)request->pid);
 	else if (request->type == REQUEST_EXIT)
 		address_spaces_exit(spaces, (pid_t)request->pid);
-	else if (request->type == REQUEST_EXECUTED || request->type == REQUEST_GATE_LOADER)
+	else if (request->type == REQUEST_EXECUTED)
 		address_spaces_scan(spaces, (pid_t)request->pid);
+	else if (request->type == REQUEST_MAPPED)
+		mapping_note(spaces, request);
 }
 
 void context_end(struct context *context)

@@ -32,7 +32,7 @@ void context_settle(struct context *context);
 /* For a running process that has become a target since the latest switch. */
 void context_adopt(struct context *context, pid_t pid);
 
-/* Hears of each request, before its gate is opened. */
+/* Hears of each request, while its thread is held. */
 void context_note(struct context *context, const struct request *request);
 
 void context_end(struct context *context);
