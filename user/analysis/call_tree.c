@@ -52,7 +52,7 @@ struct function *stack_function(const struct stack *stack)
 {
 	const struct stack *frame = stack;
 
-	while (frame && frame_is_kernel(frame->name))
+	while (frame->outer && frame_is_kernel(frame->name))
 		frame = frame->outer;
-	return (frame ?: stack)->function;
+	return (frame_is_kernel(frame->name) ? stack : frame)->function;
 }
