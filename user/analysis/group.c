@@ -48,16 +48,11 @@ static bool reserve(struct arena *arena, char **bytes, size_t *capacity, size_t 
 	return true;
 }
 
-static void key_append(struct grouping *grouping, unsigned tag, struct traceprobe_text text)
+static char *key_append(char *to, unsigned tag, struct traceprobe_text text)
 {
-	__auto_type key = &grouping->key;
 	uint32_t head = (uint32_t)text.size << 4 | tag;
 
-	if (!reserve(grouping->arena, &key->items, &key->capacity,
-		     key->count + sizeof(head) + text.size))
-		return;
-	memcpy(mempcpy(key->items + key->count, &head, sizeof(head)), text.data ?: "", text.size);
-	key->count += sizeof(head) + text.size;
+	return mempcpy(mempcpy(to, &head, sizeof(head)), text.data ?: "", text.size);
 }
 
 /* 200 is one value, whether a site has it signed or not. */
@@ -76,12 +71,19 @@ static struct traceprobe_text bytes_of(const struct traceprobe_arg *value)
 
 static struct traceprobe_text key_of(struct grouping *grouping, const struct draft *draft)
 {
-	grouping->key.count = 0;
-	key_append(grouping, draft->is_async, draft->category);
-	key_append(grouping, draft->is_other, draft->name);
+	size_t size =
+		draft->category.size + draft->name.size + (2 + GROUP_MOST_KEYS) * sizeof(uint32_t);
+	char *to;
+
 	for (uint32_t i = 0; i < draft->by_count; i++)
-		key_append(grouping, type_of(&draft->by[i]), bytes_of(&draft->by[i]));
-	return (struct traceprobe_text){ grouping->key.items, grouping->key.count };
+		size += bytes_of(&draft->by[i]).size;
+	if (!reserve(grouping->arena, &grouping->key.items, &grouping->key.capacity, size))
+		return TEXT("");
+	to = key_append(grouping->key.items, draft->is_async, draft->category);
+	to = key_append(to, draft->is_other, draft->name);
+	for (uint32_t i = 0; i < draft->by_count; i++)
+		to = key_append(to, type_of(&draft->by[i]), bytes_of(&draft->by[i]));
+	return (struct traceprobe_text){ grouping->key.items, (size_t)(to - grouping->key.items) };
 }
 
 static void *find_row(struct grouping *grouping, struct table *table, size_t row_size,
@@ -130,7 +132,7 @@ void *group_look_up(struct grouping *grouping, struct table *table, size_t row_s
 	struct draft draft = { event->category, event->name, by,
 			       .is_async = event->kind == TRACEPROBE_EVENT_ASYNC_SPAN };
 
-	if (draft.is_async || event->kind == TRACEPROBE_EVENT_SPAN)
+	if (group_is_span(event))
 		draft.by_count = grouping->by.count;
 	for (uint32_t i = 0; i < draft.by_count; i++) {
 		read_value(grouping, i, event, &by[i]);

@@ -45,6 +45,11 @@ struct grouping {
 	} rows_by_site[GROUP_CACHE_SLOTS];
 };
 
+static inline bool group_is_span(const struct traceprobe_event *event)
+{
+	return event->kind == TRACEPROBE_EVENT_SPAN || event->kind == TRACEPROBE_EVENT_ASYNC_SPAN;
+}
+
 void *group_look_up(struct grouping *grouping, struct table *table, size_t row_size,
 		    const struct traceprobe_event *event);
 
@@ -54,7 +59,8 @@ static inline void *group_find(struct grouping *grouping, struct table *table, s
 {
 	struct cached_row *cached;
 
-	if (!event->site || !(event->flags & TRACEPROBE_EVENT_REGULAR) || grouping->by.count)
+	if (!event->site || !(event->flags & TRACEPROBE_EVENT_REGULAR) ||
+	    (grouping->by.count && group_is_span(event)))
 		return group_look_up(grouping, table, row_size, event);
 	cached = &grouping->rows_by_site[event->site->id % GROUP_CACHE_SLOTS];
 	if (cached->site != event->site || cached->table != table)

@@ -1,5 +1,9 @@
 #include "analysis/table.h"
 
+#include <xxhash.h>
+
+/* With --by, every span is looked up, and uthash's own function would take most of that time. */
+#define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)XXH3_64bits(key, size))
 #define uthash_malloc(size) arena_alloc(arena, size)
 #define uthash_free(memory, size) arena_release(arena, memory)
 #include "support/table.h"

@@ -224,7 +224,7 @@ void tally_take(void *context, const struct traceprobe_event *event)
 		return;
 	tally->first_ns = MIN(tally->first_ns, event->time_ns);
 	tally->last_ns = MAX(tally->last_ns, event->time_ns + event->duration_ns);
-	if (event->kind == TRACEPROBE_EVENT_SPAN || event->kind == TRACEPROBE_EVENT_ASYNC_SPAN)
+	if (group_is_span(event))
 		count_span(tally, event, thread);
 	else if (event->kind == TRACEPROBE_EVENT_COUNTER)
 		count_counter(tally, event);
