@@ -22,6 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		     "\x1b");
 	for (uint8_t kind = TRACEPROBE_KIND_SCOPE; kind <= TRACEPROBE_KIND_FLOW_END; kind++)
 		records_site(records, kind % 2, "site", kind, buffered, types[(kind + 2) % 3]);
+	records_site(records, 0, "id", TRACEPROBE_KIND_SCOPE, buffered | TRACEPROBE_SITE_SCOPE_ID,
+		     "\x0a");
 	records_batch(records, 10, 5, EVENTS, data, size);
 	records_clock(records, 1U << 25, 1U << 25);
 	free(records_describe(records, SIZE_MAX, &summary));

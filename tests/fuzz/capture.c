@@ -1,10 +1,28 @@
 /* The input is a capture file, which goes through the JSON writer as it does in `convert`. */
 #include <fcntl.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "decode/capture.h"
 #include "read/capture_reader.h"
 #include "target.h"
 #include "write/format.h"
+
+/* Or nearly every mutation would stop at a checksum. */
+static void checksums_mend(int fd, const uint8_t *data, size_t size)
+{
+	struct capture_block block;
+
+	if (size < sizeof(struct capture_start) || data[CAPTURE_MAGIC_SIZE] < 2)
+		return;
+	for (size_t at = offsetof(struct capture_start, block); at + sizeof(block) <= size;
+	     at += sizeof(block) + block.size) {
+		memcpy(&block, data + at, sizeof(block));
+		block = capture_block(data + at + sizeof(block),
+				      MIN(block.size, size - at - sizeof(block)));
+		REQUIRE(pwrite(fd, &block, sizeof(block), (off_t)at) == sizeof(block));
+	}
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -15,6 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct capture *capture;
 	int fd = file_of(data, size);
 
+	checksums_mend(fd, data, size);
 	lseek(fd, CAPTURE_MAGIC_SIZE, SEEK_SET);
 	capture = capture_open(fd, "input", NULL, &error);
 	if (capture) {

@@ -46,8 +46,11 @@ static struct records *stream_begin(void)
 
 	for (size_t i = 0; i < sizeof(sites) / sizeof(*sites); i++)
 		records_site(stream, i + 1 == SCOPE_OF_B, sites[i].name, sites[i].kind,
-			     TRACEPROBE_SITE_BUFFERED, sites[i].types);
+			     TRACEPROBE_SITE_BUFFERED |
+				     (i + 1 == SCOPE ? TRACEPROBE_SITE_SCOPE_ID : 0),
+			     sites[i].types);
 	records_site(stream, 0, "direct", TRACEPROBE_KIND_INSTANT, 0, "\x06");
+	stream->shows_ids = true;
 	return stream;
 }
 
@@ -77,12 +80,19 @@ static void batch_add(struct records *stream, struct random *random, struct writ
 	for (uint32_t i = 0; i < events; i++) {
 		uint32_t key = key_choose(random, writer);
 		bool has_text = key == SCOPE_WITH_TEXT || key == INSTANT_WITH_TEXT;
+		bool has_id = (key & TRACEPROBE_EVENT_KEY_MASK) == SCOPE;
 		uint32_t value = has_text ? 2 : (uint32_t)random_next(random);
 
+		/* A scope's id is its depth. Now and then it is a neighbour's. */
+		if (has_id)
+			value = writer->tid << 20 | ((uint32_t)writer->depth - (key == SCOPE) +
+						     !random_below(random, 30)) %
+							    64;
 		age += random_below(random, 4) ? (uint32_t)random_below(random, length / events)
 					       : 0;
 		at = mempcpy(mempcpy(at, &age, 3), &key, sizeof(key));
-		at = mempcpy(at, &value, key & TRACEPROBE_EVENT_SCOPE_END ? 0 : sizeof(value));
+		at = mempcpy(at, &value,
+			     key & TRACEPROBE_EVENT_SCOPE_END && !has_id ? 0 : sizeof(value));
 		at = mempcpy(at, "text" + i % 3, has_text ? 2 : 0);
 	}
 	records_batch(stream, writer->tid, base, events, bytes,

@@ -216,6 +216,8 @@ Test(chrome, what_producers_really_write_is_no_cause_for_a_warning)
 {
 	assert_reads("[\n" SPAN ",\n", SPAN_LINE);
 	assert_reads("[" SPAN, SPAN_LINE);
+	assert_reads("[{'ph':'M','name':'trace_start'}," SPAN ",{'ph':'M','name':'trace_end'}]",
+		     SPAN_LINE);
 	assert_reads("[{'ph':'I','ts':0,'args':{'a':NaN,'b':-Infinity,'c':[inf,],'d':'C:\\dir',}}]",
 		     "I / 0:0 0 a=nand b=-infd c=json([\"inf\"]) d=(C:\\dir)\n");
 	assert_reads(

@@ -243,3 +243,23 @@ Test(decoder, an_async_span_is_cut_when_its_process_ends)
 	records_clock(stream, 100, 100);
 	expect("10 io 10+20! #5\n");
 }
+
+Test(decoder, a_site_that_is_switched_off_and_a_damaged_batch_cut_what_they_leave_open)
+{
+	stream = records_new(0, 0);
+	uint32_t outer = scope(0, "outer"), hot = scope(0, "hot");
+	struct record_site_off off = { .stamp = { { sizeof(off), RECORD_NOTICE, 30 },
+						  1,
+						  10,
+						  RECORDS_ORIGIN + 30,
+						  .id = RECORD_NOTICE_SITE_OFF },
+				       .site = hot };
+
+	hit(10, outer), hit(20, hot);
+	records_add(stream, &off.stamp.head);
+	hit(50, outer + 1), hit(60, outer);
+	records_stamp(stream, RECORD_NOTICE, 10, 70, RECORD_NOTICE_DAMAGED_BATCH, 0, 0);
+	expect("10 hot 20+10!\n10 site switched off 31ahot 30\n10 outer 10+40\n"
+	       "10 outer 60+1!\n10 damaged batch 70\n");
+	cr_assert_eq(summary.uncertain_gaps, 1);
+}

@@ -131,6 +131,7 @@ struct describer {
 	struct sink sink;
 	FILE *to;
 	size_t bundles;
+	bool shows_ids;
 };
 
 static void describe(struct sink *sink, const struct traceprobe_event *event)
@@ -143,6 +144,9 @@ static void describe(struct sink *sink, const struct traceprobe_event *event)
 		fprintf(to, "+%" PRIu64, event->duration_ns);
 	if (event->flags & TRACEPROBE_EVENT_UNFINISHED)
 		fputc('!', to);
+	if (SINK_OWNER(sink, struct describer)->shows_ids)
+		fprintf(to, " %" PRIx64 "<%" PRIx64 "@%x %u %" PRIu64, event->span_id,
+			event->parent_id, event->trace_id[7], event->depth, event->self_ns);
 	if (event->id)
 		fprintf(to, " #%" PRIu64, event->id);
 	for (uint32_t i = 0; i < event->arg_count; i++)
@@ -161,6 +165,7 @@ static char *describe_all(const struct records *records, size_t piece, struct de
 	char *text = NULL;
 	size_t size;
 
+	describer->shows_ids = records->shows_ids;
 	describer->to = open_memstream(&text, &size);
 	if (!decoder || !describer->to)
 		abort();

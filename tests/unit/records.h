@@ -14,6 +14,7 @@ struct records {
 	uint8_t bytes[1 << 20];
 	size_t size;
 	uint32_t sites;
+	bool shows_ids; /* its descriptions have ids, depths and self times */
 };
 
 /* Starts a stream in which categories 0 ("a") and 1 ("b") are on. Times count from its origin. */

@@ -58,6 +58,7 @@ static bool site_off_take(struct dispatch *dispatch, struct thread *thread,
 		{ TEXT("percent"), TRACEPROBE_TYPE_UINT, .value.u = record->stamp.head.flags },
 	};
 
+	timeline_site_off(&dispatch->timeline, site, time);
 	timeline_notice(&dispatch->timeline, thread, time, TRACEPROBE_NOTICE_SITE_OFF, args,
 			COUNT_OF(args));
 	return true;

@@ -275,10 +275,6 @@ static bool hit_arrange(struct hit *hit, uint64_t max_string)
 	const struct known_site *site = hit->site;
 	bool has_scope_id = site->flags & TRACEPROBE_SITE_SCOPE_ID;
 
-	if (site->is_plain) {
-		hit_take_scope_id(hit);
-		return true;
-	}
 	if (site->flags & RECORD_SITE_INLINE)
 		return hit->args[0].type == TRACEPROBE_TYPE_STRING &&
 		       inline_read(hit, hit->args[0].value.text, max_string);
@@ -298,6 +294,14 @@ static bool hit_arrange(struct hit *hit, uint64_t max_string)
 	if (site->flags & RECORD_SITE_RESULT)
 		errno_add(hit);
 	return hit->kind != TRACEPROBE_KIND_COUNTER || hit->arg_count == 1;
+}
+
+static inline bool hit_finish(struct hit *hit, uint64_t max_string)
+{
+	if (!hit->site->is_plain)
+		return hit_arrange(hit, max_string);
+	hit_take_scope_id(hit);
+	return true;
 }
 
 const uint8_t *hit_read_direct(struct hit *hit, const struct known_site *site,
@@ -327,7 +331,7 @@ const uint8_t *hit_read_direct(struct hit *hit, const struct known_site *site,
 		if (record->head.flags >> i & 1)
 			arg->type = TRACEPROBE_TYPE_UNREADABLE;
 	}
-	return hit_arrange(hit, max_string) ? at : NULL;
+	return hit_finish(hit, max_string) ? at : NULL;
 }
 
 const uint8_t *hit_read_buffered(struct hit *hit, const struct known_site *site, const uint8_t *at,
@@ -342,5 +346,5 @@ const uint8_t *hit_read_buffered(struct hit *hit, const struct known_site *site,
 		if (!at)
 			return NULL;
 	}
-	return hit_arrange(hit, max_string) ? at : NULL;
+	return hit_finish(hit, max_string) ? at : NULL;
 }

@@ -44,9 +44,9 @@ __attribute__((noinline)) static void span_deliver_apart(struct timeline *timeli
 }
 
 /* `end` is NULL if the span is cut. `covered_ns` is the thread's, or stands in for it. */
-static inline void span_deliver(struct timeline *timeline, const struct thread *thread,
-				const struct open_span *span, uint64_t time, const struct hit *end,
-				uint64_t *covered_ns)
+static inline __attribute__((always_inline)) void
+span_deliver(struct timeline *timeline, const struct thread *thread, const struct open_span *span,
+	     uint64_t time, const struct hit *end, uint64_t *covered_ns)
 {
 	struct traceprobe_event *event = &timeline->event;
 
@@ -63,8 +63,10 @@ static inline void span_deliver(struct timeline *timeline, const struct thread *
 	event_deliver(timeline, event);
 }
 
-static inline void span_close(struct timeline *timeline, struct thread *thread,
-			      const struct open_span *span, uint64_t time, const struct hit *end)
+static inline __attribute__((always_inline)) void span_close(struct timeline *timeline,
+							     struct thread *thread,
+							     const struct open_span *span,
+							     uint64_t time, const struct hit *end)
 {
 	if (!span->cut_time)
 		--*open_count(timeline, span);
@@ -166,10 +168,11 @@ void spans_cut_all(struct timeline *timeline, struct thread *thread, uint64_t ti
 }
 
 void spans_cut_category(struct timeline *timeline, struct thread *thread, uint32_t category,
-			uint64_t time)
+			const struct known_site *site, uint64_t time)
 {
 	ARRAY_EACH(span, thread->spans) {
-		if (span->cut_time || span->held.site->category_id != category)
+		if (span->cut_time || span->held.site->category_id != category ||
+		    (site && span->pair != site->pair))
 			continue;
 		*open_count(timeline, span) -= !span->ghosts;
 		span->cut_time = MAX(MIN(time, thread->exit_time ?: time), 1);

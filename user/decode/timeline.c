@@ -279,6 +279,24 @@ void timeline_late_begin(struct timeline *timeline, struct thread *thread, struc
 			    category->until == UINT64_MAX ? 0 : category->until);
 }
 
+static void threads_cut(struct timeline *timeline, uint32_t category, const struct known_site *site,
+			uint64_t time)
+{
+	for (struct thread *thread = timeline->threads;
+	     thread && timeline->categories[category].open_count; thread = thread->hh.next) {
+		spans_cut_category(timeline, thread, category, site, time);
+		/* BPF may still hold begins that belong around or inside these. */
+		if (!timeline->summary.min_duration_ns)
+			spans_settle(timeline, thread);
+	}
+}
+
+void timeline_site_off(struct timeline *timeline, const struct known_site *site, uint64_t time)
+{
+	if (site->kind <= TRACEPROBE_KIND_END)
+		threads_cut(timeline, site->category_id, site, time);
+}
+
 void timeline_switch(struct timeline *timeline, uint32_t category, bool on, uint64_t time)
 {
 	struct category_time *times = &timeline->categories[category];
@@ -289,13 +307,7 @@ void timeline_switch(struct timeline *timeline, uint32_t category, bool on, uint
 		return;
 	}
 	times->until = time;
-	for (struct thread *thread = timeline->threads; thread && times->open_count;
-	     thread = thread->hh.next) {
-		spans_cut_category(timeline, thread, category, time);
-		/* BPF may still hold begins that belong around or inside these. */
-		if (!timeline->summary.min_duration_ns)
-			spans_settle(timeline, thread);
-	}
+	threads_cut(timeline, category, NULL, time);
 	if (times->open_count)
 		asyncs_cut(timeline, category, -1, time);
 }

@@ -96,6 +96,8 @@ struct timeline {
 void timeline_any_hit(struct timeline *timeline, struct thread *thread, struct hit *hit);
 void timeline_late_begin(struct timeline *timeline, struct thread *thread, struct hit *hit);
 void timeline_switch(struct timeline *timeline, uint32_t category, bool on, uint64_t time);
+/* Its ends will not be seen any more. */
+void timeline_site_off(struct timeline *timeline, const struct known_site *site, uint64_t time);
 void timeline_loss(struct timeline *timeline, struct thread *thread, uint64_t events,
 		   uint64_t time);
 /* The thread's record says that so many of its events were dropped before it. */
@@ -236,8 +238,9 @@ void span_insert(struct timeline *timeline, struct thread *thread, const struct 
 		 uint64_t cut_time);
 void span_end(struct timeline *timeline, struct thread *thread, const struct hit *hit);
 void spans_cut_all(struct timeline *timeline, struct thread *thread, uint64_t time);
+/* Those of the category or, unless it is NULL, only of that site. */
 void spans_cut_category(struct timeline *timeline, struct thread *thread, uint32_t category,
-			uint64_t time);
+			const struct known_site *site, uint64_t time);
 bool spans_may_roam(const struct thread *thread);
 void spans_settle(struct timeline *timeline, struct thread *thread);
 void spans_peek(struct timeline *timeline, const struct thread *thread, uint64_t time);
@@ -256,7 +259,8 @@ static inline void instant_deliver(struct timeline *timeline, struct thread *thr
 }
 
 /* Most hits are of these three kinds, in a session that keeps every span. */
-static inline void timeline_hit(struct timeline *timeline, struct thread *thread, struct hit *hit)
+static inline __attribute__((always_inline)) void
+timeline_hit(struct timeline *timeline, struct thread *thread, struct hit *hit)
 {
 	bool is_usual = timeline->keeps_all &&
 			!(hit->traits & (HIT_CONTEXT | HIT_ASYNC | HIT_AT | HIT_TRACK));

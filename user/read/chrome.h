@@ -80,6 +80,7 @@ struct chrome {
 
 	uint64_t event_count;	/* objects that have a phase */
 	uint64_t trace_count;	/* more than one if files were concatenated */
+	uint64_t start_count;	/* likewise, of our NDJSON */
 	uint64_t left_out[128]; /* by phase; at 0, the malformed */
 	struct {
 		uint64_t line, offset;

@@ -57,7 +57,7 @@ void chrome_take_summary_line(struct chrome *chrome, const struct traceprobe_eve
 	if (!is_start && !text_equal(event->name, TEXT("trace_end")))
 		return;
 	chrome->awaits_end = is_start;
-	chrome->trace_count += is_start;
+	chrome->start_count += is_start;
 	for (size_t i = 0; i < event->arg_count; i++)
 		chrome_set_summary(chrome, event->args[i]);
 }

@@ -379,7 +379,7 @@ int chrome_parse(struct chrome *chrome)
 	chrome->left_out[0] -= walk.may_be_cut;
 	if (!chrome->event_count && (!chrome->trace_count || chrome->left_out[0]))
 		refuse(&walk, "it has no events");
-	else if (chrome->trace_count > 1)
+	else if (chrome->trace_count > 1 || chrome->start_count > 1)
 		return error_system(
 			chrome->job->error, EBADMSG,
 			"%s holds several traces, one after another: give them to convert as separate files",

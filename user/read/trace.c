@@ -227,6 +227,9 @@ static int write_trace(struct reading *reading, const struct format *format,
 		summary->events -= MIN(summary->events,
 				       destination->left_out_hits + destination->dropped_hits);
 		summary->lost += destination->dropped_hits;
+		if (!result)
+			format_tell_left_out(format, destination->name, destination->left_out_hits,
+					     &reading->job.warnings);
 		return result;
 	}
 	/* What has gone down a pipe must not pass for the whole trace. */
