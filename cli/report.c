@@ -9,6 +9,7 @@
 #include "message.h"
 #include "must.h"
 #include "option.h"
+#include "page/page.h"
 #include "reading.h"
 #include "report/folded.h"
 #include "report/json.h"
@@ -16,6 +17,7 @@
 #include "report/verdict.h"
 
 #define DEFAULT_TOP 10
+#define DEFAULT_TOP_OF_PAGE 20
 #define LARGEST_TOP 1000
 
 enum {
@@ -43,7 +45,7 @@ struct settings {
 	struct analysis_options analysis;
 	struct gate *gates;
 	size_t gate_count;
-	const char *baseline;
+	const char *baseline, *page;
 	enum sort_key sort;
 	enum stack_kind stack_kind;
 	uint64_t top;
@@ -60,10 +62,11 @@ static const char help[] =
 	"      --by KEY[,KEY...]    a row for each value of an argument, thread or process\n"
 	"      --normalize          in those values, numbers, ids and quoted literals become ?\n"
 	"      --sort KEY           total (default), self, count, p50, p99, max or name\n"
-	"      --top N              how many slowest spans and hottest functions (default 10)\n"
+	"      --top N              how many slowest spans, requests and functions (default 10)\n"
 	"      --tree               show the slowest requests as trees, with their critical path\n"
 	"      --outliers NAME      show what sets that span's slowest 1% apart\n"
 	"      --json               print JSON\n"
+	"  -o, --output FILE.html   write one page that needs no network\n"
 	"      --folded[=KIND]      print stacks for a flame graph: spans (default), samples or waits\n"
 	"      --compare BASELINE   show what got slower since that trace\n"
 	"      --fail-if RULE       exit with status 3 if it holds: 'handle: p99 > 20ms'; may be repeated\n"
@@ -104,6 +107,19 @@ static int take_folded(struct settings *settings, const char *word)
 	return 0;
 }
 
+static int take_page(struct settings *settings, const char *path)
+{
+	const char *extension = strrchr(path, '.') ?: "";
+
+	settings->page = path;
+	if (!strcmp(path, "-") || !strcasecmp(extension, ".html") || !strcasecmp(extension, ".htm"))
+		return 0;
+	return message_usage(
+		"report",
+		"-o writes a page, and \"%s\" does not end in .html: for the text, redirect it with >",
+		path);
+}
+
 static int take_option(struct settings *settings, int option, char *const *argv)
 {
 	struct traceprobe_error error;
@@ -124,6 +140,8 @@ static int take_option(struct settings *settings, int option, char *const *argv)
 	case OPTION_COMPARE:
 		settings->baseline = optarg;
 		return 0;
+	case 'o':
+		return take_page(settings, optarg);
 	case OPTION_BY:
 		return group_keys_add(&settings->analysis.tally.by, optarg, &error) < 0
 			       ? message_failure(&error)
@@ -233,7 +251,9 @@ static int run(const struct settings *settings, const char *const *paths)
 	status = check_names(&report);
 	if (status)
 		return status;
-	if (settings->stack_kind)
+	if (settings->page)
+		status = page_write(&report, settings->page);
+	else if (settings->stack_kind)
 		print_folded(&report.trace, settings->stack_kind);
 	else
 		(settings->json ? print_json : report_print_text)(&report);
@@ -249,6 +269,9 @@ static int settle_options(struct settings *settings)
 				     analysis->outliers || analysis->tally.by.count))
 		return message_usage("report", "--folded does not go with --json, --compare, "
 					       "--tree, --outliers or --by");
+	if (settings->page && (settings->json || settings->stack_kind))
+		return message_usage(
+			"report", "-o writes a page: redirect --json or --folded with > instead");
 	if (analysis->tally.normalize && !analysis->tally.by.count)
 		return message_usage("report", "--normalize changes the values of --by: add that, "
 					       "as in --by query");
@@ -258,9 +281,11 @@ static int settle_options(struct settings *settings)
 				"report",
 				"--fail-if \"%s\" limits a change: add --compare BASELINE",
 				settings->gates[i].text);
-	analysis->tally.slowest = settings->top;
-	analysis->requests = settings->tree ? settings->top : 0;
-	analysis->span_stacks = settings->stack_kind == STACKS_OF_SPANS;
+	analysis->tally.slowest = settings->top
+					  ?: settings->page ? DEFAULT_TOP_OF_PAGE
+							    : DEFAULT_TOP;
+	analysis->requests = settings->tree || settings->page ? analysis->tally.slowest : 0;
+	analysis->span_stacks = settings->page || settings->stack_kind == STACKS_OF_SPANS;
 	return 0;
 }
 
@@ -286,14 +311,14 @@ int report_main(int argc, char **argv)
 		{ "tree", no_argument, NULL, OPTION_TREE },
 		{ "outliers", required_argument, NULL, OPTION_OUTLIERS },
 		{ "fail-if", required_argument, NULL, OPTION_FAIL_IF },
+		{ "output", required_argument, NULL, 'o' },
 		{ 0 },
 	};
 	struct settings settings
-		__attribute__((cleanup(free_settings))) = { .options = reading_options(),
-							    .top = DEFAULT_TOP };
+		__attribute__((cleanup(free_settings))) = { .options = reading_options() };
 	int option, status = 0;
 
-	while (!status && (option = getopt_long(argc, argv, ":c:h", known, NULL)) != -1) {
+	while (!status && (option = getopt_long(argc, argv, ":c:ho:", known, NULL)) != -1) {
 		if (option == 'h')
 			return option_show_help(help);
 		status = take_option(&settings, option, argv);

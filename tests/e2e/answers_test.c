@@ -349,6 +349,8 @@ TEST(answers, bad_questions_name_their_cause)
 	write_trace("t", PATHS);
 	assert_refused(CLI("report", "--by", "path,", "t"), 2, "has an empty key");
 	assert_refused(CLI("report", "--by", "a,b,c,d,e,f,g,h,i", "t"), 2, "at most 8 keys");
+	assert_refused(CLI("report", "-o", "t", "t"), 2, "does not end in .html");
+	assert_refused(CLI("report", "-o", "t.HTML", "--json", "t"), 2, "-o writes a page");
 	assert_refused(CLI("report", "--normalize", "t"), 2, "values of --by");
 	assert_refused(CLI("report", "--where", "status", "t"), 2, "is not 'KEY OP VALUE'");
 	assert_refused(CLI("report", "--where", "status => 5", "t"), 2, "is not 'KEY OP VALUE'");
