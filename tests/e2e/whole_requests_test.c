@@ -113,7 +113,7 @@ TEST(whole_requests, slow_and_failed_ones_are_kept_and_secrets_are_not)
 TEST(whole_requests, version_2_captures_stay_readable_and_convert_chooses_from_them)
 {
 	static struct request requests[REQUESTS + 1];
-	const char *raw = source_path("tests/fixtures/version2/capture.tpr");
+	const char *raw = source_path("tests/fixtures/version2/raw.tpr");
 
 	cr_assert_eq(text_count(requests_read(requests, ARGV(raw)), " "), REQUESTS);
 	assert_text(

@@ -51,7 +51,7 @@ static void assert_flips_are_noticed(const char *path)
 
 Test(capture, any_flipped_bit_is_refused)
 {
-	assert_flips_are_noticed(SOURCE_ROOT "/tests/fixtures/version2/capture.tpr");
+	assert_flips_are_noticed(SOURCE_ROOT "/tests/fixtures/version2/raw.tpr");
 	assert_flips_are_noticed(SOURCE_ROOT "/tests/fixtures/version2/decoded.tpr");
 }
 
