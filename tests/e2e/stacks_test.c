@@ -2,8 +2,12 @@
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
+#include "../unit/random.h"
 #include "stack_text.h"
+#include "support/cleanup.h"
+#include "symbolize/module_image.h"
 
 #define STACKS(more) \
 	FIXTURE("stacks.c", DIRECT, .name = "stacks", \
@@ -120,6 +124,54 @@ TEST(stacks, a_debug_file_is_found_in_the_targets_container)
 					id, id + 2),
 				 NULL),
 		INLINED_NAP);
+}
+
+TEST(stacks, a_debug_link_or_compressed_symbols_name_a_stripped_file)
+{
+	debug_file_split();
+	require_program("xz");
+	process_expect(RUN("sh", "-ec",
+			   "objcopy --add-gnu-debuglink=debug stacks linked\n"
+			   "strip --strip-debug debug -o mini; xz -0 mini\n"
+			   "objcopy --add-section .gnu_debugdata=mini.xz stacks packed"),
+		       0);
+	struct trace *trace = WAITS("sh", "-c", "./linked nap; ./packed nap");
+
+	nap_through(trace, INLINED_NAP);
+	nap_through(trace, WHOLE_NAP);
+}
+
+TEST(stacks, a_damaged_file_gives_names_that_fit_or_none)
+{
+	static char names[CODE_POINT_NAMES_SIZE];
+	struct image_sources sources = { .warnings = &(struct warnings){ 0 } };
+	const char *program = STACKS("-g");
+	struct random random = { 13 };
+	size_t size, inlined = 0;
+	const char *whole = file_read(program, &size);
+
+	unsetenv("DEBUGINFOD_URLS");
+	for (int round = 0; round < test_rounds(200); round++) {
+		AUTO_CLOSE int fd = memfd_create("damaged", 0);
+		struct module_image image = { 0 };
+
+		cr_assert_eq(write(fd, whole, size), (ssize_t)size);
+		for (int i = 0; i < round % 40; i++)
+			cr_assert_eq(pwrite(fd, &round, 1, (off_t)random_below(&random, size)), 1);
+		image_read(&image, fd, "damaged", -1, &sources);
+		for (uint64_t offset = 0; offset < 8192; offset += 7) {
+			struct code_point point = image_point(&image, "damaged", offset, names);
+
+			if (!point.names_size || point.names_size > sizeof(names) ||
+			    names[point.names_size - 1])
+				cr_assert_fail("round %d, offset %lu", round, offset);
+			inlined += strlen(names) + 1 < point.names_size;
+			free(point.rules);
+		}
+		image_free(&image, &sources);
+	}
+	cr_assert_gt(inlined, 0);
+	cr_assert_eq(sources.symbol_bytes + sources.dwarf_bytes, 0);
 }
 
 TEST(stacks, debuginfod_is_asked_only_if_it_is_set)

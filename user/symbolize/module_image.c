@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "sites/demangle.h"
+#include "symbolize/mini_debug.h"
 #include "symbolize/unwinder.h"
 
 #define MOST_SYMBOL_BYTES (512U << 20)
@@ -42,8 +43,9 @@ static struct debug_elf debug_find(const struct elf_file *file, int root,
 	const void *id;
 	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
 
-	return debug_elf_begin(
-		fd >= 0 ? fd : debuginfod_fetch(&sources->debuginfod, id, size, sources->warnings));
+	if (fd < 0)
+		fd = debuginfod_fetch(&sources->debuginfod, id, size, sources->warnings);
+	return debug_elf_begin(fd < 0 ? mini_debug_open(file) : fd);
 }
 
 /* False if there is no room for it. */

@@ -89,11 +89,26 @@ static void waker_take(struct snapshot_reader *reader, const struct snapshot *sn
 		free(waker);
 }
 
+/* One that the ring had no room for is cut, and has no frames. */
+static void waker_recall(struct snapshot_reader *reader, uint32_t woken_tid, uint64_t time_ns,
+			 struct stack_ids *ids)
+{
+	AUTO_FREE struct waker_stack *waker = waker_remove(reader, woken_tid);
+	struct named_stack missing;
+
+	if (waker && waker->time_ns == time_ns) {
+		*ids = waker->ids;
+		return;
+	}
+	missing.count = 0;
+	named_stack_cut(&missing);
+	stack_writer_number(reader->writer, &missing, ids);
+}
+
 /* A thread's time off the CPU is a sleep and then a wait for a CPU. Each that was long is written.
  */
 static void wait_take(struct snapshot_reader *reader, const struct wait_snapshot *wait)
 {
-	AUTO_FREE struct waker_stack *waker = waker_remove(reader, wait->snapshot.names.stamp.tid);
 	const struct wait_times *times = &wait->times;
 	int64_t least = (int64_t)reader->control->min_wait_ns;
 	struct record_wait record = { { wait->snapshot.names, .cpu = times->cpu },
@@ -110,10 +125,12 @@ static void wait_take(struct snapshot_reader *reader, const struct wait_snapshot
 	stamp->head.flags = times->flags;
 	if (times->woken_ns < times->resumed_ns)
 		stamp->head.flags &= ~RECORD_WAIT_UNFINISHED;
-	if ((int64_t)(times->woken_ns - times->left_ns) >= least)
-		stack_write_wait(reader->writer, &record, &ids,
-				 waker && waker->time_ns == times->woken_ns ? &waker->ids : NULL,
-				 &wait->fields);
+	if ((int64_t)(times->woken_ns - times->left_ns) >= least) {
+		struct stack_ids waker_ids;
+
+		waker_recall(reader, stamp->tid, times->woken_ns, &waker_ids);
+		stack_write_wait(reader->writer, &record, &ids, &waker_ids, &wait->fields);
+	}
 	record.since = times->woken_ns;
 	record.waker = times->cpu_holder;
 	record.state = RECORD_STATE_RUNNABLE;
