@@ -257,8 +257,8 @@ static int run(const struct settings *settings, const char *const *paths)
 		print_folded(&report.trace, settings->stack_kind);
 	else
 		(settings->json ? print_json : report_print_text)(&report);
-	return message_finish_stdout()
-		       ?: report_judge(&report, settings->gates, settings->gate_count);
+	status = status ?: message_finish_stdout();
+	return status ?: report_judge(&report, settings->gates, settings->gate_count);
 }
 
 static int settle_options(struct settings *settings)

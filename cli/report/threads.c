@@ -67,9 +67,8 @@ void report_print_threads(const struct analysis *analysis, size_t row_limit, str
 	const struct activity *activity = &analysis->activity;
 	uint64_t origin_ns = analysis->status.origin_ns;
 
-	if (tally_has_spans(analysis->tally))
-		return;
-	print_splits(analysis->tally, row_limit, screen);
+	if (!tally_has_spans(analysis->tally))
+		print_splits(analysis->tally, row_limit, screen);
 	if (activity->stretches.count)
 		screen_put_title(screen, "Longest busy stretches, between waits for work");
 	ARRAY_EACH(stretch, activity->stretches)

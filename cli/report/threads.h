@@ -1,4 +1,4 @@
-/* What the threads did, for a program with no spans. */
+/* What the threads of a program with no spans did, and where threads are stuck. */
 #pragma once
 
 #include "analysis/analysis.h"

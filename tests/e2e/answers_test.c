@@ -351,6 +351,7 @@ TEST(answers, bad_questions_name_their_cause)
 	assert_refused(CLI("report", "--by", "a,b,c,d,e,f,g,h,i", "t"), 2, "at most 8 keys");
 	assert_refused(CLI("report", "-o", "t", "t"), 2, "does not end in .html");
 	assert_refused(CLI("report", "-o", "t.HTML", "--json", "t"), 2, "-o writes a page");
+	assert_refused(CLI("report", "-o", "no/t.html", "t"), 1, "no/t.html");
 	assert_refused(CLI("report", "--normalize", "t"), 2, "values of --by");
 	assert_refused(CLI("report", "--where", "status", "t"), 2, "is not 'KEY OP VALUE'");
 	assert_refused(CLI("report", "--where", "status => 5", "t"), 2, "is not 'KEY OP VALUE'");

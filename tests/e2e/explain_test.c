@@ -126,6 +126,18 @@ TEST(explain, with_no_spans_a_stall_is_named_by_its_stack)
 	assert_contains(REPORT("t"), "start node with --perf-basic-prof");
 }
 
+TEST(explain, with_spans_only_a_thread_inside_one_is_stuck)
+{
+	// clang-format off
+	write_trace("t", ON("1", "request", "0", "10")
+		    ON("1", "request", "100", "9000,'args':{'unfinished':true}")
+		    TIMER("1", "110", "8990", "Sleeping", "'lock'", ",'unfinished':true")
+		    TIMER("2", "0", "9100", "Sleeping", "'await_job'", ",'unfinished':true"));
+	// clang-format on
+	cr_assert_eq(json_array_size(REPORT_PART("stuck", "t")), 1);
+	assert_contains(REPORT("t"), "thread 1  asleep since 0.000110s\n  in lock\n");
+}
+
 TEST(explain, commands_form_a_tree_and_are_not_folded)
 {
 	json_t *children;

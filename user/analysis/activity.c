@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#define STUCK_NS 1000000000 /* or half of the trace */
+
 static void offer(struct tally *tally, struct activity *activity, const struct thread_row *thread,
 		  uint64_t begin_ns, uint64_t end_ns)
 {
@@ -44,7 +46,8 @@ static void note_if_stuck(struct tally *tally, struct activity *activity,
 
 	if (cursor->detail.state >= TRACEPROBE_THREAD_SLEEPING &&
 	    wait_read(tally, cursor->bookmark, &wait) &&
-	    (wait.before_attach || wait.duration_ns >= (tally->last_ns - tally->first_ns) / 2))
+	    (wait.before_attach ||
+	     wait.duration_ns >= MIN(STUCK_NS, (tally->last_ns - tally->first_ns) / 2)))
 		(void)ARENA_PUSH(&tally->arena, activity->stuck, wait);
 }
 
@@ -60,19 +63,21 @@ static int compare_stuck(const void *left, const void *right)
 void activity_find(struct tally *tally, struct activity *activity, struct periods *periods)
 {
 	uint64_t *busy_until = arena_alloc(&tally->arena, tally->threads.count * sizeof(uint64_t));
+	bool has_spans = tally_has_spans(tally);
 
-	if (!busy_until)
+	if (!busy_until || (has_spans && !tally->waits.stacks.count))
 		return;
 	/* Samples alone do not show when a thread was idle. */
 	TABLE_EACH(const struct thread_row *, thread, tally->threads)
-		if (thread->has_states || tally->waits.stacks.count)
+		if (!has_spans && (thread->has_states || tally->waits.stacks.count))
 			busy_until[thread->number] = thread->last_ns;
 	JOURNAL_EACH(cursor, &tally->journal) {
 		const struct interval *interval = &cursor.interval;
 		const struct thread_row *thread = tally->threads.items[interval->thread];
 		uint64_t *until = &busy_until[interval->thread];
 
-		if (interval->kind == INTERVAL_WAIT && interval->unfinished)
+		if (interval->kind == INTERVAL_WAIT && interval->unfinished &&
+		    (!has_spans || thread->has_unfinished_span))
 			note_if_stuck(tally, activity, &cursor);
 		if (is_idle(tally, thread, &cursor)) {
 			offer(tally, activity, thread, interval->end_ns, *until);

@@ -1,4 +1,4 @@
-/* What threads did, for a trace that has no spans to ask about. */
+/* What threads did, where there is no finished span to ask about. */
 #pragma once
 
 #include "analysis/causes.h"
@@ -11,8 +11,11 @@ struct stretch {
 };
 
 struct activity {
-	ARRAY(struct stretch) stretches; /* the longest first */
-	/* Waits that never ended, and began before the recording or took most of it. By stack. */
+	ARRAY(struct stretch) stretches; /* the longest first; only if the program has no spans */
+	/*
+	 * Long waits that never ended, by stack. If the program has spans, a thread outside any is
+	 * idle rather than stuck.
+	 */
 	ARRAY(struct wait) stuck;
 };
 

@@ -37,7 +37,7 @@ static void study_journal(struct analysis *analysis, const struct analysis_optio
 		span_tree_of_requests(tally, options->requests, &analysis->requests, &periods);
 	if (options->requests && !analysis->requests.roots)
 		analysis->requests = analysis->commands;
-	if (tally->has_kernel_events && !tally_has_spans(tally))
+	if (tally->has_kernel_events)
 		activity_find(tally, &analysis->activity, &periods);
 	ask_of_slowest(analysis, &periods);
 	causes_find(tally, &periods);

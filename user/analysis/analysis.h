@@ -24,7 +24,7 @@ struct analysis {
 	struct causes *slow_causes; /* for each of the tally's slowest */
 	struct call_tree span_stacks;
 	struct span_tree requests, commands;
-	struct activity activity; /* if the program has no spans */
+	struct activity activity;
 	struct outliers outliers;
 };
 

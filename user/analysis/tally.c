@@ -98,6 +98,8 @@ static void count_span(struct tally *tally, const struct traceprobe_event *event
 	if (thread)
 		note_span(tally, event, thread, row);
 	if (event->flags & TRACEPROBE_EVENT_UNFINISHED) {
+		if (thread && !row->title.is_async && row->source == SPAN_OF_PROGRAM)
+			thread->has_unfinished_span = true;
 		row->unfinished++;
 		row->longest_unfinished_ns = MAX(row->longest_unfinished_ns, event->duration_ns);
 		return;

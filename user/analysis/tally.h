@@ -60,7 +60,7 @@ struct instant_row {
 struct thread_row {
 	struct thread_name thread;
 	uint32_t number;
-	bool has_states;
+	bool has_states, has_unfinished_span;
 	uint64_t first_ns, last_ns;	  /* of its states, samples and waits; 0 with none */
 	uint64_t state_ns[THREAD_STATES]; /* by kernel.sched */
 	uint64_t wait_ns[THREAD_STATES];  /* by kernel.wait */
