@@ -73,6 +73,17 @@ TEST(answers, the_slowest_list_has_a_request_once)
 	assert_contains(REPORT("t"), "spans inside  query 250us\n");
 }
 
+TEST(answers, a_request_that_takes_most_of_the_trace_is_no_loop)
+{
+	const char *events = ON("1", "handle", "0", "1000") ON("1", "handle", "1100", "1")
+		ON("1", "handle", "1200", "1");
+
+	for (int i = 1; i <= 40; i++)
+		events = format("%s" ON("1", "query", "%d", "10"), events, i * 20);
+	write_trace("t", events);
+	assert_text(events_join(REPORT_PART("slowest", "t"), "name"), "handle handle handle");
+}
+
 TEST(answers, idle_waits_come_last_and_a_wait_has_one_name)
 {
 	const char *text;

@@ -260,7 +260,8 @@ static bool repeats(const struct tally *tally, const struct kept_span *outer,
 {
 	const struct span_row *around = (const void *)outer->title,
 			      *row = (const void *)inner->title;
-	bool is_loop = outer->duration_ns >= (tally->last_ns - tally->first_ns) / 2 &&
+	bool is_loop = around->durations.total / around->durations.count >=
+			       (tally->last_ns - tally->first_ns) / 2 &&
 		       row->durations.count >= 10 * around->durations.count;
 
 	return around->source == SPAN_OF_PROGRAM && !is_loop && span_encloses(outer, inner);
