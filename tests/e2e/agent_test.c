@@ -5,11 +5,6 @@
 #include "named.h"
 
 #define MANY 20000
-#define AGENT_SOURCES \
-	"../../usdt/agent/entry.S ../../usdt/agent/gate.c ../../usdt/agent/hit.c " \
-	"../../usdt/agent/modules.c ../../usdt/agent/pool.c ../../usdt/agent/seccomp.c " \
-	"../../usdt/agent/start.c ../../usdt/agent/stream.c ../../usdt/agent/text.c"
-
 #define STEPS(lane, ...) RECORD("--", guest_build(lane), __VA_ARGS__)
 
 static const char *guest_build(enum lane lane)
@@ -135,9 +130,7 @@ TEST(reach, so_is_a_static_program_and_a_setuid_one)
 
 LANE_TEST(reach, a_static_program_that_links_the_agent_is_recorded)
 {
-	const char *agent = FIXTURE(AGENT_SOURCES, DIRECT, .name = "agent.o",
-				    .flags = "-r -nostdlib -DAGENT_STATIC -ffreestanding "
-					     "-mgeneral-regs-only -fno-stack-protector");
+	const char *agent = agent_build("gcc", "agent.o", "-r -DAGENT_STATIC");
 	const char *program = FIXTURE("puppet.c", lane, .flags = "-static", .library = agent);
 
 	use_agent();

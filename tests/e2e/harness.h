@@ -125,6 +125,9 @@ struct fixture {
 /* Gives the absolute path of a copy that is the test's own, so no other session makes it trap. */
 const char *fixture_build(const struct fixture *fixture);
 
+/* The agent, as another compiler makes it: an object for a static program, or a name in .so. */
+const char *agent_build(const char *compiler, const char *name, const char *flags);
+
 /* FIXTURE("a.c b.c", lane), FIXTURE("plugin.c", lane, .name = "a.so", .flags = "-DX") */
 #define FIXTURE(files, in_lane, ...) \
 	fixture_build(&(struct fixture){ .sources = (files), .lane = (in_lane), __VA_ARGS__ })

@@ -29,7 +29,7 @@ foreach source : e2e_sources
     name = source.replace('_test.c', '')
     program = executable(name + '_test', source, dependencies: e2e_dep)
     settings = {'depends': [traceprobe_exe, api_examples], 'timeout': 600}
-    test(name, program, suite: 'e2e', kwargs: settings)
+    test(name, program, suite: name == 'agent_platforms' ? 'slow' : 'e2e', kwargs: settings)
     if name in quick_on_agent + slow_on_agent
       test(name + ' on the agent', program, env: {'TRACEPROBE_AVOID': 'bpf'},
         suite: name in quick_on_agent ? 'e2e' : 'slow', kwargs: settings)

@@ -44,17 +44,6 @@ struct agent {
 
 extern struct agent agent;
 
-/* Where a thread writes for one slot. */
-struct stream {
-	uint64_t stamp; /* see stream_stamp */
-	char *at, *end;
-	struct agent_entry *entry; /* the one that takes direct events, or NULL */
-	uint64_t base;
-	uint32_t window; /* cycles after `base` in which the short path may add to it */
-	uint16_t chunk;	 /* the first of its run, if it has an end */
-	uint16_t loss;	 /* 1 + its place in the lease, or 0 */
-};
-
 /* A signal handler that interrupts an event has streams of its own. */
 #define THREAD_DEPTHS 2
 
@@ -65,7 +54,7 @@ struct thread {
 	uintptr_t outer_stack; /* where the latest event on the long path was */
 	uintptr_t heap;	       /* the latest of glibc's thread heaps that held a text */
 	bool is_vforking, is_ending, has_batches;
-	struct stream streams[THREAD_DEPTHS][AGENT_SLOTS];
+	struct agent_stream streams[THREAD_DEPTHS][AGENT_SLOTS];
 };
 
 extern __thread struct thread agent_thread __attribute__((tls_model("initial-exec")));
@@ -134,8 +123,8 @@ bool agent_pause(unsigned *steps);
 /* stream.c */
 
 /* Sets the thread's streams aside for one event. NULL if too many are under way. */
-struct stream *agent_thread_enter(void);
-void agent_thread_leave(const struct stream *streams);
+struct agent_stream *agent_thread_enter(void);
+void agent_thread_leave(const struct agent_stream *streams);
 /* A tid of 0 is the caller's, as is a thread of 0. */
 void agent_thread_rename(int tid, const char *name);
 void agent_thread_close_entries(void);
@@ -145,27 +134,25 @@ int agent_thread_id(unsigned long thread);
 /* The time on that clock, or on the next that the process may read. */
 uint64_t agent_clock_read(uint32_t *clock);
 /* Readies the stream for its session. False if there is none. */
-bool agent_stream_check(struct stream *stream, unsigned slot);
+bool agent_stream_check(struct agent_stream *stream, unsigned slot);
 /* Starts an entry that has room for `size` bytes after it, or returns NULL. */
-struct agent_entry *agent_entry_begin(struct stream *stream, unsigned slot, size_t size);
+struct agent_entry *agent_entry_begin(struct agent_stream *stream, unsigned slot, size_t size);
 /* Shows it to the collector, with what the cursor covers. */
-void agent_entry_publish(struct stream *stream, struct agent_entry *entry, uint64_t cursor);
+void agent_entry_publish(struct agent_stream *stream, struct agent_entry *entry, uint64_t cursor);
 
 /* The stream may be NULL. */
-void agent_stream_lose(struct stream *stream, unsigned slot, uint32_t events);
+void agent_stream_lose(struct agent_stream *stream, unsigned slot, uint32_t events);
 /* What it has lost since it was last asked. */
-uint32_t agent_stream_take_loss(struct stream *stream, unsigned slot);
+uint32_t agent_stream_take_loss(struct agent_stream *stream, unsigned slot);
 
 /* text.c */
 
-struct text {
-	const char *data;
-	uint32_t word; /* its size and status, as in a batch */
-};
-
-/* False if the address could not be tested. */
-bool agent_text_measure(struct text *text, const struct agent_module *module, unsigned type,
-			uintptr_t address, uint32_t limit);
+/*
+ * Writes a text's size word and bytes, and returns where they end; or NULL if they do not fit
+ * before `end`. It may store AGENT_MARGIN bytes more.
+ */
+char *agent_text_write(char *at, const char *end, const struct agent_site *site, size_t index,
+		       uintptr_t address, unsigned slot);
 /* 1, 0, or -1 if there is no way to tell. */
 int agent_probe(uintptr_t address);
 /* Before the program takes the right to read from a range. */
@@ -178,20 +165,20 @@ void agent_pools_stop_clock(void);
 /* Whether the code at that address has asked for its thread's id in order to begin an event. */
 bool agent_pool_intercept(uintptr_t caller);
 /* Frees the batches of a thread that is ending. */
-void agent_pools_leave(struct stream *streams);
-void agent_hand_over(const struct agent_site *site, struct stream *streams,
+void agent_pools_leave(struct agent_stream *streams);
+void agent_hand_over(const struct agent_site *site, struct agent_stream *streams,
 		     const struct traceprobe_batch *batch, uint64_t why);
 
 /* hit.c */
 
-void agent_hit(const struct agent_site *site, const uint64_t *values);
+void agent_hit(const struct agent_site *site, uint64_t *values);
 
 #pragma GCC visibility pop
 
 /* It differs after a fork, and when the slot passes to another session. */
-INLINE uint64_t stream_stamp(unsigned slot)
+INLINE uint32_t stream_stamp(unsigned slot)
 {
-	return (uint64_t)*agent.image << 32 | LOAD(agent.state.sessions[slot].stamp);
+	return *agent.image + LOAD(agent.state.sessions[slot].stamp);
 }
 
 INLINE uint64_t cycles_read(void)

@@ -17,16 +17,18 @@
 	.text
 #ifdef __x86_64__
 
-/* The stub has stepped over the red zone, and has saved the two registers of the arguments. */
+/* The stub has stepped over the red zone, and saved %rax, %rsi and %rdx, which has the site. */
 function agent_entry
-	.irp register, rax, rcx, rdx, r8, r9, r10, r11, rbp
+	.irp register, rcx, rdi, r8, r9, r10, r11
 	push %\register
 	.endr
+	push %rbp
 	mov %rsp, %rbp
 	and $-16, %rsp
+	mov %rdx, %rdi
 	call agent_hit
-	mov %rbp, %rsp
-	.irp register, rbp, r11, r10, r9, r8, rdx, rcx, rax
+	leave
+	.irp register, r11, r10, r9, r8, rdi, rcx
 	pop %\register
 	.endr
 	ret

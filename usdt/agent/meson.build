@@ -1,7 +1,10 @@
 # The agent runs between two instructions of any program: no vector registers, no calls that the
 # compiler thinks of, and no instrumentation.
 agent_args = ['-ffreestanding', '-mgeneral-regs-only', '-fno-stack-protector', '-U_FORTIFY_SOURCE',
-              '-O2'] + cc.get_supported_arguments('-mno-outline-atomics')
+              '-O2']
+if host_machine.cpu_family() == 'aarch64'
+  agent_args += cc.get_supported_arguments('-mno-outline-atomics')
+endif
 agent_options = {
   'include_directories': usdt_include,
   'gnu_symbol_visibility': 'hidden',

@@ -63,7 +63,7 @@ void agent_pool_share(struct agent_module *module)
 }
 
 /* An entry that is not yet published, with the batch's events between two cursors; or NULL. */
-static struct agent_entry *part_copy(struct stream *stream, unsigned slot, uint32_t pool,
+static struct agent_entry *part_copy(struct agent_stream *stream, unsigned slot, uint32_t pool,
 				     const struct traceprobe_batch *batch, uint32_t from,
 				     uint32_t to)
 {
@@ -85,14 +85,14 @@ static struct agent_entry *part_copy(struct stream *stream, unsigned slot, uint3
 	return entry;
 }
 
-static void part_publish(struct stream *stream, struct agent_entry *entry, uint32_t part)
+static void part_publish(struct agent_stream *stream, struct agent_entry *entry, uint32_t part)
 {
 	agent_entry_publish(
 		stream, entry,
 		AGENT_CURSOR(TRACEPROBE_CURSOR_EVENTS(part), TRACEPROBE_CURSOR_BYTES(part)));
 }
 
-static void single_take(struct stream *stream, unsigned slot, uint32_t pool,
+static void single_take(struct agent_stream *stream, unsigned slot, uint32_t pool,
 			const struct traceprobe_batch *batch)
 {
 	const uint32_t all = (uint32_t)batch->cursor;
@@ -107,7 +107,7 @@ static void single_take(struct stream *stream, unsigned slot, uint32_t pool,
 }
 
 /* It copies before it claims, so that a kill in between leaves the events to the collector. */
-static void rest_take(struct stream *stream, unsigned slot, uint32_t pool,
+static void rest_take(struct agent_stream *stream, unsigned slot, uint32_t pool,
 		      const struct traceprobe_batch *batch, struct agent_claim *claim)
 {
 	const uint64_t end = batch->cursor;
@@ -136,7 +136,7 @@ static void rest_take(struct stream *stream, unsigned slot, uint32_t pool,
 	}
 }
 
-void agent_hand_over(const struct agent_site *site, struct stream *streams,
+void agent_hand_over(const struct agent_site *site, struct agent_stream *streams,
 		     const struct traceprobe_batch *batch, uint64_t why)
 {
 	struct agent_module *module = &agent.modules[site->module];
@@ -149,7 +149,7 @@ void agent_hand_over(const struct agent_site *site, struct stream *streams,
 
 	EACH_SLOT(slot)
 	{
-		struct stream *stream = streams ? &streams[slot] : NULL;
+		struct agent_stream *stream = streams ? &streams[slot] : NULL;
 		const uint32_t id = LOAD(site->keys[slot]);
 
 		is_wanted[slot] = id && (stream ? agent_stream_check(stream, slot)
@@ -202,7 +202,7 @@ static struct agent_claim *claim_of(const struct agent_module *module,
 /* Before a generation this takes the last one, and within one it tells the sessions where that is.
  */
 static void generation_take(const struct agent_module *module, const struct agent_pool_slot *own,
-			    struct stream *streams)
+			    struct agent_stream *streams)
 {
 	const struct traceprobe_batch *batch = (const void *)(module->pool + own->offset);
 
@@ -218,7 +218,7 @@ static void generation_take(const struct agent_module *module, const struct agen
 	}
 }
 
-static void event_lose(const struct agent_site *site, struct stream *streams)
+static void event_lose(const struct agent_site *site, struct agent_stream *streams)
 {
 	EACH_SLOT(slot)
 	if (site->keys[slot] && streams && agent_stream_check(&streams[slot], slot))
@@ -235,7 +235,7 @@ bool agent_pool_intercept(uintptr_t caller)
 	struct agent_module *module = agent.modules, *end = module + LOAD(agent.state.module_count);
 	const struct agent_pool_slot *slot;
 	struct traceprobe_batch *batch;
-	struct stream *streams;
+	struct agent_stream *streams;
 
 	while (module < end && !(module->unpatched_handover && module_has(module, caller)))
 		module++;
@@ -260,7 +260,7 @@ bool agent_pool_intercept(uintptr_t caller)
 
 /* A loss that is yet to be told keeps the batch until its program ends. */
 static void batch_free(const struct agent_module *module, struct agent_pool_slot *own,
-		       struct stream *streams)
+		       struct agent_stream *streams)
 {
 	struct agent_pool *pool = (struct agent_pool *)(module->pool + AGENT_POOL_SHARED_AT);
 	const uint8_t *batch = (const uint8_t *)module->pool + own->offset;
@@ -287,7 +287,7 @@ static void batch_free(const struct agent_module *module, struct agent_pool_slot
 	STORE(own->owner, 0);
 }
 
-void agent_pools_leave(struct stream *streams)
+void agent_pools_leave(struct agent_stream *streams)
 {
 	agent_modules_lock();
 	for (uint32_t i = 0; i < agent.state.module_count; i++) {

@@ -95,13 +95,29 @@ enum agent_pool_state {
 	AGENT_POOL_SHARED,
 };
 
+/* Where a thread writes for one slot. On x86-64 a stub adds an event of numbers to it by itself. */
+struct agent_stream {
+	char *at, *end;		   /* whole words may be stored up to AGENT_MARGIN past the end */
+	struct agent_entry *entry; /* the one that takes direct events, or NULL */
+	uint64_t base, window;	   /* of that entry's times */
+	uint32_t stamp;		   /* its session's plus the image, which a fork changes */
+	uint32_t quick_stamp;	   /* the same while the entry counts cycles, and else 0 */
+	uint16_t chunk;		   /* the first of its run, if it has an end */
+	uint16_t loss;		   /* 1 + its place in the lease, or 0 */
+};
+
+#define AGENT_MARGIN 8
+
 struct agent_state {
 	uint64_t magic, token;
 	int32_t arena_id, pid;
 	uint32_t image;	 /* tells this process from the rest of its family */
 	uint32_t ticket; /* grows whenever it waits for its collectors to look again */
 	uint64_t born_ns;
-	uint64_t entry; /* what stubs call */
+	uint64_t entry;	     /* what stubs call */
+	uint64_t image_word; /* has the image, in a page that any kind of fork wipes */
+	/* From the thread pointer: its streams, and how many of its events are under way. */
+	int32_t streams_offset, depth_offset;
 	uint64_t modules;
 	uint64_t spare_region; /* for blocks where code cannot be written; 0 if they would be no use
 				*/
@@ -116,11 +132,15 @@ struct agent_state {
 };
 
 enum agent_role {
-	AGENT_ROLE_NUMBERS,  /* a direct site with no text */
-	AGENT_ROLE_TEXTS,    /* one with some */
+	AGENT_ROLE_EVENT,
 	AGENT_ROLE_HANDOVER, /* the pool's probe; its keys are the pool's ids */
 	AGENT_ROLE_REGISTRY, /* the probe that announces a run-time category */
 };
+
+/* The type of a first value that is a scope's id. It is an address, which is scaled to 32 bits. */
+#define AGENT_VALUE_SCOPE_ID 2
+#define AGENT_SCOPE_ID_FACTOR UINT64_C(0x19e3779b1)
+#define AGENT_NO_STAMP 1
 
 /* A stub calls the state's entry with one of these, and an array of the site's values. */
 struct agent_site {
@@ -130,13 +150,20 @@ struct agent_site {
 	uint16_t module;
 	uint8_t role, value_count;
 	uint8_t types[TRACEPROBE_MAX_VALUES];
+	uint32_t longest_text; /* so that the event has room for all of its texts */
+	uint32_t unused;
 	uint32_t slots; /* a bit for each key that is not 0 */
+	/* For the stub, while one slot has the site: its key as in an event, its stream and stamp.
+	 */
+	uint64_t quick_key;
+	int32_t quick_stream;
+	uint32_t quick_stamp;
 };
 
 /* Then the sites, the address of each semaphore, and the stubs. */
 struct agent_block {
 	uint32_t site_count, semaphore_count;
-	uint64_t entry;
+	uint64_t entry, scope_id_factor;
 	/* Bytes that are there only while this file is. */
 	uint64_t witness_address, witness;
 };
@@ -151,6 +178,7 @@ struct agent_block {
 #define AGENT_CHUNK_WORDS (AGENT_CHUNKS / 64)
 #define AGENT_FIRST_CHUNK (2U << 20)
 #define AGENT_ARENA_SIZE (AGENT_FIRST_CHUNK + AGENT_CHUNKS * AGENT_CHUNK_SIZE)
+#define AGENT_LARGEST_EVENT (63 * AGENT_CHUNK_SIZE)
 #define AGENT_MAX_NEWS 512
 
 enum agent_news_kind {

@@ -142,6 +142,7 @@ __attribute__((constructor(101))) void agent_start(void)
 	image_begin();
 	state->spare_region = agent_is_in_front() ? (uintptr_t)memory_map(AGENT_SPARE_SIZE) : 0;
 	state->machine = OWN_MACHINE;
+	state->image_word = (uintptr_t)agent.image;
 	state->entry = (uintptr_t)agent_entry;
 	state->modules = (uintptr_t)agent.modules;
 	agent_modules_scan();

@@ -42,14 +42,14 @@ int agent_thread_id(unsigned long thread)
 	return ~(clock >> 3);
 }
 
-static struct agent_chunk *chunk_of(const struct stream *stream)
+static struct agent_chunk *chunk_of(const struct agent_stream *stream)
 {
 	return (void *)((char *)agent.arena + AGENT_FIRST_CHUNK +
 			(size_t)stream->chunk * AGENT_CHUNK_SIZE);
 }
 
 /* The lowest that are free, so that few pages are ever touched. */
-static struct agent_chunk *chunks_take(struct stream *stream, unsigned slot, uint32_t length)
+static struct agent_chunk *chunks_take(struct agent_stream *stream, unsigned slot, uint32_t length)
 {
 	struct agent_arena *arena = agent.arena;
 	struct agent_lease *lease = &arena->leases[slot];
@@ -80,15 +80,15 @@ static struct agent_chunk *chunks_take(struct stream *stream, unsigned slot, uin
 	return NULL;
 }
 
-static void stream_close_entry(struct stream *stream)
+static void stream_close_entry(struct agent_stream *stream)
 {
 	stream->entry = NULL;
-	stream->window = 0;
+	stream->window = stream->quick_stamp = 0;
 }
 
-static void stream_seal(struct stream *stream, unsigned slot)
+static void stream_seal(struct agent_stream *stream, unsigned slot)
 {
-	const size_t size = (size_t)(stream->end - (char *)chunk_of(stream));
+	const size_t size = (size_t)(stream->end - (char *)chunk_of(stream)) + AGENT_MARGIN;
 
 	stream_close_entry(stream);
 	if (!stream->end)
@@ -98,36 +98,37 @@ static void stream_seal(struct stream *stream, unsigned slot)
 	stream->at = stream->end = NULL;
 }
 
-struct agent_entry *agent_entry_begin(struct stream *stream, unsigned slot, size_t size)
+struct agent_entry *agent_entry_begin(struct agent_stream *stream, unsigned slot, size_t size)
 {
 	const size_t needed = sizeof(struct agent_entry) + size;
 	struct agent_entry *entry = (void *)(((uintptr_t)stream->at + 7) & -(uintptr_t)8);
 
 	stream_close_entry(stream);
 	if ((uintptr_t)entry + needed > (uintptr_t)stream->end) {
-		const size_t length =
-			(sizeof(struct agent_chunk) + needed - 1) / AGENT_CHUNK_SIZE + 1;
+		const size_t length = (sizeof(struct agent_chunk) + needed + AGENT_MARGIN - 1) /
+					      AGENT_CHUNK_SIZE +
+				      1;
 		struct agent_chunk *chunk;
 
 		stream_seal(stream, slot);
 		if (length > 64 || !(chunk = chunks_take(stream, slot, (uint32_t)length)))
 			return NULL;
 		entry = (struct agent_entry *)(chunk + 1);
-		stream->end = (char *)chunk + length * AGENT_CHUNK_SIZE;
+		stream->end = (char *)chunk + length * AGENT_CHUNK_SIZE - AGENT_MARGIN;
 	}
 	stream->at = (char *)entry;
 	*entry = (struct agent_entry){ .pid = agent_thread.pid, .tid = agent_thread.tid };
 	return entry;
 }
 
-void agent_entry_publish(struct stream *stream, struct agent_entry *entry, uint64_t cursor)
+void agent_entry_publish(struct agent_stream *stream, struct agent_entry *entry, uint64_t cursor)
 {
 	entry->cursor = cursor;
 	stream->at = (char *)(entry + 1) + (uint32_t)cursor;
 	STORE(chunk_of(stream)->entries, chunk_of(stream)->entries + 1);
 }
 
-void agent_stream_lose(struct stream *stream, unsigned slot, uint32_t events)
+void agent_stream_lose(struct agent_stream *stream, unsigned slot, uint32_t events)
 {
 	struct agent_lease *lease = &agent.arena->leases[slot];
 
@@ -143,7 +144,7 @@ void agent_stream_lose(struct stream *stream, unsigned slot, uint32_t events)
 		ADD(lease->losses[stream->loss - 1].count, events);
 }
 
-uint32_t agent_stream_take_loss(struct stream *stream, unsigned slot)
+uint32_t agent_stream_take_loss(struct agent_stream *stream, unsigned slot)
 {
 	struct agent_loss *loss =
 		stream->loss ? &agent.arena->leases[slot].losses[stream->loss - 1] : NULL;
@@ -156,7 +157,7 @@ uint32_t agent_stream_take_loss(struct stream *stream, unsigned slot)
 }
 
 /* Without a name, the thread's own, dated so that it sorts before all of its events. */
-static void names_write(struct stream *stream, unsigned slot, int tid, const char *name)
+static void names_write(struct agent_stream *stream, unsigned slot, int tid, const char *name)
 {
 	struct agent_entry *entry = agent_entry_begin(stream, slot, 2 * NAME_SIZE);
 	char *names;
@@ -175,14 +176,16 @@ static void names_write(struct stream *stream, unsigned slot, int tid, const cha
 	agent_entry_publish(stream, entry, AGENT_CURSOR(0, 2 * NAME_SIZE));
 }
 
-bool agent_stream_check(struct stream *stream, unsigned slot)
+bool agent_stream_check(struct agent_stream *stream, unsigned slot)
 {
-	if (!agent_session_check(slot))
-		return false;
-	if (stream->stamp == stream_stamp(slot))
+	const bool is_recorded = agent_session_check(slot);
+
+	if (is_recorded && stream->stamp == stream_stamp(slot))
 		return true;
-	/* What it had is its parent's, or has gone with an earlier session. */
 	stream_close_entry(stream);
+	if (!is_recorded)
+		return false;
+	/* What it had is its parent's, or has gone with an earlier session. */
 	stream->at = stream->end = NULL;
 	stream->loss = 0;
 	stream->stamp = stream_stamp(slot);
@@ -221,7 +224,7 @@ static void thread_identify(struct thread *thread)
 	agent_thread_close_entries();
 }
 
-struct stream *agent_thread_enter(void)
+struct agent_stream *agent_thread_enter(void)
 {
 	struct thread *thread = &agent_thread;
 	const uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
@@ -232,6 +235,7 @@ struct stream *agent_thread_enter(void)
 		return NULL;
 	if (depth == THREAD_DEPTHS) {
 		depth = 0;
+		agent_thread_close_entries();
 		EACH_SLOT(slot)
 		thread->streams[0][slot].stamp = thread->streams[1][slot].stamp = 0;
 	}
@@ -242,7 +246,7 @@ struct stream *agent_thread_enter(void)
 	return thread->streams[depth];
 }
 
-void agent_thread_leave(const struct stream *streams)
+void agent_thread_leave(const struct agent_stream *streams)
 {
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	agent_thread.depth = streams != agent_thread.streams[0];
@@ -250,7 +254,7 @@ void agent_thread_leave(const struct stream *streams)
 
 void agent_thread_rename(int tid, const char *name)
 {
-	struct stream *streams = agent.arena ? agent_thread_enter() : NULL;
+	struct agent_stream *streams = agent.arena ? agent_thread_enter() : NULL;
 	char padded[NAME_SIZE] = { 0 };
 
 	if (!streams)
@@ -266,7 +270,7 @@ void agent_thread_rename(int tid, const char *name)
 	agent_thread_leave(streams);
 }
 
-static void stream_end(struct stream *stream, unsigned slot)
+static void stream_end(struct agent_stream *stream, unsigned slot)
 {
 	struct agent_entry *entry = agent_entry_begin(stream, slot, 0);
 
@@ -283,7 +287,7 @@ static void stream_end(struct stream *stream, unsigned slot)
 static void thread_end(void *value)
 {
 	struct thread *thread = value;
-	struct stream *streams;
+	struct agent_stream *streams;
 
 	thread->is_ending = !thread->is_ending;
 	if (thread->is_ending) {
@@ -297,7 +301,7 @@ static void thread_end(void *value)
 		agent_pools_leave(streams);
 	EACH_SLOT(slot)
 	for (size_t depth = 0; depth < THREAD_DEPTHS; depth++) {
-		struct stream *stream = &thread->streams[depth][slot];
+		struct agent_stream *stream = &thread->streams[depth][slot];
 
 		if (!agent_session_check(slot) || stream->stamp != stream_stamp(slot))
 			continue;
@@ -315,4 +319,10 @@ void agent_threads_start(void)
 
 	if (pthread_key_create(&key, thread_end) == 0)
 		exit_key = key;
+#ifdef __x86_64__
+	/* There the thread pointer is the pthread_t. */
+	agent.state.streams_offset =
+		(int32_t)((char *)agent_thread.streams - (char *)pthread_self());
+	agent.state.depth_offset = (int32_t)((char *)&agent_thread.depth - (char *)pthread_self());
+#endif
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Measures a text whose address may be bad. The fault cannot be caught, as the signal handlers are
+ * Copies a text whose address may be bad. The fault cannot be caught, as the signal handlers are
  * the program's, so no page is touched until it is known to be readable. That is known for free of
  * the site's own file, the live part of the stack, and malloc's heaps. For any other page the
  * kernel is asked.
@@ -104,47 +104,81 @@ INLINE int range_check(const struct agent_module *module, uintptr_t start, size_
 	return is_readable;
 }
 
-/* By aligned words, none of which reaches a page that the text does not. It stops past `limit`. */
-INLINE int string_measure(const struct agent_module *module, uintptr_t start, size_t limit,
-			  size_t *size)
+/* Copies by aligned words, none of which reaches a page that the text does not. Stops past `most`.
+ */
+INLINE int string_copy(char *to, const struct agent_module *module, uintptr_t start, size_t most,
+		       size_t *size)
 {
-	uint64_t before = (UINT64_C(1) << start % 8 * 8) - 1;
+	size_t step = sizeof(uint64_t) - start % sizeof(uint64_t), done = 0;
 	int is_readable = page_check(module, start);
+	uint64_t word, zeros;
 
-	for (uintptr_t at = start & -(uintptr_t)8; is_readable > 0; before = 0) {
-		uint64_t word, zeros;
-
-		COPY_FIXED(&word, (const char *)at, sizeof(word));
-		word |= before;
+	if (is_readable <= 0)
+		return is_readable;
+	COPY_FIXED(&word, (const char *)(start & -sizeof(word)), sizeof(word));
+	word = word >> start % 8 * 8 | ~UINT64_C(0) << (step * 8 - 1) << 1;
+	for (;; step = sizeof(word)) {
+		COPY_FIXED(to + done, &word, sizeof(word));
 		zeros = (word - ONES) & ~word & ONES << 7;
-		at += zeros ? (unsigned)__builtin_ctzll(zeros) / 8 : sizeof(word);
-		*size = at - start;
-		if (zeros || *size > limit)
+		done += zeros ? (unsigned)__builtin_ctzll(zeros) / 8 : step;
+		if (zeros || done > most ||
+		    ((start + done) % SMALLEST_PAGE == 0 &&
+		     (is_readable = page_check(module, start + done)) <= 0))
 			break;
-		if (at % SMALLEST_PAGE == 0)
-			is_readable = page_check(module, at);
+		COPY_FIXED(&word, (const char *)start + done, sizeof(word));
 	}
+	*size = done;
 	return is_readable;
 }
 
-bool agent_text_measure(struct text *text, const struct agent_module *module, unsigned type,
-			uintptr_t address, uint32_t limit)
+/* Gives the text's address and its whole size, and copies it if `most` bytes of it can be read. */
+static __attribute__((noinline)) int sized_copy(char *to, const struct agent_module *module,
+						uintptr_t *address, size_t most, size_t *size)
 {
-	const bool is_sized = TRACEPROBE_VALUE_IS_SIZED(type);
-	int is_readable = is_sized ? range_check(module, address, 2 * sizeof(uint64_t)) : 1;
-	size_t size = 0;
+	int is_readable = range_check(module, *address, 2 * sizeof(uint64_t));
 
-	if (is_sized && is_readable > 0) {
-		size = ((const uint64_t *)address)[1];
-		address = ((const uint64_t *)address)[0];
+	if (is_readable <= 0)
+		return is_readable;
+	*size = ((const uint64_t *)*address)[1];
+	*address = ((const uint64_t *)*address)[0];
+	most = !*address ? 0 : *size < most ? *size : most;
+	is_readable = range_check(module, *address, most);
+	if (is_readable > 0)
+		bytes_copy(to, (const char *)*address, most);
+	return is_readable;
+}
+
+char *agent_text_write(char *at, const char *end, const struct agent_site *site, size_t index,
+		       uintptr_t address, unsigned slot)
+{
+	const struct agent_module *module = &agent.modules[site->module];
+	char *const to = at + sizeof(uint32_t);
+	const size_t room = (size_t)(end - to), wanted = agent.state.sessions[slot].max_string;
+	const size_t limit = wanted < site->longest_text ? wanted : site->longest_text;
+	const size_t most = limit < room ? limit : room;
+	int is_readable = 1;
+	size_t size = 0;
+	uint32_t word;
+
+	if (to > end)
+		return NULL;
+	if (TRACEPROBE_VALUE_IS_SIZED(site->types[index])) {
+		uintptr_t text = address;
+		size_t whole = 0;
+
+		is_readable = sized_copy(to, module, &text, most, &whole);
+		address = text;
+		size = whole;
+	} else if (address) {
+		is_readable = string_copy(to, module, address, most, &size);
 	}
-	if (address && is_readable > 0)
-		is_readable = is_sized ? range_check(module, address, size < limit ? size : limit)
-				       : string_measure(module, address, limit, &size);
-	text->data = (const char *)address;
-	text->word = is_readable <= 0 ? TRACEPROBE_STRING_UNREADABLE
-		     : !address	      ? TRACEPROBE_STRING_NULL
-		     : size > limit   ? limit | TRACEPROBE_STRING_CUT
-				      : (uint32_t)size;
-	return is_readable >= 0;
+	if (is_readable < 0)
+		ADD(agent.arena->leases[slot].unchecked_texts, 1);
+	word = is_readable <= 0 ? TRACEPROBE_STRING_UNREADABLE
+	       : !address	? TRACEPROBE_STRING_NULL
+	       : size > limit	? (uint32_t)limit | TRACEPROBE_STRING_CUT
+				: (uint32_t)size;
+	size = word & TRACEPROBE_STRING_SIZE_MASK;
+	COPY_FIXED(at, &word, sizeof(word));
+	return size <= room ? to + size : NULL;
 }

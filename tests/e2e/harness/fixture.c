@@ -49,8 +49,11 @@ static uLong hash_file(uLong hash, const char *path)
 
 static uLong hash_headers(uLong hash)
 {
-	const char *const patterns[] = { "usdt/*.h", "usdt/traceprobe/*.h", "usdt/traceprobe/*/*.h",
-					 "tests/fixtures/*.h" };
+	const char *const patterns[] = {
+		"usdt/*.h",	     "usdt/traceprobe/*.h", "usdt/traceprobe/*/*.h",
+		"usdt/agent/*.h",    "usdt/perfetto/*.h",   "usdt/perfetto/*/*.h",
+		"tests/fixtures/*.h"
+	};
 
 	for (size_t i = 0; i < sizeof(patterns) / sizeof(*patterns); i++) {
 		glob_t found = { 0 };
@@ -185,4 +188,22 @@ const char *fixture_build(const struct fixture *fixture)
 	cr_assert(access(copy, F_OK), "%s is taken: give the fixture another .name", copy);
 	file_copy(entry, copy);
 	return copy;
+}
+
+const char *agent_build(const char *compiler, const char *name, const char *flags)
+{
+	static const char *const files[] = { "entry.S", "gate.c",    "hit.c",	   "modules.c",
+					     "pool.c",	"seccomp.c", "start.c",	   "stream.c",
+					     "text.c",	"exec.c",    "interpose.c" };
+	/* The last two are the shared library's alone. */
+	const size_t count = sizeof(files) / sizeof(*files) - (strstr(name, ".so") ? 0 : 2);
+	const char *sources = format("../../usdt/agent/%s", files[0]);
+
+	for (size_t i = 1; i < count; i++)
+		sources = format("%s ../../usdt/agent/%s", sources, files[i]);
+	return FIXTURE(
+		sources, DIRECT, .compiler = compiler, .name = name,
+		.flags = format("-nostdlib -fvisibility=hidden -ffreestanding -mgeneral-regs-only "
+				"-fno-stack-protector %s",
+				flags));
 }

@@ -46,10 +46,18 @@ static struct stub stub_of(const struct block *block, const struct agent_site *s
 	return (struct stub){ block->address + site->stub, site->address, .role = site->role };
 }
 
-static void key_set(struct agent_site *site, unsigned slot, uint32_t key)
+static void key_set(struct agent_site *site, const struct guest *guest, uint32_t key)
 {
-	site->keys[slot] = key;
-	site->slots = (site->slots & ~(1U << slot)) | (uint32_t)(key != 0) << slot;
+	site->keys[guest->slot] = key;
+	site->slots = (site->slots & ~(1U << guest->slot)) | (uint32_t)(key != 0) << guest->slot;
+	site->quick_stamp = AGENT_NO_STAMP;
+	for (size_t slot = 0; slot < AGENT_SLOTS; slot++)
+		if (site->slots == 1U << slot && guest->state.sessions[slot].stamp) {
+			site->quick_key = (uint64_t)site->keys[slot] << TRACEPROBE_EVENT_TIME_BITS;
+			site->quick_stream = guest->state.streams_offset +
+					     (int32_t)(slot * sizeof(struct agent_stream));
+			site->quick_stamp = guest->state.sessions[slot].stamp;
+		}
 }
 
 int block_switch_sites(struct block *block, const struct guest *guest, const uint32_t *keys,
@@ -67,7 +75,7 @@ int block_switch_sites(struct block *block, const struct guest *guest, const uin
 		/* A dead collector may have patched a site and not yet given it a key. */
 		if (keys && site->keys[guest->slot] == key && !patches_all)
 			continue;
-		key_set(site, guest->slot, key);
+		key_set(site, guest, key);
 		result = block_is_spare(block, guest)
 				 ? -EACCES
 				 : instruction_set_of(guest)->patch(guest, &stub,
@@ -76,7 +84,7 @@ int block_switch_sites(struct block *block, const struct guest *guest, const uin
 			block->unpatched_handover =
 				block->address + sizeof(block->head) + i * sizeof(*site);
 		} else if (result < 0 && key) {
-			key_set(site, guest->slot, 0);
+			key_set(site, guest, 0);
 			failure = failure ?: result;
 		}
 		first = first < i ? first : i;

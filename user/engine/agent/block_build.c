@@ -8,6 +8,9 @@
 
 #define BLOCK_ALIGNMENT 64U
 #define STUB_ALIGNMENT 16U
+/* A stub with a short path is three times the size. */
+#define MOST_QUICK_SITES 20000
+#define NUMBERS_ROOM 256U
 #define ALIGNED(size, to) (((size) + (to)-1) / (to) * (to))
 
 struct builder {
@@ -66,34 +69,50 @@ static uint64_t address_of(struct builder *builder, uint64_t offset, uint32_t fl
 	return address;
 }
 
-static void site_add(struct builder *builder, uint64_t offset, enum agent_role role,
-		     const struct site_value *values, size_t count)
+/* Returns the number of its texts. */
+static size_t types_fill(struct agent_site *to, const struct site *site)
 {
+	size_t texts = 0;
+
+	to->value_count = site->value_count;
+	for (size_t i = 0; i < site->value_count; i++) {
+		to->types[i] = site->values[i].operand.type;
+		texts += TRACEPROBE_VALUE_IS_STRING(to->types[i]);
+	}
+	if (site->flags & TRACEPROBE_SITE_SCOPE_ID)
+		to->types[0] = AGENT_VALUE_SCOPE_ID;
+	to->longest_text = (uint32_t)((AGENT_LARGEST_EVENT - NUMBERS_ROOM) / (texts ?: 1));
+	return texts;
+}
+
+static void site_add(struct builder *builder, const struct site *site, enum agent_role role)
+{
+	const struct agent_state *state = &builder->guest->state;
 	const size_t at = sizeof(builder->head) + builder->sites++ * sizeof(struct agent_site);
 	const size_t stub_at = ALIGNED(builder->bytes.count, STUB_ALIGNMENT);
-	struct agent_site site = { .address = address_of(builder, offset, PF_X),
+	struct agent_site made = { .address = address_of(builder, site->offset, PF_X),
 				   .stub = (uint32_t)stub_at,
 				   .module = builder->module,
 				   .role = (uint8_t)role,
-				   .value_count = (uint8_t)count };
-	const struct stub stub = { builder->address + stub_at,
-				   site.address,
-				   builder->address + at,
-				   builder->address + offsetof(struct agent_block, entry),
-				   role,
-				   values,
-				   count };
+				   .quick_stream = state->streams_offset,
+				   .quick_stamp = AGENT_NO_STAMP };
+	const bool is_quick = !types_fill(&made, site) && role == AGENT_ROLE_EVENT &&
+			      builder->head.site_count <= MOST_QUICK_SITES;
+	const struct stub stub = { .address = builder->address + stub_at,
+				   .site = made.address,
+				   .descriptor = builder->address + at,
+				   .block = builder->address,
+				   .role = role,
+				   .values = site->values,
+				   .value_count = site->value_count,
+				   .types = made.types,
+				   .state = is_quick ? state : NULL };
 
 	if (!ARRAY_RESERVE(builder->bytes, stub_at + STUB_MAX_SIZE)) {
 		builder->failure = -ENOMEM;
 		return;
 	}
-	for (size_t i = 0; i < count; i++) {
-		site.types[i] = values[i].operand.type;
-		if (TRACEPROBE_VALUE_IS_STRING(site.types[i]))
-			site.role = AGENT_ROLE_TEXTS;
-	}
-	memcpy(builder->bytes.items + at, &site, sizeof(site));
+	memcpy(builder->bytes.items + at, &made, sizeof(made));
 	builder->bytes.count =
 		stub_at +
 		instruction_set_of(builder->guest)->write(builder->bytes.items + stub_at, &stub);
@@ -112,7 +131,7 @@ static void semaphore_add(struct builder *builder, uint64_t offset)
 static void block_fill(struct builder *builder, const struct object *object)
 {
 	const uint8_t *registers = instruction_set_of(builder->guest)->arguments;
-	const struct site_value handed[] = {
+	struct site_value handed[] = {
 		{ "", { .mode = OPERAND_REGISTER, .base = registers[0] } },
 		{ "", { .mode = OPERAND_REGISTER, .base = registers[1] } },
 	};
@@ -130,15 +149,19 @@ static void block_fill(struct builder *builder, const struct object *object)
 		if (site->kind == TRACEPROBE_KIND_ANCHOR)
 			semaphore_add(builder, site->semaphore);
 		else if (site_is_patched(site))
-			site_add(builder, site->offset, AGENT_ROLE_NUMBERS, site->values,
-				 site->value_count);
+			site_add(builder, site, AGENT_ROLE_EVENT);
 	if (object->pool.handover) {
-		site_add(builder, object->pool.handover, AGENT_ROLE_HANDOVER, handed, 2);
+		site_add(builder,
+			 &(struct site){ .values = handed,
+					 .offset = object->pool.handover,
+					 .value_count = 2 },
+			 AGENT_ROLE_HANDOVER);
 		semaphore_add(builder, object->pool.clock_semaphore);
 	}
 	ARRAY_EACH(gate, object->gates)
 		if (gate->type == GATE_REGISTRY && builder->sites < builder->head.site_count)
-			site_add(builder, gate->offset, AGENT_ROLE_REGISTRY, NULL, 0);
+			site_add(builder, &(struct site){ .offset = gate->offset },
+				 AGENT_ROLE_REGISTRY);
 	for (size_t i = 0; object->registry.semaphores && i < TRACEPROBE_REGISTRY_CAPACITY; i++)
 		semaphore_add(builder, object->registry.semaphores + i * sizeof(uint16_t));
 }
@@ -207,6 +230,7 @@ int block_build(const struct guest *guest, struct agent_module *modules, size_t 
 	int result;
 
 	builder.head.entry = guest->state.entry;
+	builder.head.scope_id_factor = AGENT_SCOPE_ID_FACTOR;
 	builder.head.witness_address = witness_find(&modules[index], placement);
 	if (!guest_read(guest, builder.head.witness_address, &builder.head.witness,
 			sizeof(builder.head.witness)))

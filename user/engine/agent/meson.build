@@ -8,5 +8,5 @@ agent_folder = configure_file(output: 'installed.h', configuration: {
 
 user_sources += agent_bytes
 user_sources += files('block.c', 'block_build.c', 'drain.c', 'engine.c', 'family.c', 'guest.c',
-  'image.c', 'janitor.c', 'library.c', 'module.c', 'stub_arm64.c', 'stub_x86.c', 'target.c',
+  'image.c', 'janitor.c', 'keys.c', 'library.c', 'module.c', 'stub_arm64.c', 'stub_x86.c', 'target.c',
   'tracker.c')

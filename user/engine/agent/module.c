@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "engine/agent/keys.h"
 #include "sites/process.h"
 #include "support/cleanup.h"
 #include "support/text.h"
@@ -69,20 +70,6 @@ void module_define_runtime(struct switcher *switcher, const struct module *modul
 	}
 }
 
-/* Its events travel as a batch's do, in a pool of the session's in which its key is its id. */
-static uint32_t direct_site_id(struct switcher *switcher, struct file *file, size_t index,
-			       struct traceprobe_error *error)
-{
-	struct catalog *catalog = &switcher->host->catalog;
-	struct site site = file->object->sites.items[index];
-
-	site.key = catalog->sites_defined + 1;
-	if (!file->site_ids[index])
-		file->site_ids[index] = catalog_define(catalog, &site, file->object->path,
-						       switcher->direct_pool, 0, error);
-	return file->site_ids[index];
-}
-
 int file_check_selection(const struct file *file, struct traceprobe_error *error)
 {
 	ARRAY_EACH(group, file->groups)
@@ -101,6 +88,9 @@ static int groups_plan(struct switcher *switcher, struct file *file, struct plan
 	ARRAY_EACH(group, file->groups) {
 		const bool is_on = is_wanted(switcher, group->category);
 
+		if (is_on && group_define_keys(&switcher->host->catalog, switcher->direct_pool,
+					       file, group, error) < 0)
+			return -error->errnum;
 		plan->has_buffered |= is_on && group->has_buffered;
 		for (size_t i = group->first; i < group->first + group->count; i++) {
 			const struct site *site = &file->object->sites.items[i];
@@ -109,9 +99,7 @@ static int groups_plan(struct switcher *switcher, struct file *file, struct plan
 				plan->raised[plan->semaphores++] = is_on;
 			if (!site_is_patched(site))
 				continue;
-			if (is_on &&
-			    !(plan->keys[plan->sites] = direct_site_id(switcher, file, i, error)))
-				return -error->errnum;
+			plan->keys[plan->sites] = is_on ? file->site_ids[i] : 0;
 			plan->sites++;
 			if (is_on && !plan->first_direct)
 				plan->first_direct = group->category->text;

@@ -7,17 +7,20 @@
 #include "engine/agent/guest.h"
 #include "sites/site.h"
 
-#define STUB_MAX_SIZE 512
+#define STUB_MAX_SIZE 1024
 
 /* Addresses in the guest. */
 struct stub {
 	uint64_t address;
 	uint64_t site;	     /* its nop */
 	uint64_t descriptor; /* its agent_site */
-	uint64_t entry;	     /* of the word that has the agent's entry */
+	uint64_t block;
 	enum agent_role role;
 	const struct site_value *values;
 	size_t value_count;
+	const uint8_t *types;
+	/* If not NULL, the stub may be larger in order to be faster. */
+	const struct agent_state *state;
 };
 
 struct instruction_set {

@@ -75,12 +75,13 @@ static size_t stub_write(uint8_t to[static STUB_MAX_SIZE], const struct stub *st
 			*at++ = STORE(SCRATCH, SAVED_SIZE + 8 * i);
 		}
 
+	const uint64_t entry = stub->block + offsetof(struct agent_block, entry);
 	const uint64_t here = stub->address + (uint64_t)(at - code) * sizeof(*at);
 	const uint32_t call[] = {
 		page_address(0, here, stub->descriptor),
-		page_address(SCRATCH, here + 4, stub->entry),
+		page_address(SCRATCH, here + 4, entry),
 		ADD(0U, 0U, (uint32_t)stub->descriptor & 0xfff),
-		LOAD(SCRATCH, SCRATCH, (uint32_t)stub->entry & 0xfff),
+		LOAD(SCRATCH, SCRATCH, (uint32_t)entry & 0xfff),
 		ADD(1U, SP, SAVED_SIZE),
 		CALL(SCRATCH),
 		LOAD_PAIR(0U, 1U, 0U),
