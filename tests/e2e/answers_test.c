@@ -224,6 +224,20 @@ TEST(answers, a_tree_crosses_threads_and_has_a_critical_path)
 	assert_contains(REPORT("--tree", "t"), "├ log ×2, longest 10.0us  line=2\n");
 }
 
+TEST(answers, a_caller_that_awaits_the_answer_does_not_take_the_critical_path)
+{
+	json_t *children;
+
+	// clang-format off
+	write_trace("t", ON("1", "fetch", "0", "1000") FLOW("f", "1", "990")
+		    ON("2", "handle", "100", "800") FLOW("s", "2", "110") ON("2", "query", "200", "600"));
+	// clang-format on
+	children = json_object_get(json_array_get(REPORT_PART("requests", "--tree", "t"), 0),
+				   "children");
+	assert_column(children, "name", "['fetch','query']");
+	assert_column(children, "critical_ns", "[100000,600000]");
+}
+
 #define TRACE_ID "4bf92f3577b34da6a3ce929d0e0e4736"
 #define CALL(span) "'00-" TRACE_ID "-00000000000000" span "-01'"
 

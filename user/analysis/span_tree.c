@@ -136,18 +136,32 @@ static void find_reach(struct member *member, size_t level)
 	LL_SORT(member->children, latest_first);
 }
 
-static void find_critical_path(struct member *member, size_t level)
+/*
+ * A span that was already running when a flow came to it, such as a caller that awaits the answer,
+ * takes the request over only where its parent ends. Another host's clock may just be behind.
+ */
+static uint64_t takes_over_at(const struct member *child, const struct member *parent)
 {
-	uint64_t begin_ns = member->interval.begin_ns, at_ns = member->reach_ns;
+	bool was_running = child->interval.begin_ns < parent->interval.begin_ns &&
+			   !(child->detail.flags & TRACEPROBE_EVENT_REMOTE_PARENT);
+
+	return was_running ? parent->interval.end_ns : child->interval.begin_ns;
+}
+
+static void find_critical_path(struct member *member, uint64_t begin_ns, size_t level)
+{
+	uint64_t at_ns = member->reach_ns;
 	struct member *child;
 
 	member->is_critical = true;
 	LL_FOREACH(level < TREE_MOST_LEVELS ? member->children : NULL, child) {
-		if (child->reach_ns > at_ns || child->reach_ns < begin_ns)
+		uint64_t from_ns = MAX(takes_over_at(child, member), begin_ns);
+
+		if (child->reach_ns > at_ns || child->reach_ns < from_ns)
 			continue;
 		member->critical_ns += at_ns - child->reach_ns;
-		find_critical_path(child, level + 1);
-		at_ns = MAX(child->interval.begin_ns, begin_ns);
+		find_critical_path(child, from_ns, level + 1);
+		at_ns = from_ns;
 	}
 	member->critical_ns += at_ns - begin_ns;
 }
@@ -282,7 +296,7 @@ static void build(struct builder *builder, size_t count)
 
 		if (!draft)
 			break;
-		find_critical_path(root, 1);
+		find_critical_path(root, root->interval.begin_ns, 1);
 		draft_add(draft, root);
 		builder->room = TREE_MOST_NODES - 1;
 		*link = finish(builder, draft, 1);
