@@ -161,6 +161,7 @@ TEST(notes, semaphores_have_a_page_of_their_own_on_arm64)
 
 LANE_TEST(notes, stock_probes_may_share_a_file_with_ours_whichever_comes_first)
 {
+	require_bpf();
 	for (const char *const *order = ARGV("-DSTOCK_FIRST", "-DOURS_FIRST"); *order; order++) {
 		const char *program =
 			FIXTURE("stock_beside.c", lane, .flags = *order, .name = *order + 2);

@@ -5,7 +5,7 @@
 
 static const char *use_of(const char *macro, int pairs)
 {
-	bool has_id = strstr(macro, "ASYNC") || strstr(macro, "FLOW");
+	bool has_id = strstr(macro, "ASYNC") || strstr(macro, "FLOW") || strstr(macro, "_ID_");
 	const char *use = format("%s(\"%s\", \"name\"%s", macro, macro, has_id ? ", 1" : "");
 
 	if (strstr(macro, "STEP"))
@@ -14,6 +14,10 @@ static const char *use_of(const char *macro, int pairs)
 		use = format("%s, TRACE_EVENT_FLAG_NONE", use);
 	if (strstr(macro, "INSTANT") && !has_id)
 		use = format("%s, TRACE_EVENT_SCOPE_THREAD", use);
+	if (strstr(macro, "_TID_"))
+		use = format("%s, 2", use);
+	if (strstr(macro, "TIMESTAMP"))
+		use = format("%s, 3", use);
 	for (int i = 1; i <= pairs; i++)
 		use = format("%s, \"k%d\", %d", use, i, i);
 	return format("{ %s); }\n", use);
@@ -24,6 +28,9 @@ static const char *kind_of(const char *macro)
 	static const char *const kinds[][2] = {
 		{ "ASYNC_BEGIN", "async_begin" },
 		{ "ASYNC_END", "async_end" },
+		{ "BEGIN_WITH_ID", "async_begin" },
+		{ "END_WITH_ID", "async_end" },
+		{ "MARK", "instant" },
 		{ "ASYNC", "async_instant" },
 		{ "FLOW_BEGIN", "flow_begin" },
 		{ "FLOW_STEP", "flow_step" },

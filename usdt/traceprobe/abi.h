@@ -42,7 +42,9 @@
 #define TRACEPROBE_KEY_RESERVED 1
 #define TRACEPROBE_KEY_TIME "\001time" /* CLOCK_MONOTONIC */
 #define TRACEPROBE_KEY_END "\001end"
-#define TRACEPROBE_KEY_TRACK "\001track"       /* its name */
+#define TRACEPROBE_KEY_TRACK "\001track"   /* its name */
+#define TRACEPROBE_KEY_THREAD "\001thread" /* the name to show for it from now on */
+#define TRACEPROBE_KEY_PROCESS "\001process"
 #define TRACEPROBE_KEY_TRACK_ID "\001track_id" /* begins and ends pair by this alone */
 
 /* The low two bits of a number's type are the logarithm of its size. */

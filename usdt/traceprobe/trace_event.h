@@ -11,16 +11,17 @@
 #include "detail/trace_event_site.h"
 
 #define TRACE_DISABLED_BY_DEFAULT(cat) "disabled-by-default-" cat
-#define TRACE_EVENT_CATEGORY_ENABLED(cat) TP_ENABLED(cat)
 #define TRACE_EVENT_CATEGORY_GROUP_ENABLED(cat, result) ((void)(*(result) = TP_ENABLED(cat)))
 
-/* Perfetto: (cat, name, args…), but (cat, args…) for the end. */
+/* Perfetto: (cat, name, args…), but (cat, args…) for the end. <perfetto.h> has fuller forms. */
+#ifndef TRACEPROBE_PERFETTO_CATEGORY_H
+#define TRACE_EVENT_CATEGORY_ENABLED(cat) TP_ENABLED(cat)
 #define TRACE_EVENT(cat, ...) TRACEPROBE_LAZY_SCOPE_(cat, __VA_ARGS__, ~)
 #define TRACE_EVENT_BEGIN(cat, ...) TRACEPROBE_LAZY_(TRACEPROBE_KIND_BEGIN, cat, __VA_ARGS__, ~)
 #define TRACE_EVENT_END(...) TRACEPROBE_LAZY_END_(__VA_ARGS__, ~)
 #define TRACE_EVENT_INSTANT(cat, ...) TRACEPROBE_LAZY_(TRACEPROBE_KIND_INSTANT, cat, __VA_ARGS__, ~)
-#define TRACE_COUNTER(cat, name, value) \
-	TRACEPROBE_LAZY_(TRACEPROBE_KIND_COUNTER, cat, name, "value", value, ~)
+#define TRACE_COUNTER TRACE_COUNTER1
+#endif
 
 /* Chromium and V8: spans. An END closes the innermost BEGIN of its category, whatever the name. */
 #define TRACE_EVENT0(cat, name) TRACEPROBE_LAZY_SCOPE_(cat, name, ~)
@@ -47,11 +48,12 @@
 	TRACEPROBE_LAZY_INSTANT_(cat, name, scope, k1, v1, k2, v2, ~)
 
 /* A counter of two parts is the two counters NAME.KEY1 and NAME.KEY2. */
-#define TRACE_COUNTER1 TRACE_COUNTER
+#define TRACE_COUNTER1(cat, name, value) \
+	TRACEPROBE_LAZY_(TRACEPROBE_KIND_COUNTER, cat, name, "value", value, ~)
 #define TRACE_COUNTER2(cat, name, k1, v1, k2, v2) \
 	do { \
-		TRACE_COUNTER(cat, name "." k1, v1); \
-		TRACE_COUNTER(cat, name "." k2, v2); \
+		TRACE_COUNTER1(cat, name "." k1, v1); \
+		TRACE_COUNTER1(cat, name "." k2, v2); \
 	} while (0)
 
 /* One with an id is NAME[ID]. */
@@ -182,7 +184,7 @@
 
 /* Text values are always copied. A name is too, in these forms or when it is a pointer. */
 #define TRACE_STR_COPY(text) (text)
-#define TRACE_COPY_COUNTER1(cat, name, value) TRACE_COUNTER(cat, TP_DYNAMIC(name), value)
+#define TRACE_COPY_COUNTER1(cat, name, value) TRACE_COUNTER1(cat, TP_DYNAMIC(name), value)
 #define TRACE_COPY_COUNTER2(cat, name, k1, v1, k2, v2) \
 	do { \
 		TRACEPROBE_LAZY_SERIES_(cat, name, TRACEPROBE_NO_ID_, k1, v1); \

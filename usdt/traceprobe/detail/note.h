@@ -52,10 +52,11 @@
 #define TRACEPROBE_NOTE_ ".balign 4\n.4byte 11,984f-983f,2\n.asciz \"traceprobe\"\n.balign 4\n983:"
 #define TRACEPROBE_NOTE_END_ "984:.balign 4\n.popsection\n"
 /* One that describes no site. */
-#define TRACEPROBE_FILE_NOTE_(group, kind, addresses, size) \
-	TRACEPROBE_GROUP_(".note.traceprobe", "", "note", group) TRACEPROBE_NOTE_ \
-	".8byte " addresses "\n.4byte " size "\n.byte " TRACEPROBE_TEXT_(kind) ",0,0,0,0,0\n" \
-	TRACEPROBE_NOTE_END_
+#define TRACEPROBE_FILE_NOTE_TEXT_(kind, addresses, size) \
+	TRACEPROBE_NOTE_ ".8byte " addresses "\n.4byte " size "\n.byte " TRACEPROBE_TEXT_(kind) \
+	",0,0,0,0,0\n" TRACEPROBE_NOTE_END_
+#define TRACEPROBE_FILE_NOTE_(group, kind, addresses) \
+	TRACEPROBE_GROUP_(".note.traceprobe", "", "note", group) TRACEPROBE_FILE_NOTE_TEXT_(kind, addresses, "0")
 
 /*
  * gold fails to link a note whose code it has collected. It never collects this section, so the code

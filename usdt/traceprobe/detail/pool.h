@@ -63,7 +63,7 @@ typedef char traceprobe_pool_head_fits_
 	TRACEPROBE_SEMAPHORES_("traceprobe_v1_pool") \
 	TRACEPROBE_LABEL_("traceprobe_v1_in_ns") ".2byte 0\n.popsection\n" \
 	TRACEPROBE_FILE_NOTE_("traceprobe_v1_pool", TRACEPROBE_KIND_POOL, \
-		"traceprobe_v1_handover,traceprobe_v1_in_ns,traceprobe_v1_pool,979b", "0") \
+		"traceprobe_v1_handover,traceprobe_v1_in_ns,traceprobe_v1_pool,979b") \
 	".endif\n"
 
 /* A group of its own, as the linker may take the pool from an object of version 1. */
@@ -74,7 +74,7 @@ typedef char traceprobe_pool_head_fits_
 	TRACEPROBE_SEMAPHORES_("traceprobe_v2_no_clock") TRACEPROBE_KEEP_ "979b\n" \
 	TRACEPROBE_LABEL_("traceprobe_v2_no_clock") ".2byte 0\n.popsection\n" \
 	TRACEPROBE_FILE_NOTE_("traceprobe_v2_no_clock", TRACEPROBE_KIND_NO_CLOCK, \
-		"979b,traceprobe_v2_no_clock,0,0", "0") \
+		"979b,traceprobe_v2_no_clock,0,0") \
 	".endif\n"
 /* clang-format on */
 

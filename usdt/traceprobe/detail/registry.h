@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Categories that are made at run time, for language bindings. abi.h has the layout of their
- * events. Include it in one source file, after <traceprobe.h> in the buffered lane.
+ * Categories that are made at run time, for language bindings and <perfetto.h>. abi.h has the
+ * layout of their events.
+ *
+ * Include it after <traceprobe.h>. Each executable or library has one registry.
  */
 #ifndef TRACEPROBE_DETAIL_REGISTRY_H
 #define TRACEPROBE_DETAIL_REGISTRY_H
@@ -25,7 +27,7 @@
 	TRACEPROBE_LABEL_("traceprobe_v1_semaphores") \
 	".zero 2*" TRACEPROBE_TEXT_(TRACEPROBE_REGISTRY_CAPACITY) "\n.popsection\n" \
 	TRACEPROBE_FILE_NOTE_("traceprobe_v1_registry", TRACEPROBE_KIND_REGISTRY, \
-		"979b,traceprobe_v1_semaphores,traceprobe_v1_registry,traceprobe_v1_anchors", "0") \
+		"979b,traceprobe_v1_semaphores,traceprobe_v1_registry,traceprobe_v1_anchors") \
 	".endif\n"
 #define TRACEPROBE_REGISTRY_PART_(type, symbol) __extension__({ \
 	type part; \
@@ -34,8 +36,13 @@
 })
 /* clang-format on */
 
+TRACEPROBE_INLINE_ struct traceprobe_registry *traceprobe_registry_(void)
+{
+	return TRACEPROBE_REGISTRY_PART_(struct traceprobe_registry *, "traceprobe_v1_registry");
+}
+
 /* Element i is not 0 while a session records category i. */
-static inline const volatile uint16_t *traceprobe_registry_semaphores_(void)
+TRACEPROBE_INLINE_ const volatile uint16_t *traceprobe_registry_semaphores_(void)
 {
 	return TRACEPROBE_REGISTRY_PART_(const volatile uint16_t *, "traceprobe_v1_semaphores");
 }
@@ -46,8 +53,7 @@ static inline const volatile uint16_t *traceprobe_registry_semaphores_(void)
  */
 static inline int traceprobe_registry_add_(const char *category)
 {
-	struct traceprobe_registry *registry =
-		TRACEPROBE_REGISTRY_PART_(struct traceprobe_registry *, "traceprobe_v1_registry");
+	struct traceprobe_registry *registry = traceprobe_registry_();
 	const size_t size = __builtin_strlen(category) + 1;
 	const unsigned index = registry->count;
 
@@ -68,7 +74,7 @@ static inline int traceprobe_registry_add_(const char *category)
 /* An event is copied in steps of this size, so as many bytes after it must be readable. */
 #define TRACEPROBE_INLINE_MARGIN_ TRACEPROBE_COPY_STEP_
 
-static __attribute__((noinline, cold)) void
+static __attribute__((noinline, cold, unused, no_sanitize("thread"))) void
 traceprobe_registry_append_slowly_(uintptr_t site, const char *event, uint32_t size)
 {
 	const struct traceprobe_sized_ text = traceprobe_str_(event, size);
@@ -90,7 +96,8 @@ traceprobe_registry_append_slowly_(uintptr_t site, const char *event, uint32_t s
 }
 
 /* `size` is at most TRACEPROBE_INLINE_MAX_SIZE_. */
-static inline void traceprobe_registry_append_(unsigned index, const char *event, uint32_t size)
+static inline __attribute__((no_sanitize("thread"))) void
+traceprobe_registry_append_(unsigned index, const char *event, uint32_t size)
 {
 	const uintptr_t site = TRACEPROBE_REGISTRY_PART_(uintptr_t, "traceprobe_v1_anchors") +
 			       (uintptr_t)index * TRACEPROBE_REGISTRY_ANCHOR_SIZE;

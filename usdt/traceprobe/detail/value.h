@@ -83,7 +83,7 @@ typedef int64_t traceprobe_bytes_ __attribute__((may_alias, aligned(1)));
 	((is_id) && (type) == TRACEPROBE_VALUE_STRING ? TRACEPROBE_VALUE_POINTER : (type))
 #define TRACEPROBE_END_OF_(type, place) (TRACEPROBE_VALUE_SIZE(type) * (0x01010101U << 8 * ((place) & 3)))
 
-#define TRACEPROBE_COUNT_ERROR_ "traceprobe arguments are up to eight pairs of a key and a value"
+#define TRACEPROBE_COUNT_ERROR_ "traceprobe arguments are up to eight pairs of a key and a value; <perfetto.h> takes tracks, flows and lambdas too"
 #define TRACEPROBE_NAME_ERROR_ \
 	"a traceprobe name is a string literal, __func__, a std::string or TP_DYNAMIC(text), of a string"
 #define TRACEPROBE_TYPE_ERROR_ \
