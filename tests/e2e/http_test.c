@@ -324,6 +324,7 @@ TEST(rows, go_to_clickhouses_interface_redacted_and_without_otlps_headers)
 	for (int i = 0; i < 9; i++)
 		process_ask(recorder, "none");
 	assert_counts(serve(recorder, 1), 0, receiver.url, 3, 0);
+	assert_contains(recorder->err.text, "--slow-requests left out 27 events");
 	next_request(receiver);
 	request = next_request(receiver);
 	assert_text(event_text(request, "path"),

@@ -61,8 +61,7 @@ static inline void parts_event(struct parts *parts, const struct traceprobe_even
 		parts->sink->event(parts->sink, event);
 }
 
-/* A program may state any time for an event. One that ends in the future must not move deadlines.
- */
+/* An event may claim to end in the future, and must not then move deadlines there. */
 static inline uint64_t parts_arrival(const struct traceprobe_event *event)
 {
 	return MIN(event->time_ns + event->duration_ns, clock_now());

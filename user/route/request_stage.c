@@ -1,5 +1,6 @@
 #include "route/request_stage.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -106,6 +107,11 @@ void request_stage_close(struct request_stage *stage)
 		return;
 	first->close(first, &(struct traceprobe_error){ 0 });
 	count_passed(stage);
+	if (stage->hits > stage->last.hits)
+		warnings_add(stage->warnings,
+			     "--slow-requests left out %" PRIu64
+			     " events, which were in no slow or failed request",
+			     stage->hits - stage->last.hits);
 }
 
 void request_stage_peek(const struct request_stage *stage,

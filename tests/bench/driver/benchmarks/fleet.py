@@ -56,7 +56,7 @@ def _costs(bench: Bench, count: int, output: str, *words: Word) -> tuple[float, 
         before_s, _Discard.received = recorder.cpu_now_s(), 0
         workload.send(f"{count} {RATE}")
         program_s = float(workload.read_line())
-        if recorder.stop(2 * count).lost:
+        if recorder.stop(0 if "--slow-requests" in words else 2 * count).lost:
             raise recorder.failure("lost events")
     return (recorder.cpu_s - before_s) / count, program_s / count, _Discard.received / count
 
