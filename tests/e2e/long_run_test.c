@@ -90,6 +90,7 @@ LANE_TEST(span_filter, min_duration_keeps_the_slow_spans)
 
 TEST(span_filter, a_dropped_direct_span_takes_no_ring_space)
 {
+	require_bpf();
 	struct process *target = puppet_start(FIXTURE("service.c", DIRECT));
 	struct process *recorder =
 		RECORD_START("-c", "db", "--min-duration", "10s", "--buffer-size", "128K", "-o",

@@ -182,20 +182,21 @@ LANE_TEST(sinks, a_closed_pipe_ends_the_recording_and_not_the_target)
 }
 
 /* Floods `name` on a small disk, and copies here what that then holds. */
-static struct process *fill_disk(const char *puppet, const char *name, const char *option)
+static struct process *fill_disk(const char *puppet, const char *name, const char *option,
+				 const char *size)
 {
-	const char *script = "mkdir -p disk && mount -t tmpfs -o size=256k none disk || exit 9\n"
+	const char *script = "mkdir -p disk && mount -t tmpfs -o size=$5 none disk || exit 9\n"
 			     "\"$0\" record -c app $4 -o \"disk/$3\" -o all.json -- \"$1\" \"$2\"\n"
 			     "status=$?; cp disk/* .; exit $status";
 
 	require_privileges();
 	return START("unshare", "-m", "sh", "-c", script, cli_path(), puppet,
-		     format("tick %d", FLOOD), name, option);
+		     format("tick %d", FLOOD), name, option, size);
 }
 
 LANE_TEST(sinks, a_full_disk_leaves_a_trace_that_opens_and_counts_the_rest)
 {
-	struct process *recorder = fill_disk(FIXTURE("puppet.c", lane), "t.json", "");
+	struct process *recorder = fill_disk(FIXTURE("puppet.c", lane), "t.json", "", "256k");
 	long saved = saved_of_flood(recorder, "disk/t.json");
 
 	assert_contains(recorder->err.text, "No space left");
@@ -209,8 +210,8 @@ TEST(sinks, parts_on_a_full_disk_count_the_rest_wherever_it_fills)
 	const char *puppet = FIXTURE("puppet.c", BUFFERED);
 
 	for (const char *const *size = ARGV("2K", "62K", "100K"); *size; size++) {
-		struct process *recorder =
-			process_wait(fill_disk(puppet, SERIES, format("--rotate-size=%s", *size)));
+		struct process *recorder = process_wait(
+			fill_disk(puppet, SERIES, format("--rotate-size=%s", *size), "256k"));
 		long saved = saved_of_flood(recorder, format("disk/p%d.json", series_count()));
 		struct trace all = series_join();
 
@@ -222,7 +223,7 @@ TEST(sinks, parts_on_a_full_disk_count_the_rest_wherever_it_fills)
 
 TEST(sinks, a_capture_on_a_full_disk_states_what_stderr_does)
 {
-	struct process *recorder = fill_disk(FIXTURE("puppet.c", DIRECT), "t.tpr", "");
+	struct process *recorder = fill_disk(FIXTURE("puppet.c", DIRECT), "t.tpr", "", "64k");
 	long saved = saved_of_flood(recorder, "disk/t.tpr");
 
 	process_expect(CLI("convert", "t.tpr", "-o", "t.json"), 0);

@@ -43,8 +43,8 @@ void gap_warnings_hear(void *context, const struct traceprobe_event *notice)
 	name.size = MIN(name.size, LONGEST_NAME);
 	*escape_put(shown, name, ESCAPE_TERMINAL) = '\0';
 	warnings_add(&gaps->warnings, "events of pid %d (%s) %s; the trace has \"%.*s\" there%s",
-		     notice->thread->pid, shown, causes[notice->notice], (int)notice->name.size,
-		     notice->name.data,
+		     notice->thread->pid, *shown ? shown : "?", causes[notice->notice],
+		     (int)notice->name.size, notice->name.data,
 		     gaps->kinds[notice->notice].count == GAP_WARNINGS_PIDS
 			     ? ", and alone tells of further processes"
 			     : "");

@@ -160,10 +160,11 @@ APART char *put_placing(char *at, const struct traceprobe_event *event, char pha
 	/* Viewers tell counters of one name apart by this. */
 	if (event->track.size && phase == 'C')
 		at = json_put_string(PUT(at, ",\"id\":"), event->track);
-	if (!(event->flags & TRACEPROBE_EVENT_LINKED) || (phase != 'X' && phase != 'b'))
+	if (!(event->flags & TRACEPROBE_EVENT_LINKED) || !strchr("XbIn", phase))
 		return at;
 	at = number_put_trace_id(PUT(at, ",\"trace_id\":\""), event->trace_id);
-	at = number_put_span_id(PUT(at, "\",\"span_id\":\""), event->span_id);
+	if (event->span_id)
+		at = number_put_span_id(PUT(at, "\",\"span_id\":\""), event->span_id);
 	if (event->parent_id)
 		at = number_put_span_id(PUT(at, "\",\"parent_id\":\""), event->parent_id);
 	return event->flags & TRACEPROBE_EVENT_REMOTE_PARENT ? PUT(at, "\",\"remote_parent\":true")
