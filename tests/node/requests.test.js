@@ -181,7 +181,7 @@ test('a named worker shows its name', async (t) => {
       ['resizer', 'é'.repeat(9)].forEach((name) => new Worker(__filename, { name }));
     else
       tp.category('app').instant('work');
-  }, REGISTER, {}, 'app');
+  });
   assert.deepEqual(rows.map((row) => row.thread).sort(), ['resizer', 'é'.repeat(7)]);
 });
 

@@ -4,6 +4,7 @@ const { currentSpan } = require('./lib/context.js');
 const { debuglog } = require('./lib/debuglog.js');
 const { category, list, on } = require('./lib/registry.js');
 const { childOf } = require('./lib/span.js');
+require('./lib/worker.js');
 
 /** @type {typeof import('./index.js').traceparent} */
 function traceparent() {

@@ -7,11 +7,9 @@ const { traceAsyncResources } = require('./lib/node/async_hooks.js');
 const { traceEventLoop } = require('./lib/node/eventloop.js');
 const { traceHttp } = require('./lib/node/http.js');
 const { traceGc, traceUserTiming } = require('./lib/node/performance.js');
-const { nameWorkers } = require('./lib/node/worker.js');
 const { lookUp } = require('./lib/registry.js');
 const { POLL_MS, startTimer } = require('./lib/timer.js');
-
-nameWorkers();
+require('./lib/worker.js');
 
 addHook(lookUp('node.async_hooks').outlet, traceAsyncResources);
 addHook(lookUp('node.eventloop').outlet, traceEventLoop);

@@ -2,7 +2,7 @@
 'use strict';
 
 const threads = require('node:worker_threads');
-const { nameThread } = require('../addon.js');
+const { failure, nameThread } = require('./addon.js');
 
 const NAME = 'traceprobe.workerName';
 
@@ -21,12 +21,9 @@ function handNamesDown() {
   require('node:module').syncBuiltinESMExports();
 }
 
-function nameWorkers() {
-  const name = 'threadName' in threads ? threads.threadName : threads.getEnvironmentData(NAME);
-  if (name && !threads.isMainThread)
-    nameThread(String(name));
-  if (!('threadName' in threads))
-    handNamesDown();
-}
+const name = 'threadName' in threads ? threads.threadName : threads.getEnvironmentData(NAME);
 
-module.exports = { nameWorkers };
+if (name && !threads.isMainThread)
+  nameThread(String(name));
+if (!('threadName' in threads) && !failure)
+  handNamesDown();
