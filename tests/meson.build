@@ -1,10 +1,14 @@
 criterion = dependency('criterion', required: false, disabler: true)
+# A test that skips aloud, or in CI fails. It takes its name and the reason.
+skip = ['-c', 'echo "ok - $0 # SKIP $1"; [ "$CI" != true ] && exit 77']
+
+if not dependency('criterion', required: false).found()
+  test('c', find_program('sh'), args: skip + ['all tests in C', 'they need Criterion'])
+endif
 
 subdir('unit')
 subdir('e2e')
-if import('fs').exists('fleet/meson.build')
-  subdir('fleet')
-endif
+subdir('fleet')
 if import('fs').exists('views/meson.build')
   subdir('views')
 endif
@@ -20,6 +24,5 @@ if find_program('node', version: '>= 18.20', required: false).found()
     env: {'TRACEPROBE': traceprobe_exe.full_path()}, depends: traceprobe_exe, suite: 'slow',
     timeout: 600)
 else
-  test('node', find_program('sh'), suite: 'node',
-    args: ['-c', 'echo "ok - node # SKIP it needs Node 18.20"; [ "$CI" != true ] && exit 77'])
+  test('node', find_program('sh'), suite: 'node', args: skip + ['node', 'it needs Node 18.20'])
 endif

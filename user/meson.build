@@ -5,9 +5,7 @@ user_include = include_directories('.')
 
 foreach stage : ['support', 'select', 'sites', 'symbolize', 'collect', 'engine', 'decode',
                  'requests', 'analysis', 'write', 'route', 'read', 'session']
-  if import('fs').exists(stage / 'meson.build')
-    subdir(stage)
-  endif
+  subdir(stage)
 endforeach
 
 stages = static_library('stages', user_sources,
