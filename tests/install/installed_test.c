@@ -8,6 +8,7 @@ TEST(installed, cmake_finds_a_tree_that_was_moved)
 	shell("cmake -G Ninja -S \"$SOURCE/tests/install/consumer\" -B out"
 	      " -DCMAKE_PREFIX_PATH=\"$TREE\" && cmake --build out");
 	cr_assert_str_eq(shell("out/lister out/app"), "app tick\n");
+	assert_contains(shell("readelf -d out/with_agent"), "[libtraceprobe-agent.so]");
 	assert_traced(cli_path(), "out/app");
 }
 
