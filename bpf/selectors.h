@@ -19,13 +19,7 @@ struct comm {
 /* Global, so that the verifier checks it once and not for each glob. */
 __noinline bool glob_matches(const struct selector_glob *glob, const struct comm *comm)
 {
-	__u32 state = 1;
-
-	if (!glob || !comm)
-		return false;
-	for (int i = 0; i < 16 && comm->bytes[i]; i++)
-		state = (state << 1 & glob->advances[comm->bytes[i]]) | (state & glob->stars);
-	return state & glob->accepting;
+	return glob && comm && selector_glob_matches(glob, comm->bytes);
 }
 
 static __always_inline bool comm_is_selected(const struct comm *comm)

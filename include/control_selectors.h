@@ -17,6 +17,15 @@ struct selector_glob {
 	__u16 accepting;
 };
 
+static inline int selector_glob_matches(const struct selector_glob *glob, const unsigned char *name)
+{
+	__u32 state = 1;
+
+	for (int i = 0; i < 16 && name[i]; i++)
+		state = (state << 1 & glob->advances[name[i]]) | (state & glob->stars);
+	return (state & glob->accepting) != 0;
+}
+
 /* Maps to the bits of the selectors that want this name for the cgroup at that depth. */
 struct selector_cgroup {
 	__u32 depth;

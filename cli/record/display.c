@@ -120,8 +120,10 @@ static void draw_live_line(struct record_display *display, uint64_t elapsed_ns)
 
 void record_display_update(struct record_display *display, uint64_t elapsed_ns, bool has_command)
 {
-	bool is_recording = session_status(display).phase == TRACEPROBE_PHASE_RECORDING;
+	struct traceprobe_session_status session = session_status(display);
+	bool is_recording = session.phase == TRACEPROBE_PHASE_RECORDING;
 
+	display->most_sites = MAX(display->most_sites, session.sites);
 	for (size_t i = 0; i < display->options->output_count; i++) {
 		struct traceprobe_output_status status = output_status(display, i);
 
@@ -167,20 +169,18 @@ static void print_closing_line(const struct traceprobe_output_status *status)
 	print_how_to_open(status);
 }
 
-static void explain_silence(const struct record_options *options,
-			    const struct traceprobe_session_status *status)
+static void explain_silence(const struct record_display *display, bool is_paused)
 {
-	if (status->paused)
+	if (is_paused)
 		message_print("there were no events, as the session was paused");
-	else if (status->sites)
-		message_print(
-			"%" PRIu64 " selected %s in place, and the program ran none of them%s",
-			status->sites, status->sites == 1 ? "site was" : "sites were",
-			options->session.min_duration_ns ? " for as long as --min-duration" : "");
+	else if (display->options->session.min_duration_ns && display->most_sites)
+		message_print("no selected site ran, or no span lasted as long as --min-duration");
+	else if (display->most_sites)
+		message_print("the selected sites were in place, and none of them ran");
 	else
 		message_print(
-			"no site was selected in any process: \"traceprobe list\" shows those "
-			"that there are, and -c kernel needs none");
+			"no selected site ran: \"traceprobe list\" shows the sites that there "
+			"are, and -c kernel needs none");
 }
 
 bool record_display_finish(struct record_display *display)
@@ -197,7 +197,7 @@ bool record_display_finish(struct record_display *display)
 		failed |= status.error != NULL;
 	}
 	if (!session.events && !session.lost && !failed)
-		explain_silence(display->options, &session);
+		explain_silence(display, session.paused);
 	if (session.lost)
 		message_print(
 			"to lose fewer, raise --buffer-size, or record less with -c, --min-duration or --sample");

@@ -8,7 +8,7 @@ struct record_display {
 	const struct record_options *options;
 	struct output_news *told; /* for each output */
 	uint64_t previous_ns, previous_events;
-	uint64_t largest_backlog;
+	uint64_t largest_backlog, most_sites;
 	bool has_begun; /* the first line is out */
 };
 

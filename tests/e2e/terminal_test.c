@@ -118,3 +118,11 @@ TEST(terminal, a_conversion_draws_nothing_from_the_background_or_into_its_own_ou
 		    "traceprobe: wrote t.json: 0 events, 0 lost\r\n");
 	cr_assert_null(strchr(convert_slowly("", "-o -"), '\033'));
 }
+
+TEST(terminal, a_commands_prompt_is_the_last_thing_on_it)
+{
+	struct process *terminal = terminal_start(
+		"exec \"$CLI\" record -o t.json -- sh -c 'printf Name?; sleep 0.5; printf Ann'");
+
+	assert_contains(terminal_finish(terminal), "\nName?Ann");
+}

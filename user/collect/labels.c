@@ -27,7 +27,9 @@ void labels_send(struct spool *spool, pid_t pid)
 	struct {
 		struct record_stamp stamp;
 		char texts[LONGEST_PATH + 1 + sizeof(id)];
-	} record = { .stamp = { .head.type = RECORD_LABELS, (uint32_t)pid, .time = clock_now() } };
+	} record = {
+		.stamp = { .head.type = RECORD_LABELS, .pid = (uint32_t)pid, .time = clock_now() }
+	};
 
 	while (file && getline(&line, &capacity, file) > 0) {
 		const char *found = container_id_in(line);

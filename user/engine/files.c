@@ -58,13 +58,12 @@ static int groups_make(struct files *files, struct file *file, struct traceprobe
 }
 
 /* Our own sites come first in an object. */
-static void sites_share(struct file *file, unsigned share)
+static void sites_share(struct object *object, unsigned share)
 {
-	struct object *object = file->object;
 	size_t own = object->own_site_count;
 
-	file->left_out = share & ENGINE_FOREIGN_SITES ? 0 : object->sites.count - own;
-	object->sites.count -= file->left_out;
+	if (!(share & ENGINE_FOREIGN_SITES))
+		object->sites.count = own;
 	if (share & ENGINE_OWN_SITES)
 		return;
 	object->sites.count -= own;
@@ -90,7 +89,7 @@ static int file_read(struct files *files, struct file *file, int path_fd, const 
 			strerror(-fd));
 	file->object = object_read(fd, path, files->host->sources, &files->host->warnings, &cause);
 	if (file->object) {
-		sites_share(file, files->share);
+		sites_share(file->object, files->share);
 		return groups_make(files, file, error);
 	}
 	if (cause.errnum != ENOEXEC)

@@ -23,9 +23,7 @@ struct file {
 	ARRAY(struct file_group) groups;
 	uint32_t *site_ids; /* 0 until defined */
 	uint32_t pool;
-	size_t left_out; /* foreign sites that the engine does not take, after the object's others
-			  */
-	size_t users;	 /* attachments */
+	size_t users;	       /* attachments */
 	size_t times_attached; /* to one process alone */
 	UT_hash_handle hh;
 };
