@@ -3,7 +3,7 @@ cli_sources = files(
   'option.c', 'quote.c', 'reading.c', 'record.c', 'report.c',
   'control/actions.c', 'control/protocol.c', 'control/server.c',
   'doctor/buffered.c', 'doctor/direct.c',
-  'record/display.c', 'record/options.c', 'record/outputs.c')
+  'record/advice.c', 'record/display.c', 'record/options.c', 'record/outputs.c')
 cli_deps = [libtraceprobe_dep, traceprobe_dep, dependency('jansson'), cc.find_library('m')]
 foreach folder : ['report', 'page', 'http', 'open', 'metrics', 'top']
   subdir(folder)

@@ -26,7 +26,8 @@ _traceprobe() {
 		words=$(printf '%s\n' /proc/[0-9]* | cut -d / -f 3)
 		[[ $word =~ ^.*, ]] && typed=${BASH_REMATCH[0]}
 		;;
-	*:--format:*) words='json tpr perfetto ctf text ndjson' ;;
+	*:--format:*) words='json tpr perfetto ctf text ndjson pprof rows otlp' ;;
+	*:--engine:*) words='auto bpf agent' ;;
 	*:*:*:-*) words=$("$program" "$command" --help 2>&1 | grep -E '^ +-' | grep -oE -- '--[a-z-]+') ;;
 	3:ctl:*) words='add remove set pause resume status rotate snapshot stop' ;;
 	*) return 0 ;;

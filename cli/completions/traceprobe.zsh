@@ -34,7 +34,10 @@ case $previous in
   _pids
   ;;
 --format)
-  compadd json tpr perfetto ctf text ndjson
+  compadd json tpr perfetto ctf text ndjson pprof rows otlp
+  ;;
+--engine)
+  compadd auto bpf agent
   ;;
 *)
   if [[ $PREFIX == -* ]]; then

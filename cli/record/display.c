@@ -14,6 +14,7 @@
 #include "message.h"
 #include "must.h"
 #include "quote.h"
+#include "record/advice.h"
 
 #define REDRAW_NS (200 * NS_PER_MS)
 #define SLOW_DETACH_SITES 10
@@ -65,6 +66,7 @@ static void print_first_line(const struct record_display *display)
 	message_print("recording %s%s%s", target, status.paused ? ", paused" : "",
 		      options->command || display->options->duration_ns ? "" : "; Ctrl-C stops");
 	free(target);
+	record_advise(options, &status);
 }
 
 void record_display_init(struct record_display *display, struct traceprobe_session *session,

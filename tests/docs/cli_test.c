@@ -1,4 +1,6 @@
 /* docs/cli.md and kernel.md, and the examples in --help and the man page. */
+#include <unistd.h>
+
 #include "section.h"
 #include "user.h"
 
@@ -58,7 +60,7 @@ TEST(help, the_man_page_and_cli_md_have_its_usage_lines)
 		EACH_HELP " | sed -nE 's/^(Usage:| {6}) (traceprobe [a-z].*)/\\2/p' | tee usages");
 
 	assert_contains(usages, "traceprobe doctor\n");
-	assert_text(shell("grep -vE '^traceprobe (convert|report)' usages |\n"
+	assert_text(shell("grep -vE '^traceprobe (convert|report|top|open)' usages |\n"
 			  "  { grep -vxFf \"$SOURCE/docs/cli.md\" || true; }"),
 		    "");
 	for (const char *usage; *(usage = strsep(&usages, "\n"));)
@@ -75,12 +77,22 @@ TEST(help, its_examples_and_the_man_pages_work)
 		" | sed -n '/^EXAMPLES/,/^SEE/p'; } | sed -nE 's/^ +//p' | awk '!seen[$0]++'");
 	struct process *server = puppet_start(server_build());
 	const char *others = "";
+	int opened = 0;
 
 	FIXTURE("plugin.c", DIRECT, .name = "libplugin.so");
 	record_launched("traceprobe record -o trace.tpr -o node_trace.1.log -- ./server\n"
 			"for name in server before after; do cp trace.tpr $name.tpr; done");
 	for (const char *example; *(example = strsep(&examples, "\n"));) {
-		if (!strstr(example, "traceprobe record"))
+		if (strstr(example, "traceprobe open"))
+			process_await_error(
+				shell_start(format("exec %s --no-browser --port %d", example,
+						   20000 + getpid() % 20000 + opened++)),
+				"until it is fetched");
+		else if (strstr(example, "traceprobe top"))
+			assert_contains(
+				shell(fill(fill(example, "1234", server->id), "top", "top -d 1ms")),
+				"0 lost");
+		else if (!strstr(example, "traceprobe record"))
 			others = format("%s%s\n", others, example);
 		else if (strstr(example, "-p 1234"))
 			assert_contains(record_running(example, "1234")->err.text, " 0 lost");

@@ -99,6 +99,7 @@ LANE_TEST(deployment, so_is_one_whose_process_lives_on_as_a_static_program)
 {
 	const char *first = FIXTURE("family.c", lane), *second = FIXTURE("puppet.c", lane);
 	const char *lasting = FIXTURE("stream.c", DIRECT, .flags = "-static -DTRACEPROBE_DISABLE");
+	require_bpf();
 	const char *script = "mkfifo hold; \"$0\" exec \"$2\" <hold & exec 3>hold;"
 			     "read go;" SH_OVERWRITE " && \"$0\" 'tick 1'";
 	struct process *recorder = RECORD_START("-c", "app,family", "-o", "t.json", "--", "sh",

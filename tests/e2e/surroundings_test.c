@@ -135,3 +135,15 @@ TEST(overhead, past_the_limit_switches_off_the_hottest_span_and_no_other_site)
 		"spin");
 	cr_assert_eq(trace_count(trace, "I", "rare"), 200 * rounds);
 }
+
+TEST(silence, of_a_process_with_no_probes_is_foreseen_with_the_command_that_would_work)
+{
+	struct process *shell = START("sh", "-c", "sleep 100 & sleep 100 & echo; wait");
+
+	process_read_line(shell);
+	const char *said = CLI("record", "-d", "1ms", "-o", "t.json", "-p", shell->id)->err.text;
+
+	assert_contains(said,
+			format("run: traceprobe record -c kernel --follow -p %s\n", shell->id));
+	assert_contains(said, "it has 2 children, which only --follow would record");
+}

@@ -6,7 +6,8 @@
 
 #define OPTIONS "| { grep -oP '(?<![\\w-])(--[a-z][a-z-]+|-[a-z])\\b' || true; } | sort -u"
 
-static const char *const commands[] = { "record", "list", "ctl", "convert", "report", "doctor" };
+static const char *const commands[] = { "record", "list", "ctl",   "convert", "report",
+					"top",	  "open", "agent", "doctor" };
 
 /* The options in the left column of these commands' help. */
 static const char *options_in_help(const char *names)
