@@ -59,6 +59,10 @@ compile() {
 	ninja "${quiet[@]}" -C "$@" || { echo "dev: the build failed$lacking" >&2 && false; }
 }
 
+project_version() {
+	sed -n "s/^  version: '\(.*\)',$/\1/p" meson.build
+}
+
 # The files of the project, in a checkout or in a source tarball.
 sources() {
 	find .ci dev bpf cli docs include tests usdt user \

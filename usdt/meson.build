@@ -20,6 +20,4 @@ if not meson.is_subproject()
   endforeach
 endif
 
-if import('fs').exists('perfetto/meson.build')
-  subdir('perfetto')
-endif
+subdir('perfetto')
