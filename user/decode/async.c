@@ -19,7 +19,7 @@ struct open_async {
 	uint64_t time;
 	uint64_t known_until; /* not 0: a scope, which longjmp may have left at any time since */
 	struct traceprobe_thread thread; /* a copy, as the thread may end first */
-	char thread_name[16], process_name[16];
+	char thread_name[TIMELINE_NAME_SIZE], process_name[TIMELINE_NAME_SIZE];
 	/* These have the same key. Only the innermost is in the table. */
 	struct open_async *outer, *inner;
 	struct open_async *prev, *next; /* by age, or among the spare ones */
@@ -124,8 +124,9 @@ static bool async_add(struct timeline *timeline, const struct thread *thread, st
 	DL_APPEND2(*pid_bucket(timeline, key.pid), async, pid_prev, pid_next);
 	timeline->categories[async->held.site->category_id].open_count++;
 	async->thread = thread->shown;
-	async->thread.name.data = memcpy(async->thread_name, thread->name, 16);
-	async->thread.process_name.data = memcpy(async->process_name, thread->process_name, 16);
+	async->thread.name.data = memcpy(async->thread_name, thread->name, TIMELINE_NAME_SIZE);
+	async->thread.process_name.data =
+		memcpy(async->process_name, thread->process_name, TIMELINE_NAME_SIZE);
 	return true;
 }
 

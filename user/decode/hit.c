@@ -127,6 +127,12 @@ static void reserved_take(struct hit *hit, const struct traceprobe_arg *arg)
 	if (arg_has_text(arg) && text_equal(arg->key, TEXT(TRACEPROBE_KEY_TRACK))) {
 		hit->track = arg->value.text;
 		hit->traits |= HIT_TRACK;
+	} else if (arg_has_text(arg) && text_equal(arg->key, TEXT(TRACEPROBE_KEY_THREAD))) {
+		hit->thread_name = arg->value.text;
+		hit->traits |= HIT_THREAD_NAME;
+	} else if (arg_has_text(arg) && text_equal(arg->key, TEXT(TRACEPROBE_KEY_PROCESS))) {
+		hit->process_name = arg->value.text;
+		hit->traits |= HIT_PROCESS_NAME;
 	} else if (arg->type > TRACEPROBE_TYPE_UINT) {
 		return;
 	} else if (text_equal(arg->key, TEXT(TRACEPROBE_KEY_TIME))) {

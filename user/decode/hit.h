@@ -21,7 +21,7 @@ struct hit {
 	struct traceprobe_arg *args; /* its own, or its site's `numbers` */
 	/* Only with the traits that say so. */
 	uint64_t at, until; /* times that the program gave */
-	struct traceprobe_text track;
+	struct traceprobe_text track, thread_name, process_name;
 	struct span_ids context; /* the ids that Node.js gave */
 
 	struct traceprobe_arg own_args[HIT_MAX_ARGS];

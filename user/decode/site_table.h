@@ -15,18 +15,20 @@ struct number_form {
 
 /* What sets a hit apart. Its site gives it the first ones, and its values may add more. */
 enum hit_trait {
-	HIT_FRAME = 1 << 0,	/* `id` is a stack pointer, and its end has the same */
-	HIT_ROAMS = 1 << 1,	/* its end has the same `id`, in any order and on any thread */
-	HIT_EXCLUSIVE = 1 << 2, /* see RECORD_SITE_EXCLUSIVE */
-	HIT_LINKS = 1 << 3,	/* its arguments may bear on a span's ids or flags */
-	HIT_CONTEXT = 1 << 4,	/* it has `context` */
-	HIT_SAMPLED = 1 << 5,	/* see RECORD_HIT_SAMPLED */
-	HIT_ASYNC = 1 << 6,	/* a scope that is never on its thread's stack */
-	HIT_AT = 1 << 7,	/* it has `at` */
-	HIT_WHOLE = 1 << 8,	/* with AT: a span that is over, and lasted until `until` */
-	HIT_TRACK = 1 << 9,	/* it has `track` */
-	HIT_TRACK_ID = 1 << 10, /* a begin or end that pairs by the track's `id` */
-	HIT_ANY_FLOW = 1 << 11, /* see TRACEPROBE_INLINE_ANY_FLOW */
+	HIT_FRAME = 1 << 0,	   /* `id` is a stack pointer, and its end has the same */
+	HIT_ROAMS = 1 << 1,	   /* its end has the same `id`, in any order and on any thread */
+	HIT_EXCLUSIVE = 1 << 2,	   /* see RECORD_SITE_EXCLUSIVE */
+	HIT_LINKS = 1 << 3,	   /* its arguments may bear on a span's ids or flags */
+	HIT_CONTEXT = 1 << 4,	   /* it has `context` */
+	HIT_SAMPLED = 1 << 5,	   /* see RECORD_HIT_SAMPLED */
+	HIT_ASYNC = 1 << 6,	   /* a scope that is never on its thread's stack */
+	HIT_AT = 1 << 7,	   /* it has `at` */
+	HIT_WHOLE = 1 << 8,	   /* with AT: a span that is over, and lasted until `until` */
+	HIT_TRACK = 1 << 9,	   /* it has `track` */
+	HIT_TRACK_ID = 1 << 10,	   /* a begin or end that pairs by the track's `id` */
+	HIT_ANY_FLOW = 1 << 11,	   /* see TRACEPROBE_INLINE_ANY_FLOW */
+	HIT_THREAD_NAME = 1 << 12, /* it has `thread_name` */
+	HIT_PROCESS_NAME = 1 << 13,
 };
 
 struct known_site {

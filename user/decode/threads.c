@@ -115,26 +115,48 @@ struct thread *thread_search(struct timeline *timeline, uint32_t pid, uint32_t t
 	return timeline->latest_thread = thread;
 }
 
-static bool name_set(char name[static 16], const char *to)
+/* True if that changes it. With NULL it stays as it is. */
+static bool name_set(char name[static TIMELINE_NAME_SIZE], const char *to, size_t size)
 {
-	if (!strncmp(name, to, 15))
+	size = to ? strnlen(to, MIN(size, TIMELINE_NAME_SIZE - 1)) : 0;
+	if (!to || text_equal(text_of(name), (struct traceprobe_text){ to, size }))
 		return false;
-	memcpy(name, to, 15);
+	*(char *)mempcpy(name, to, size) = 0;
 	return true;
+}
+
+static void names_set(struct timeline *timeline, struct thread *thread, struct traceprobe_text own,
+		      struct traceprobe_text process)
+{
+	bool changed = name_set(thread->name, own.data, own.size);
+
+	if (name_set(thread->process->name, process.data, process.size)) {
+		thread->process->revision = ++timeline->revisions;
+		changed = true;
+	}
+	if (changed)
+		names_show(timeline, thread);
 }
 
 void thread_rename(struct timeline *timeline, struct thread *thread,
 		   const struct record_names *names)
 {
-	struct process *process = thread->process;
-	bool changed = name_set(thread->name, names->thread);
+	const size_t size = sizeof(names->thread) - 1;
 
-	if (name_set(process->name, names->process)) {
-		process->revision = ++timeline->revisions;
-		changed = true;
-	}
-	if (changed)
-		names_show(timeline, thread);
+	names_set(timeline, thread,
+		  (struct traceprobe_text){ thread->has_own_name ? NULL : names->thread, size },
+		  (struct traceprobe_text){ thread->process->has_own_name ? NULL : names->process,
+					    size });
+}
+
+void thread_take_names(struct timeline *timeline, struct thread *thread, const struct hit *hit)
+{
+	const struct traceprobe_text none = { 0 };
+
+	thread->has_own_name |= !!(hit->traits & HIT_THREAD_NAME);
+	thread->process->has_own_name |= !!(hit->traits & HIT_PROCESS_NAME);
+	names_set(timeline, thread, hit->traits & HIT_THREAD_NAME ? hit->thread_name : none,
+		  hit->traits & HIT_PROCESS_NAME ? hit->process_name : none);
 }
 
 bool process_label(struct timeline *timeline, const struct record *record)

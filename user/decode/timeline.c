@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #include "decode/notice.h"
-#include "decode/sampling.h"
 #include "support/text.h"
 
 /* A key in both the begin and the end has the end's value, unless the ends are shown apart. */
@@ -65,65 +64,6 @@ void event_deliver_async(struct timeline *timeline, const struct held *begin,
 		return;
 	timeline->event.self_ns = timeline->event.duration_ns;
 	event_deliver_on(timeline, begin->traits & HIT_TRACK ? begin->track : TEXT(""));
-}
-
-void timeline_sample_root(const struct timeline *timeline, uint64_t *seen, struct span_ids *ids)
-{
-	uint64_t sample = timeline->summary.sample;
-
-	if (sample <= 1)
-		return;
-	sampling_steer(ids->trace_id, sample, (*seen)++ % sample == 0);
-	ids->flags |= TRACEPROBE_EVENT_LINKED;
-}
-
-static uint8_t (*alias_of(struct timeline *timeline, const uint8_t *trace_id))[16]
-{
-	uint64_t words[2];
-
-	memcpy(words, trace_id, sizeof(words));
-	return timeline->aliases[id_mix(words[0] ^ words[1]) % TIMELINE_ALIASES];
-}
-
-/* Node.js does not know of the C spans around its own, whose trace then replaces the one it made.
- */
-static void context_apply(struct timeline *timeline, const struct span_ids *context,
-			  struct span_ids *ids)
-{
-	uint8_t(*alias)[16] = alias_of(timeline, context->trace_id);
-
-	if (!trace_id_is_set(context->trace_id))
-		return;
-	if (ids->parent_id && !context->parent_id && !context->flags) {
-		memcpy(alias[0], context->trace_id, sizeof(alias[0]));
-		memcpy(alias[1], ids->trace_id, sizeof(alias[1]));
-		return;
-	}
-	ids->parent_id = context->parent_id;
-	ids->flags |= context->flags;
-	memcpy(ids->trace_id,
-	       memcmp(alias[0], context->trace_id, sizeof(alias[0])) ? context->trace_id : alias[1],
-	       sizeof(ids->trace_id));
-}
-
-void timeline_link(struct timeline *timeline, struct thread *thread, const struct hit *hit,
-		   struct span_ids *ids)
-{
-	if (hit->traits & HIT_CONTEXT) {
-		ids->span_id = hit->context.span_id ?: ids->span_id;
-		ids->flags |= TRACEPROBE_EVENT_LINKED;
-		context_apply(timeline, &hit->context, ids);
-	}
-	if (hit->traits & HIT_LINKS)
-		span_ids_read_args(ids, hit->site->category, hit->args, hit->arg_count);
-	if (!ids->parent_id && !(ids->flags & TRACEPROBE_EVENT_LINKED)) {
-		bool is_call = text_equal(hit->site->category, TEXT("kernel.syscall"));
-
-		timeline_sample_root(timeline,
-				     hit->traits & HIT_SAMPLED ? &(uint64_t){ 0 }
-							       : &thread->roots_seen[is_call],
-				     ids);
-	}
 }
 
 /* The innermost of the thread's open spans that had begun by then, or NULL. */
@@ -213,8 +153,9 @@ static void point_deliver(struct timeline *timeline, struct thread *thread, stru
 		return;
 	if (hit->traits & HIT_CONTEXT && hit->context.parent_id &&
 	    hit->context.parent_id != holder.span_id) {
-		context_apply(timeline, &hit->context, &holder);
+		timeline_apply_context(timeline, &hit->context, &holder);
 		holder.span_id = holder.parent_id;
+		event->flags |= TRACEPROBE_EVENT_LINKED;
 	}
 	thread->has_appeared = true;
 	/* A late counter was still being written when the last was, so that time is as true. */
@@ -249,6 +190,8 @@ void timeline_any_hit(struct timeline *timeline, struct thread *thread, struct h
 
 	if (!timeline->sink)
 		return;
+	if (hit->traits & (HIT_THREAD_NAME | HIT_PROCESS_NAME))
+		thread_take_names(timeline, thread, hit);
 	if (timeline->summary.min_duration_ns)
 		spans_settle(timeline, thread);
 	if (points[hit->kind])

@@ -17,6 +17,7 @@
 #define TIMELINE_MAX_HELD (64U << 20)
 #define TIMELINE_PID_BUCKETS 4096
 #define TIMELINE_ALIASES 4096
+#define TIMELINE_NAME_SIZE 64
 
 struct open_span {
 	struct held held;
@@ -32,7 +33,8 @@ struct open_span {
 
 struct process {
 	int32_t pid;
-	char name[16];
+	char name[TIMELINE_NAME_SIZE];
+	bool has_own_name;  /* the program gave it, so the kernel's no longer counts */
 	const char *labels; /* in the timeline's */
 	uint64_t revision;  /* of its name and labels */
 	struct thread *threads;
@@ -52,7 +54,8 @@ struct thread {
 	ARRAY(struct open_span) spans;
 	struct open_state state;
 	bool has_appeared;
-	char name[16], process_name[16];
+	bool has_own_name;
+	char name[TIMELINE_NAME_SIZE], process_name[TIMELINE_NAME_SIZE];
 	struct thread *prev, *next; /* in its process */
 	UT_hash_handle hh;
 };
@@ -108,8 +111,11 @@ void timeline_notice(struct timeline *timeline, struct thread *thread, uint64_t 
 		     enum traceprobe_notice notice, const struct traceprobe_arg *args,
 		     uint32_t arg_count);
 
-/* With sampling, gives a root a trace id that is chosen once in so many times that `seen` grows. */
+/* links.c. With sampling, gives a root a trace id that is chosen once in so many times that `seen`
+ * grows. */
 void timeline_sample_root(const struct timeline *timeline, uint64_t *seen, struct span_ids *ids);
+void timeline_apply_context(struct timeline *timeline, const struct span_ids *context,
+			    struct span_ids *ids);
 void timeline_link(struct timeline *timeline, struct thread *thread, const struct hit *hit,
 		   struct span_ids *ids);
 
@@ -216,6 +222,7 @@ void event_deliver_async(struct timeline *timeline, const struct held *begin,
 struct thread *thread_search(struct timeline *timeline, uint32_t pid, uint32_t tid);
 void thread_rename(struct timeline *timeline, struct thread *thread,
 		   const struct record_names *names);
+void thread_take_names(struct timeline *timeline, struct thread *thread, const struct hit *hit);
 /* False if the record is malformed. */
 bool process_label(struct timeline *timeline, const struct record *record);
 void thread_exit(struct timeline *timeline, struct thread *thread, uint64_t time);
@@ -258,12 +265,13 @@ static inline void instant_deliver(struct timeline *timeline, struct thread *thr
 	event_deliver(timeline, event);
 }
 
+#define HIT_USUAL (HIT_FRAME | HIT_ROAMS | HIT_EXCLUSIVE | HIT_LINKS | HIT_SAMPLED)
+
 /* Most hits are of these three kinds, in a session that keeps every span. */
 static inline __attribute__((always_inline)) void
 timeline_hit(struct timeline *timeline, struct thread *thread, struct hit *hit)
 {
-	bool is_usual = timeline->keeps_all &&
-			!(hit->traits & (HIT_CONTEXT | HIT_ASYNC | HIT_AT | HIT_TRACK));
+	bool is_usual = timeline->keeps_all && !(hit->traits & ~HIT_USUAL);
 
 	timeline->summary.events++;
 	if (is_usual && hit->kind == TRACEPROBE_KIND_SCOPE) {
