@@ -66,3 +66,18 @@ Test(large, events_in_any_order_come_out_whole_and_sorted)
 	cr_assert(strstr(reader.error.message, "set TMPDIR to a folder with room"));
 	cr_assert_str_empty(reader.lines);
 }
+
+Test(large, what_is_no_event_may_be_of_any_size)
+{
+	char *text = NULL;
+	READER(reader);
+
+	cr_assert_gt(asprintf(&text,
+			      "{'metadata':{'maps':['\\'%*s']},'traceEvents':[{'ph':'I','ts':1}]}",
+			      17 << 20, "]}"),
+		     0);
+	READ(&reader, text);
+	free(text);
+	assert_lines(reader, "I / 0:0 1000\n");
+	cr_assert_str_empty(reader.warnings);
+}

@@ -3,10 +3,15 @@
 #include <string.h>
 #include <xxhash.h>
 
+/* The same hash with the CPU's widest vectors, three times as fast. Not every build has it. */
+__attribute__((weak)) XXH64_hash_t XXH3_64bits_dispatch(const void *bytes, size_t size);
+
 struct capture_block capture_block(const void *bytes, size_t size)
 {
+	XXH64_hash_t hash = (XXH3_64bits_dispatch ?: XXH3_64bits)(bytes, size);
+
 	return (struct capture_block){ (uint32_t)size, __builtin_parityl(size) != 0,
-				       (uint32_t)XXH3_64bits(bytes, size) };
+				       (uint32_t)hash };
 }
 
 struct capture_start capture_start(const struct record_session *session)

@@ -10,12 +10,17 @@
 #define MAX_BYTES (32U << 20)
 #define MAX_DEPTH 256
 #define ALIASES 4096
-#define IS_NESTED_SPAN 1 /* in the flags of held ids */
+
+struct held_ids {
+	struct span_ids ids;
+	uint64_t time_ns;
+	bool is_nested_span;
+};
 
 struct held_thread {
 	int32_t tid;
 	struct event_queue events;
-	ARRAY(struct span_ids) ids; /* one for each event */
+	ARRAY(struct held_ids) ids; /* one for each event */
 	uint64_t flushed_ns;	    /* when a flush first found it as it is, or 0 */
 	UT_hash_handle hh;
 };
@@ -71,41 +76,53 @@ static void event_pass(struct relink *relink, const struct traceprobe_event *eve
 	relink->next->event(relink->next, event);
 }
 
-/* Backwards, each span comes before all that is in it. `root` may be NULL. */
-static void ids_correct(struct held_thread *thread, const struct span_ids *root)
+static struct held_ids held_ids_of(const struct traceprobe_event *event)
 {
-	const struct span_ids *outers[MAX_DEPTH];
-	size_t known = root != NULL;
+	return (struct held_ids){ span_ids_of(event), event->time_ns,
+				  event->kind == TRACEPROBE_EVENT_SPAN };
+}
+
+static void ids_inherit(struct held_ids *inner, const struct held_ids *outer)
+{
+	/* A `traceparent_out` that came with the outer one's end has changed its id. */
+	if (inner->is_nested_span && !(inner->ids.flags & TRACEPROBE_EVENT_LINKED) &&
+	    outer->ids.flags & TRACEPROBE_EVENT_LINKED && inner->time_ns > outer->time_ns)
+		inner->ids.parent_id = outer->ids.span_id;
+	if (inner->ids.parent_id == outer->ids.span_id)
+		memcpy(inner->ids.trace_id, outer->ids.trace_id, sizeof(inner->ids.trace_id));
+}
+
+/* Backwards, each span comes before all that is in it. `root` may be NULL. */
+static void ids_correct(struct held_thread *thread, const struct held_ids *root)
+{
+	const struct held_ids *outers[MAX_DEPTH];
+	size_t known = 1;
 
 	outers[0] = root;
 	for (size_t i = thread->ids.count; i--;) {
-		struct span_ids *ids = &thread->ids.items[i];
-		const struct span_ids *outer = ids->depth <= known ? outers[ids->depth - 1] : NULL;
-		bool is_nested = ids->flags & IS_NESTED_SPAN;
+		struct held_ids *held = &thread->ids.items[i];
+		size_t depth = held->ids.depth;
 
-		/* A `traceparent_out` that came with the outer one's end has changed its id. */
-		if (outer && is_nested && !(ids->flags & TRACEPROBE_EVENT_LINKED))
-			ids->parent_id = outer->span_id;
-		if (outer && ids->parent_id == outer->span_id)
-			memcpy(ids->trace_id, outer->trace_id, sizeof(ids->trace_id));
-		if (!is_nested || ids->depth >= MAX_DEPTH)
+		if (depth && depth <= known && outers[depth - 1])
+			ids_inherit(held, outers[depth - 1]);
+		if (!held->is_nested_span || depth >= MAX_DEPTH)
 			continue;
-		while (known < ids->depth)
+		while (known < depth)
 			outers[known++] = NULL;
-		outers[ids->depth] = ids;
-		known = ids->depth + 1;
+		outers[depth] = held;
+		known = depth + 1;
 	}
 }
 
 static void thread_release(struct relink *relink, struct held_thread *thread,
-			   const struct span_ids *root)
+			   const struct held_ids *root)
 {
 	struct traceprobe_event *event = &relink->unpacked.event;
 
 	ids_correct(thread, root);
 	for (size_t at = 0, i = 0; event_queue_next(&thread->events, &at, &relink->unpacked); i++) {
-		event->parent_id = thread->ids.items[i].parent_id;
-		memcpy(event->trace_id, thread->ids.items[i].trace_id, sizeof(event->trace_id));
+		event->parent_id = thread->ids.items[i].ids.parent_id;
+		memcpy(event->trace_id, thread->ids.items[i].ids.trace_id, sizeof(event->trace_id));
 		event_pass(relink, event);
 	}
 	event_queue_clear(&thread->events);
@@ -155,15 +172,14 @@ static struct held_thread *thread_add(struct relink *relink, int32_t tid)
 static bool event_hold(struct relink *relink, struct held_thread *thread,
 		       const struct traceprobe_event *event)
 {
-	struct span_ids ids = span_ids_of(event);
 	bool is_held;
 
 	if (thread->events.bytes.count > THREAD_MAX_BYTES)
 		thread_release(relink, thread, NULL);
-	ids.flags |= event->kind == TRACEPROBE_EVENT_SPAN ? IS_NESTED_SPAN : 0;
 	relink->bytes -= thread_size(thread);
 	is_held = ARRAY_RESERVE(thread->ids, thread->ids.count + 1) &&
-		  event_queue_add(&thread->events, event) && ARRAY_PUSH(thread->ids, ids);
+		  event_queue_add(&thread->events, event) &&
+		  ARRAY_PUSH(thread->ids, held_ids_of(event));
 	relink->bytes += thread_size(thread);
 	while (relink->bytes > MAX_BYTES && relink->threads)
 		thread_forget(relink, relink->threads);
@@ -191,7 +207,7 @@ static void event_take(struct sink *sink, const struct traceprobe_event *event)
 		alias_add(relink, event->span_id, event->trace_id);
 	/* What a thread did under its old name comes before the new one. */
 	if (thread && !event->depth && (is_root || event->kind == TRACEPROBE_EVENT_RENAME)) {
-		struct span_ids root = span_ids_of(event);
+		struct held_ids root = held_ids_of(event);
 
 		thread_release(relink, thread, is_root ? &root : NULL);
 	}

@@ -12,7 +12,7 @@
 struct sink *relink_open(struct sink *next, const struct trace_summary *summary);
 
 /* Passes on all that it holds. */
-void relink_drain(struct sink *relink);
+void relink_drain(struct sink *sink);
 
 /* In place of its close: drains and frees it, and leaves `next` open. It may be NULL. */
-void relink_free(struct sink *relink);
+void relink_free(struct sink *sink);

@@ -75,7 +75,8 @@ static long records_read(struct capture *capture, size_t size, struct sink *sink
 	void *space = decoder_space(capture->decoder, size);
 	long got = space ? read_fully(capture, space, size, error) : error_no_memory(error);
 
-	if (got >= (long)sizeof(struct record_session) && !decoder_position(capture->decoder))
+	if (space && got >= (long)sizeof(struct record_session) &&
+	    !decoder_position(capture->decoder))
 		capture->has_ids = ((const struct record_session *)space)->window;
 	return got <= 0 ? got : records_decode(capture, (size_t)got, sink, error) ?: got;
 }

@@ -2,7 +2,8 @@
  * Reads Chrome JSON, ours or another tool's, and V8's CPU profiles into a store:
  *
  *	chrome_syntax.c		walks the file's lists, and finds its way on after a malformed event
- *	chrome_event.c		scans an event, and turns it into entries
+ *	chrome_object.c		scans an event's fields and arguments
+ *	chrome_event.c		turns those into entries
  *	chrome_stacks.c		reads stack frames and samples
  *	chrome_restore.c	recognises what our own writer made
  *	chrome_pair.c		joins begins to ends
@@ -102,12 +103,14 @@ int chrome_parse(struct chrome *chrome);
 /* Counts the unit at the scanner's mark. */
 void chrome_count_malformed(struct chrome *chrome);
 
-/* chrome_event.c. The first scans an object, and the second adds the event that it is. */
+/* chrome_object.c */
 void chrome_scan_object(struct chrome *chrome, bool may_be_trace);
-void chrome_add_event(struct chrome *chrome);
 /* The object's phase, or 0. */
 char chrome_phase(const struct chrome_object *object);
 bool chrome_read_time(const struct json_value *value, int64_t *ns);
+/* An integer or a double. */
+bool chrome_read_number(const struct chrome *chrome, struct traceprobe_text text,
+			struct traceprobe_arg *arg);
 
 static inline const struct json_value *chrome_field(const struct chrome_object *object,
 						    enum chrome_field field)
@@ -117,7 +120,10 @@ static inline const struct json_value *chrome_field(const struct chrome_object *
 	return object->present >> field & 1 ? &object->fields[field] : &absent;
 }
 
-/* chrome_stacks.c. Each of these scans one unit of a list. */
+/* chrome_event.c. Adds the event that the object is. */
+void chrome_add_event(struct chrome *chrome);
+
+/* chrome_stacks.c. The first two scan one item of a list. */
 void chrome_scan_frame(struct chrome *chrome);
 void chrome_scan_node(struct chrome *chrome);
 void chrome_add_profile_value(struct chrome *chrome, const struct json_value *value, bool is_delta);

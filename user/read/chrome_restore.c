@@ -152,13 +152,14 @@ static bool hex_field(const struct chrome_object *object, enum chrome_field fiel
 	return text.size == 2 * size && hex_read(text.data, bytes, size);
 }
 
-static void restore_ids(const struct chrome_object *object, struct traceprobe_event *event)
+static void restore_ids(const struct chrome_object *object, bool is_span,
+			struct traceprobe_event *event)
 {
-	uint64_t span_id, parent_id;
+	uint64_t span_id = 0, parent_id = 0;
 	uint8_t trace_id[sizeof(event->trace_id)];
 
-	if (!hex_field(object, FIELD_SPAN_ID, &span_id, sizeof(span_id)) || !span_id ||
-	    !hex_field(object, FIELD_TRACE_ID, trace_id, sizeof(trace_id)))
+	if (!hex_field(object, FIELD_TRACE_ID, trace_id, sizeof(trace_id)) ||
+	    (is_span && (!hex_field(object, FIELD_SPAN_ID, &span_id, sizeof(span_id)) || !span_id)))
 		return;
 	event->span_id = be64toh(span_id);
 	memcpy(event->trace_id, trace_id, sizeof(trace_id));
@@ -176,7 +177,10 @@ void chrome_restore_event(struct chrome *chrome, struct entry *entry, struct unp
 	if (entry->kind == TRACEPROBE_EVENT_SPAN)
 		restore_span(chrome->store, entry, unpacked);
 	if (entry->kind == TRACEPROBE_EVENT_SPAN || entry->kind == ENTRY_ASYNC_BEGIN)
-		restore_ids(&chrome->object, event);
+		restore_ids(&chrome->object, true, event);
+	else if (entry->kind == TRACEPROBE_EVENT_INSTANT ||
+		 entry->kind == TRACEPROBE_EVENT_ASYNC_INSTANT)
+		restore_ids(&chrome->object, false, event);
 	if (entry->kind == ENTRY_ASYNC_END)
 		restore_unfinished(event);
 	/* The span that they make will stand for them. */

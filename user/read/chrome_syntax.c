@@ -186,23 +186,42 @@ enum list {
 	LIST_METADATA,
 };
 
-static void summary_scan(struct chrome *chrome)
+/* A copy of its start, as the scanner will move on. False if it is broken or cut. */
+static bool key_read(struct json_scanner *scanner, char key[static LOOKAHEAD])
+{
+	struct traceprobe_text text;
+
+	do
+		json_key(scanner, &text);
+	while (json_retry(scanner));
+	if (!scanner->fault)
+		snprintf(key, LOOKAHEAD, "%.*s", (int)text.size, text.data);
+	return !scanner->fault;
+}
+
+/* Other tools' metadata may be of any size. */
+static void metadata_member_read(struct chrome *chrome)
 {
 	struct json_scanner *scanner = &chrome->scanner;
-	struct traceprobe_text key;
+	struct traceprobe_arg member = { .type = TRACEPROBE_TYPE_STRING };
 	struct json_value value;
+	char key[LOOKAHEAD];
 
-	if (!json_key(scanner, &key))
+	if (!key_read(scanner, key))
 		return;
-	if (!text_equal(key, TEXT("traceprobe")) || !json_enter(scanner, '{')) {
-		json_value(scanner, &value);
+	if (json_mark(scanner) != '{' || strcmp(key, "traceprobe") != 0) {
+		json_skip(scanner);
 		return;
 	}
-	while (json_next_key(scanner, &key) && json_value(scanner, &value))
-		if (scanner->at != scanner->end)
-			chrome_set_summary(chrome,
-					   (struct traceprobe_arg){ key, TRACEPROBE_TYPE_STRING,
-								    .value.text = value.text });
+	do {
+		scanner->depth = 2;
+		json_enter(scanner, '{');
+		while (json_next_key(scanner, &member.key) && json_value(scanner, &value) &&
+		       scanner->at != scanner->end) {
+			member.value.text = value.text;
+			chrome_set_summary(chrome, member);
+		}
+	} while (json_retry(scanner));
 }
 
 static void item_take(struct walk *walk, enum list list)
@@ -225,8 +244,6 @@ static void item_take(struct walk *walk, enum list list)
 			chrome_scan_frame(chrome);
 		else if (list == LIST_NODES)
 			chrome_scan_node(chrome);
-		else if (list == LIST_METADATA)
-			summary_scan(chrome);
 		else
 			json_value(scanner, &value);
 	} while (json_retry(scanner));
@@ -242,10 +259,14 @@ static bool list_read(struct walk *walk, enum list list)
 
 	for (int next;
 	     !has_failed(walk) && !scanner->fault && (next = json_mark(scanner)) != EOF;) {
-		if (next != ',' && next != closer)
+		if (next == ',' || next == closer) {
+			if (*scanner->at++ == closer)
+				return true;
+		} else if (list == LIST_METADATA) {
+			metadata_member_read(walk->chrome);
+		} else {
 			item_take(walk, list);
-		else if (*scanner->at++ == closer)
-			return true;
+		}
 	}
 	return false;
 }
@@ -275,16 +296,11 @@ static bool member_read(struct walk *walk)
 	};
 	struct json_scanner *scanner = walk->scanner;
 	struct chrome *chrome = walk->chrome;
-	struct traceprobe_text text;
 	char key[LOOKAHEAD];
 	int next;
 
-	do
-		json_key(scanner, &text);
-	while (json_retry(scanner));
-	if (scanner->fault)
+	if (!key_read(scanner, key))
 		return false;
-	snprintf(key, sizeof(key), "%.*s", (int)text.size, text.data);
 	next = json_mark(scanner);
 	if (next == '[' && !strcmp(key, "traceEvents")) {
 		scanner->at++;
@@ -332,6 +348,17 @@ static void trace_read(struct walk *walk)
 	}
 }
 
+/* Or else it is an event. DevTools puts source maps before the events. */
+static bool object_holds_trace(struct walk *walk)
+{
+	const struct chrome_object *object = &walk->chrome->object;
+
+	object_scan(walk, 0, true);
+	return object->is_trace ||
+	       (!(object->present & 1 << FIELD_PH) && (walk->scanner->fault == FAULT_UNIT_SIZE ||
+						       walk->scanner->fault == FAULT_VALUE_SIZE));
+}
+
 static void file_read(struct walk *walk)
 {
 	struct json_scanner *scanner = walk->scanner;
@@ -346,8 +373,7 @@ static void file_read(struct walk *walk)
 			continue;
 		}
 		if (next == '{' && !walk->is_astray) {
-			object_scan(walk, 0, true);
-			if (chrome->object.is_trace || scanner->fault == FAULT_UNIT_SIZE) {
+			if (object_holds_trace(walk)) {
 				trace_read(walk);
 				continue;
 			}

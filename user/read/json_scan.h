@@ -27,6 +27,11 @@ struct json_value {
 	struct traceprobe_text text; /* valid until the next mark */
 };
 
+static inline bool json_value_is_true(const struct json_value *value)
+{
+	return value->type == VALUE_BOOL && *value->text.data == 't';
+}
+
 enum json_fault {
 	FAULT_NONE,
 	FAULT_SYNTAX, /* at `at`; if that is the end, the input is cut there */

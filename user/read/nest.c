@@ -20,8 +20,8 @@
 #define EVENTS_PER_FLUSH 65536
 /* Beyond this, what would wait goes out at once; beyond twice this, spans cease to nest. */
 #define WAITING_MEMORY ((size_t)32 << 20)
-#define MAX_DEPTH 16384
-#define MAX_COPIES 64 /* events of one thread and time among which copies are looked for */
+#define MAX_DEPTH 60000 /* which a packed event can hold */
+#define MAX_COPIES 64	/* events of one thread and time among which copies are looked for */
 
 /* An entry whose place is known. */
 struct placed {

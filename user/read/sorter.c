@@ -49,10 +49,10 @@ static void buffer_sort(struct sorter *sorter)
 
 static bool scratch_prepare(struct sorter *sorter)
 {
-	AUTO_CLOSE int fd = sorter->scratch ? -1 : scratch_open();
+	int fd = sorter->scratch ? -1 : scratch_open();
 
-	if (fd >= 0 && (sorter->scratch = fdopen(fd, "w")))
-		fd = -1;
+	if (fd >= 0 && !(sorter->scratch = fdopen(fd, "w")))
+		cleanup_fd(&fd);
 	return sorter->scratch;
 }
 

@@ -17,7 +17,7 @@
 #include "support/table.h"
 #include "support/text.h"
 
-#define BUCKETS (1U << 19)
+#define BUCKETS (1U << 18)
 #define LARGEST_SPARE 4096
 
 /* The order in which requests give way. */
@@ -122,6 +122,21 @@ static void request_send(struct slow *slow, struct request *request, bool is_ear
 	request_remove(slow, request, true);
 }
 
+/* Those that will be dropped next were last touched a whole memory ago. */
+static void successors_prefetch(struct slow *slow, const struct request *request)
+{
+	uint32_t tag;
+
+	if (!request->next)
+		return;
+	__builtin_prefetch(bucket_of(slow, request->next->trace_id, &tag), 1);
+	__builtin_prefetch(request->next->events.bytes.items, 1);
+	if (request->next->next) {
+		__builtin_prefetch(request->next->next, 1);
+		__builtin_prefetch(&request->next->next->chained, 1);
+	}
+}
+
 static void room_make(struct slow *slow)
 {
 	while (slow->bytes > SLOW_REQUESTS_MEMORY) {
@@ -129,6 +144,7 @@ static void room_make(struct slow *slow)
 			slow->by_state[REQUEST_ENDED] ?: slow->by_state[REQUEST_FLOWING];
 
 		if (request) {
+			successors_prefetch(slow, request);
 			request_remove(slow, request, false);
 			continue;
 		}
