@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-/* Its path, for LD_PRELOAD. If it is not installed, a copy is first written to a temporary folder.
+/* Its path, for LD_PRELOAD. If it is not installed, a copy is first written to a cache folder.
  */
 int traceprobe_agent_path(char *path, size_t size, struct traceprobe_error *error);
 

@@ -266,6 +266,10 @@ static void chunk_take(struct drain *drain, struct family *family, size_t index,
 				  RECORD_PADDED((uint32_t)progress->cursor),
 		};
 	}
+	/* A thread that fills its chunks is likely to go on. */
+	if (is_sealed && entries &&
+	    progress->offset + (uint32_t)progress->cursor > AGENT_CHUNK_SIZE / 2)
+		family_warm(family, index);
 	if (is_sealed)
 		__atomic_add_fetch(&family->lease->freed, (uint32_t)length, __ATOMIC_RELAXED);
 	if (is_sealed || image_end_time(family, SHARED_LOAD(chunk->image)))

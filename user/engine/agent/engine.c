@@ -72,10 +72,12 @@ static void agent_detach(struct engine *engine)
 	struct targets *targets = targets_of(engine);
 	struct families *families = &targets->switcher.families;
 
-	/* Children that we have yet to hear of have our patches too. */
-	agent_tracker_catch_up(tracker_of(engine));
-	while (targets->table)
-		agent_targets_remove(targets, targets->table, false);
+	/* A child that is forked meanwhile has our patches too. */
+	do {
+		while (targets->table)
+			agent_targets_remove(targets, targets->table, false);
+		agent_tracker_catch_up(tracker_of(engine));
+	} while (targets->table);
 
 	LOCKED(&families->lock);
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
 
@@ -13,6 +14,9 @@
  * pointer and so must be private, hence this much private memory just before each arena.
  */
 #define LINKS_SIZE AGENT_FIRST_CHUNK
+/* The chunks of one word of the bitmap. */
+#define WORD_SIZE ((size_t)64 * AGENT_CHUNK_SIZE)
+#define WORDS_AHEAD 2
 
 void families_hold(struct families *families)
 {
@@ -54,6 +58,14 @@ void family_chunk_free(struct family *family, size_t index, size_t length)
 			   ~(~UINT64_C(0) >> (64 - length) << index % 64), __ATOMIC_RELEASE);
 }
 
+void family_warm(struct family *family, size_t index)
+{
+	for (; family->warm_words < MIN(index / 64 + 1 + WORDS_AHEAD, AGENT_CHUNK_WORDS);
+	     family->warm_words++)
+		madvise(family_chunk(family, family->warm_words * 64), WORD_SIZE,
+			MADV_POPULATE_WRITE);
+}
+
 /* Gives every free chunk's pages back to the system. Taking them first keeps writers away. */
 static void chunks_release(struct family *family)
 {
@@ -66,8 +78,7 @@ static void chunks_release(struct family *family)
 		}
 	for (size_t word = 0; family->is_touched && word < AGENT_CHUNK_WORDS; word++)
 		if (__sync_bool_compare_and_swap(&family->arena->used[word], 0, UINT64_MAX)) {
-			madvise(family_chunk(family, word * 64), (size_t)64 * AGENT_CHUNK_SIZE,
-				MADV_REMOVE);
+			madvise(family_chunk(family, word * 64), WORD_SIZE, MADV_REMOVE);
 			__atomic_store_n(&family->arena->used[word], 0, __ATOMIC_RELEASE);
 		}
 }

@@ -58,7 +58,8 @@ struct family {
 
 	/* These are the collector thread's. */
 	uint64_t lost_seen;
-	bool is_touched; /* some chunk has been ours */
+	size_t warm_words; /* of chunks whose pages have been made for it */
+	bool is_touched;   /* some chunk has been ours */
 	struct chunk_progress *progress;
 	struct family *prev, *next;
 };
@@ -100,6 +101,10 @@ static inline pid_t family_translate(const struct family *family, pid_t id)
 }
 
 void family_alias(struct families *families, struct family *family, struct pid_alias alias);
+
+/* Has the kernel find pages for the chunks that come after this one, so that no writer waits for
+ * it. */
+void family_warm(struct family *family, size_t index);
 
 /* Gives a run back to the arena. */
 void family_chunk_free(struct family *family, size_t index, size_t length);

@@ -60,27 +60,35 @@ static bool library_write(const char *path)
 
 int agent_library_find(char path[static PATH_MAX], struct traceprobe_error *error)
 {
-	const char *const places[] = {
-		"/var/tmp", "/tmp", secure_getenv("TMPDIR"), "/dev/shm", secure_getenv("HOME"), "/"
-	};
+	const char *home = geteuid() ? secure_getenv("HOME") : NULL;
+	/* Last those where a cleaner may remove our folder, and a stranger then take its name. */
+	const char *const places[][2] = { { "/var/cache", "" },
+					  { home, "/.cache" },
+					  { "/var/tmp", "" },
+					  { "/tmp", "" },
+					  { secure_getenv("TMPDIR"), "" },
+					  { "/dev/shm", "" },
+					  { "/", "" } };
 	const uLong sum = crc32_z(0, (const Bytef *)agent_library_start, LIBRARY_SIZE);
 
 	snprintf(path, PATH_MAX, "%s", AGENT_INSTALLED_FOLDER "/" LIBRARY_NAME);
 	if (!strpbrk(path, " :") && is_library(path))
 		return 0;
 	for (size_t i = 0; i < sizeof(places) / sizeof(*places); i++) {
+		const char *place = places[i][0];
 		int size;
 
 		/* The loader splits LD_PRELOAD at those two. */
-		if (!places[i] || *places[i] != '/' || strpbrk(places[i], " :") ||
-		    strlen(places[i]) > PATH_MAX / 2)
+		if (!place || *place != '/' || strpbrk(place, " :") || strlen(place) > PATH_MAX / 2)
 			continue;
-		size = snprintf(path, PATH_MAX, "%s/.traceprobe-%u", places[i], geteuid());
+		size = snprintf(path, PATH_MAX, "%s%s/traceprobe-%u", place, places[i][1],
+				geteuid());
 		if (!folder_make(path))
 			continue;
 		snprintf(path + size, PATH_MAX - (size_t)size, "/libtraceprobe-agent-%08lx.so",
 			 sum);
-		if (is_library(path) || library_write(path))
+		if ((is_library(path) && utimensat(AT_FDCWD, path, NULL, 0) == 0) ||
+		    library_write(path))
 			return 0;
 	}
 	return error_system(

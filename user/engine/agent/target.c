@@ -217,6 +217,19 @@ int agent_target_attach(struct targets *targets, struct target *target,
 	return target->image.family ? 0 : program_begin(targets, target, &guest, error);
 }
 
+/* The memory of a program that has been replaced lives on while anyone is reading it. */
+static bool image_is_current(struct image *image)
+{
+	struct guest fresh = { .fd = -1 };
+	const int result = image->guest.fd < 0
+				   ? -ENOENT
+				   : guest_open(&fresh, image->pid, image->guest.address);
+
+	guest_close(&fresh);
+	return result == 0 ? fresh.state.token == image->guest.state.token
+			   : result != -ENOENT && guest_update(&image->guest);
+}
+
 int agent_target_greet(struct targets *targets, struct target *target, uint64_t address,
 		       struct traceprobe_error *error)
 {
@@ -224,7 +237,7 @@ int agent_target_greet(struct targets *targets, struct target *target, uint64_t 
 	struct guest guest;
 	int result;
 
-	if (image->guest.fd >= 0 && guest_update(&image->guest))
+	if (image_is_current(image))
 		return image_refresh(&targets->switcher, image, true, error);
 	result = guest_open(&guest, target->pid, address);
 	if (result < 0)
