@@ -25,6 +25,9 @@ static void set_input(json_t *item, const struct input *input)
 	item_set_count(item, "thread_count", analysis->tally->threads.count);
 	item_set_count(item, "end_ns", MAX(analysis->tally->last_ns, origin_ns) - origin_ns);
 	item_set_count(item, "from_ns", input->from_ns);
+	TABLE_EACH(const struct span_row *, row, analysis->tally->spans)
+		if (row->title.is_other)
+			item_set_count(item, "other_spans", row->durations.count + row->unfinished);
 }
 
 static void extend_spans(json_t *spans, const struct tally *tally)

@@ -41,7 +41,7 @@ interface FlameFrame { name: string, total: number, parent?: number, unfinished?
 interface Totals {
   label: string, events: number, lost: number, thread_count: number, from_ns: number, end_ns: number,
   uncertain_gaps: number, unmatched_ends: number, non_finite: number, unknown_events: number,
-  min_duration_ns: number, sample: number, notices: Instant[],
+  min_duration_ns: number, sample: number, other_spans?: number, notices: Instant[],
 }
 
 interface PageData extends Totals, Cut {

@@ -40,7 +40,7 @@ function framesOf(list, whole) {
 function hueOf(name) {
   let hash = 0;
   for (const character of name) hash = (hash * 31 + character.charCodeAt(0)) % 9973;
-  return name.endsWith('_[k]') ? 190 + hash % 35 : 8 + hash % 42;
+  return name.endsWith('_[k]') ? 190 + hash % 35 : 4 + hash % 36;
 }
 
 export class Flame {

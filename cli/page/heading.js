@@ -15,6 +15,7 @@ function caveatsOf(trace) {
     some(trace.unmatched_ends, 'end', 'with no begin left out'),
     some(trace.non_finite, 'counter value', 'left out as not finite'),
     some(trace.unknown_events, 'event', 'of an unknown kind left out'),
+    some(trace.other_spans ?? 0, 'span', 'past the limit on groups, in (other)'),
     trace.min_duration_ns > 0 && `Spans under ${duration(trace.min_duration_ns)} were not recorded`,
     trace.sample > 1 && `Only one request in ${count(trace.sample)} was recorded`,
   ].filter(text => text !== false);
@@ -32,10 +33,8 @@ function themeSwitch() {
 /** @param {PageData} data */
 export function pageHeading(data) {
   const { baseline } = data;
-  const other = data.spans.find(row => row.other);
   const caveats = [
     ...caveatsOf(data),
-    ...other ? [`${counted(other.count, 'span')} past the limit on groups, in (other)`] : [],
     ...baseline ? caveatsOf(baseline).map(text => `In ${baseline.label}: ${text}`) : [],
   ];
   /** @param {string} value @param {string} name @param {string} [tone] */
@@ -45,7 +44,7 @@ export function pageHeading(data) {
       make('div', '', make('p', 'brand', 'traceprobe report'), make('h1', '', data.label)),
       make('ul', 'totals',
         total(count(data.events), data.events === 1 ? 'event' : 'events'),
-        total(duration(data.end_ns), data.from_ns ? `end, from ${moment(data.from_ns)}` : 'long'),
+        total(duration(data.end_ns), data.from_ns ? `end, from ${moment(data.from_ns)}` : 'duration'),
         total(count(data.thread_count), data.thread_count === 1 ? 'thread' : 'threads'),
         total(count(data.lost), 'lost', data.lost ? 'bad' : data.uncertain_gaps ? '' : 'good')),
       themeSwitch()),

@@ -15,6 +15,9 @@ import { threadLabel, titleOf, titleText } from './words.js';
 /** As in the terminal, a smaller change is not coloured. */
 const NOTABLE_CHANGE = 0.05;
 
+/** @param {number} number */
+const signOf = number => number < 0 ? '−' : '+';
+
 /**
  * @template Row
  * @param {Row[] | undefined} rows
@@ -75,8 +78,8 @@ function changeColumns(heading, key, write) {
   const percent = row => {
     const change = growth(row);
     const tone = key === 'count' || Math.abs(change) <= NOTABLE_CHANGE ? 'note' : change > 0 ? 'bad' : 'good';
-    return !!row.before && !!row.after
-      && make('span', tone, `${change < 0 ? '−' : '+'}${count(Math.round(100 * Math.abs(change)))}%`);
+    const size = Math.round(100 * Math.abs(change));
+    return !!row.before && !!row.after && make('span', tone, `${size ? signOf(change) : ''}${count(size)}%`);
   };
   return [
     {
@@ -96,7 +99,7 @@ function comparison({ baseline, changes, changes_left_out: omitted }) {
     about: `Since ${baseline?.label}. Time added is the change in the mean, times the count now.`,
     body: tableOf(changes, [
       { ...NAME, cell: row => [titleOf(row), !row.before && badge('new', 'warn'), !row.after && badge('gone')] },
-      figure('Time added', 'added_ns', ns => `${ns < 0 ? '−' : '+'}${duration(Math.abs(ns))}`, true),
+      figure('Time added', 'added_ns', ns => `${signOf(ns)}${duration(Math.abs(ns))}`, true),
       ...changeColumns('Count', 'count', count),
       ...changeColumns('p50', 'p50_ns', duration),
       ...changeColumns('p99', 'p99_ns', duration),
@@ -113,7 +116,7 @@ function outlierFindings({ outliers }) {
   const amount = (part, ns) => part === undefined ? duration(ns ?? 0) : share(part, 1);
   return {
     title: 'Outliers',
-    about: outliers && `The slowest ${count(outliers.slow_count)} of ${count(outliers.count)} spans ${
+    about: outliers && `The slowest ${count(outliers.slow_count)} of ${count(outliers.count)} spans named ${
       outliers.name} take ${duration(outliers.slow_mean_ns)} on average, and the rest ${
       duration(outliers.rest_mean_ns)}.`,
     body: outliers && (tableOf(outliers.findings, [

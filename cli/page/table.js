@@ -57,6 +57,7 @@ export class Table {
   heading(column) {
     const cell = make('th', { class: column.style ?? 'number', scope: 'col' });
     const { key } = column;
+    cell.classList.toggle('metered', !!column.meter);
     cell.append(key ? button('sort', column.heading, () => this.sort(cell, key)) : column.heading);
     return cell;
   }

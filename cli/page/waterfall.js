@@ -1,9 +1,10 @@
 // Trees of spans on a time axis: requests with their critical path, and commands.
 import { causeFacts, factList } from './causes.js';
-import { bar, disclosure, make } from './dom.js';
+import { bar, button, disclosure, make } from './dom.js';
 import { argumentList, badge, count, counted, duration, moment, threadLabel, titleOf } from './words.js';
 
 const TICKS = 4;
+const FIRST_TREES = 4;
 const DEEPEST_INDENT = 16;
 
 /** The tree itself shows what the headers say. @param {TreeNode} node */
@@ -28,8 +29,8 @@ function nodeTrack(node, root, isRequest) {
   /** @param {string} style @param {number} begin @param {number} end */
   const stretch = (style, begin, end) => {
     const whole = root.end_to_end_ns || 1;
-    const from = Math.max(begin, node.time_ns);
-    return bar(style, (from - root.time_ns) / whole, (Math.min(end, node.end_ns) - from) / whole);
+    const from = Math.max(begin, node.time_ns, root.time_ns);
+    return bar(style, (from - root.time_ns) / whole, Math.max(Math.min(end, node.end_ns) - from, 0) / whole);
   };
   const style = ['span', isRequest && node.critical && 'critical', node.count > 1 && 'folded'];
   return make('span', 'track', stretch(style.filter(Boolean).join(' '), node.time_ns, node.end_ns),
@@ -73,7 +74,7 @@ function waterfallOf(root, isRequest) {
 
 /** The first is open, and each other is drawn when it is opened. @param {TreeRoot[]} roots @param {boolean} isRequest */
 export function waterfalls(roots, isRequest) {
-  return roots.map((root, i) => {
+  const all = roots.map((root, i) => {
     const tree = make('details', 'tree', make('summary', '',
       make('strong', 'number', duration(root.end_to_end_ns)), titleOf(root),
       argumentList(ownArguments(root)), isRequest && make('span', 'note trace', `trace ${root.trace_id}`)));
@@ -81,6 +82,13 @@ export function waterfalls(roots, isRequest) {
     tree.open = !i;
     if (tree.open) draw();
     else tree.addEventListener('toggle', draw, { once: true });
+    tree.hidden = i >= FIRST_TREES;
     return tree;
   });
+  const more = all.length > FIRST_TREES && button('', `Show ${count(all.length - FIRST_TREES)} more`, self => {
+    for (const tree of all) tree.hidden = false;
+    all[FIRST_TREES].querySelector('summary')?.focus();
+    self.remove();
+  });
+  return [...all, more];
 }
