@@ -42,8 +42,7 @@ int on_new_task(__u64 *arguments)
 		if (process->watched_count && !(arguments[1] & CLONE_VM))
 			request_tell(REQUEST_UNTRACED_FORK, parent, 0);
 		return 0;
-	} else if (bpf_map_update_elem(&processes, &pid, process, BPF_ANY)) {
-		__sync_fetch_and_add(&control.untracked, 1);
+	} else if (!process_add(pid, process)) {
 		return 0;
 	} else {
 		request_tell(REQUEST_FORK, pid, parent);
@@ -104,7 +103,7 @@ int on_task_exit(__u64 *arguments)
 	if (!thread && signal)
 		thread = thread_get(task);
 	/* Several threads may see that none is left, and one of them gets to delete. */
-	is_last = !task->signal->live.counter && !bpf_map_delete_elem(&processes, &pid);
+	is_last = !task->signal->live.counter && process_remove(pid);
 	if (thread && is_last && signal) {
 		thread_introduce(thread, task);
 		thread_notice(thread, RECORD_NOTICE_CRASHED, signal);

@@ -101,10 +101,8 @@ static __always_inline bool selection_try(struct task_struct *task, const char *
 	if (!settings.selects || !control.recording || process_traced(task) ||
 	    !task_is_selected(task, name) || !(pid = task_id(BPF_CORE_READ(task, group_leader))))
 		return false;
-	if (bpf_map_update_elem(&processes, &pid, &control.selected, BPF_ANY)) {
-		__sync_fetch_and_add(&control.untracked, 1);
+	if (!process_add(pid, &control.selected))
 		return false;
-	}
 	request_tell(REQUEST_SELECTED, pid, 0);
 	return true;
 }
@@ -121,7 +119,7 @@ static __always_inline bool selection_lapses(struct thread *thread, struct task_
 	process = bpf_map_lookup_elem(&processes, &pid);
 	if (!process || !process->is_selected || task_is_selected(task, 0))
 		return false;
-	bpf_map_delete_elem(&processes, &pid);
+	process_remove(pid);
 	thread_end(thread, task);
 	bpf_task_storage_delete(&threads, task);
 	request_tell(REQUEST_EXIT, pid, 0);

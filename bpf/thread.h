@@ -91,6 +91,23 @@ static __always_inline __u32 process_traced(struct task_struct *task)
 	return bpf_map_lookup_elem(&processes, &pid) ? pid : 0;
 }
 
+static __always_inline bool process_add(__u32 pid, const struct control_process *process)
+{
+	bool is_added = !bpf_map_update_elem(&processes, &pid, process, BPF_ANY);
+
+	__sync_fetch_and_add(is_added ? &control.process_changes : &control.untracked, 1);
+	return is_added;
+}
+
+/* Of several threads that try, one succeeds. */
+static __always_inline bool process_remove(__u32 pid)
+{
+	if (bpf_map_delete_elem(&processes, &pid))
+		return false;
+	__sync_fetch_and_add(&control.process_changes, 1);
+	return true;
+}
+
 static __always_inline struct thread *thread_find(struct task_struct *task)
 {
 	return bpf_task_storage_get(&threads, task, 0, 0);

@@ -58,6 +58,7 @@ struct control_state {
 	__s64 sweep_unvisited;	/* threads of the swept process that are still to come */
 	__u64 requests_dropped; /* the request ring was full */
 	__u64 untracked;	/* processes that did not fit the table */
+	__u64 process_changes;	/* grows after each change to the set of traced processes */
 	__u64 tickets;
 	__u64 answered[CONTROL_TICKETS]; /* a ticket, at its remainder, ends its hold */
 	/* The process that each link serves. 0 silences it at once, while closing it takes long. */

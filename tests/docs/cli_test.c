@@ -80,8 +80,9 @@ TEST(help, its_examples_and_the_man_pages_work)
 	int opened = 0;
 
 	FIXTURE("plugin.c", DIRECT, .name = "libplugin.so");
-	record_launched("traceprobe record -o trace.tpr -o node_trace.1.log -- ./server\n"
-			"for name in server before after; do cp trace.tpr $name.tpr; done");
+	record_launched(
+		"traceprobe record -o trace.tpr -o node_trace.1.log -o node.json -- ./server\n"
+		"for name in server before after; do cp trace.tpr $name.tpr; done");
 	for (const char *example; *(example = strsep(&examples, "\n"));) {
 		if (strstr(example, "traceprobe open"))
 			process_await_error(

@@ -25,7 +25,7 @@ TEST(manual, help_lists_the_commands_that_are_checked_here)
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		expected = format("%s%s\n", expected, commands[i]);
 	cr_assert_str_eq(shell("traceprobe --help | sed -nE 's/^  ([a-z]+)  +.*/\\1/p'"), expected);
-	assert_contains(options_in_help("record"), "--no-follow\n--output\n");
+	assert_contains(options_in_help("record"), "--no-follow\n--normalize\n");
 }
 
 TEST(manual, the_man_page_has_each_commands_options)

@@ -322,8 +322,11 @@ static int processes_fd(const struct programs *programs)
 
 int programs_add_process(struct programs *programs, pid_t pid)
 {
-	return bpf_map_update_elem(processes_fd(programs), &pid, &(struct control_process){ 0 },
-				   BPF_ANY);
+	int result = bpf_map_update_elem(processes_fd(programs), &pid,
+					 &(struct control_process){ 0 }, BPF_ANY);
+
+	__atomic_add_fetch(&programs->control->process_changes, 1, __ATOMIC_RELEASE);
+	return result;
 }
 
 void programs_update_process(struct programs *programs, pid_t pid, struct control_process *process)

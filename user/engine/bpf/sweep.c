@@ -8,9 +8,6 @@
 #include <buffered.skel.h>
 #include <core.skel.h>
 
-/* With more, one walk over the machine's threads is likely to be quicker than one for each. */
-#define FEW_PROCESSES 32
-
 static void machine_sweep(const struct programs *programs, const struct bpf_link *link)
 {
 	if (programs_iterate(bpf_link__fd(link)) < 0)
@@ -32,19 +29,28 @@ static bool process_sweep(const struct programs *programs, pid_t pid)
 	return link >= 0 && programs_iterate(link) == 0 && programs->control->sweep_unvisited <= 0;
 }
 
-/* False if there are too many for that, or one's walk was cut short. */
-static bool processes_sweep_each(const struct programs *programs)
+/* Listing walks all of the table's buckets, so it is done only after a change. */
+static void processes_list(struct sweeper *sweeper)
 {
-	pid_t pids[FEW_PROCESSES], pid = 0;
-	size_t count = 0;
+	const struct programs *programs = sweeper->programs;
+	uint64_t changes = __atomic_load_n(&programs->control->process_changes, __ATOMIC_ACQUIRE);
+	pid_t pid = 0;
 
-	while ((pid = programs_next_process(programs, pid))) {
-		if (count == FEW_PROCESSES)
-			return false;
-		pids[count++] = pid;
-	}
-	while (count)
-		if (!process_sweep(programs, pids[--count]))
+	if (changes == TAKE(sweeper->changes_seen, changes))
+		return;
+	for (sweeper->pid_count = 0; sweeper->pid_count < COUNT_OF(sweeper->pids) &&
+				     (pid = programs_next_process(programs, pid));)
+		sweeper->pids[sweeper->pid_count++] = pid;
+}
+
+/* False if there are too many for that, or one's walk was cut short. */
+static bool processes_sweep_each(struct sweeper *sweeper)
+{
+	processes_list(sweeper);
+	if (sweeper->pid_count == COUNT_OF(sweeper->pids))
+		return false;
+	for (size_t i = 0; i < sweeper->pid_count; i++)
+		if (!process_sweep(sweeper->programs, sweeper->pids[i]))
 			return false;
 	return true;
 }
@@ -60,7 +66,7 @@ static bool sweep(struct sweeper *sweeper, bool is_last)
 	 * A server can have tens of thousands of threads that are not traced, and this runs often.
 	 * Only a walk over them all finds the threads that are dying.
 	 */
-	if (programs->buffered && (is_last || !processes_sweep_each(programs)))
+	if (programs->buffered && (is_last || !processes_sweep_each(sweeper)))
 		machine_sweep(programs, programs->buffered->links.sweep_batches);
 	if (lost != TAKE(sweeper->lost_seen, lost) || is_last)
 		machine_sweep(programs, programs->core->links.sweep_threads);

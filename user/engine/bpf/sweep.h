@@ -13,7 +13,11 @@
 
 struct sweeper {
 	const struct programs *programs;
-	uint64_t lost_seen;
+	uint64_t lost_seen, changes_seen;
+	/* With so many, one walk over the machine's threads is likely to be quicker than one for
+	 * each. */
+	pid_t pids[32];
+	size_t pid_count;
 	pthread_t thread;
 	bool has_thread;
 
