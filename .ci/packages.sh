@@ -110,12 +110,17 @@ conda_prefix() {
 	fi
 }
 
-# The servers and peers of the slow suite and the benchmarks. The system's own programs come first.
-need_peers() {
+# The system's own programs come first.
+need_conda() {
 	local packages
-	need slow
 	mapfile -t packages < <(listed 1 conda)
-	[ ${#packages[@]} = 0 ] || conda_prefix conda "${packages[@]}"
+	conda_prefix conda "${packages[@]}"
 	export TEST_CONDA=$cache/conda
 	PATH+=:$TEST_CONDA/bin
+}
+
+# The servers and peers of the slow suite and the benchmarks.
+need_peers() {
+	need slow
+	need_conda
 }
