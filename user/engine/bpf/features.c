@@ -142,7 +142,7 @@ static bool has_kernel_clock(void)
 
 const struct requirement requirements[] = {
 	{ "privileges", may_load_programs, true, "may load BPF programs",
-	  "tracing needs privileges: run with sudo, or with CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE" },
+	  "BPF needs privileges: run with sudo, or with CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE" },
 	{ "user namespace", is_in_first_user_namespace, true, "the host's",
 	  "privileges in a user namespace do not count: run traceprobe on the host" },
 	{ "lockdown", is_unlocked, true, "does not forbid tracing",
