@@ -90,7 +90,7 @@ static const struct {
 	uint64_t counts[2], text, offsets[5];
 	char name[8];
 	uint8_t pc_values[8];
-	uint32_t index[4], entry[5];
+	uint32_t index[4], entry[11];
 } go_sample = { 0xfffffff1,
 		{ 0 },
 		1,
@@ -109,8 +109,8 @@ Test(go_table, gives_names_and_frames_and_stays_within_a_damaged_table)
 	struct random random = { 2 };
 
 	cr_assert_str_eq(go_function_at(&table, 0x1000).name, "main.f");
-	cr_assert(!go_function_at(&table, 0x1003).has_frame &&
-		  go_function_at(&table, 0x1004).has_frame);
+	cr_assert_eq(go_function_at(&table, 0x1003).frame_size, 0);
+	cr_assert_eq(go_function_at(&table, 0x1004).frame_size, 8);
 	cr_assert(!go_function_at(&table, 0xfff).name && !go_function_at(&table, 0x1010).name);
 	for (int round = 0; round < 20000; round++) {
 		size_t size =

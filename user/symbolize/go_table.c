@@ -5,6 +5,12 @@
 #define MAGIC_GO_1_18 0xfffffff0
 #define MAGIC_GO_1_20 0xfffffff1
 
+/* A function's flags, and where they are in its entry. */
+#define FLAG_TOP_FRAME 1
+#define FLAG_SWITCHES_STACKS 2
+#define FLAGS_GO_1_18 37
+#define FLAGS_GO_1_20 41
+
 /* Offsets are from this header. */
 struct go_header {
 	uint32_t magic;
@@ -44,7 +50,8 @@ struct go_table go_table_parse(const void *bytes, size_t size, uint64_t text)
 				  header.names,
 				  header.pc_values,
 				  header.functions,
-				  header.pc_unit };
+				  header.pc_unit,
+				  header.magic == MAGIC_GO_1_18 ? FLAGS_GO_1_18 : FLAGS_GO_1_20 };
 }
 
 /* In a position-independent program the table may have no section of its own. */
@@ -97,8 +104,8 @@ static uint32_t varint_read(const struct go_table *table, uint64_t *at)
 }
 
 /* Each pair of varints is a zigzag change of the size, and for how much code it then holds. */
-static bool has_frame_at(const struct go_table *table, const struct go_entry *entry,
-			 uint64_t offset)
+static int32_t frame_size_at(const struct go_table *table, const struct go_entry *entry,
+			     uint64_t offset)
 {
 	uint64_t at = table->pc_values + entry->frame_sizes, end = entry->start;
 	uint32_t size = -1;
@@ -108,17 +115,19 @@ static bool has_frame_at(const struct go_table *table, const struct go_entry *en
 		uint64_t length = (uint64_t)varint_read(table, &at) * table->pc_unit;
 
 		if (!change || !length)
-			return true;
+			return GO_FRAME_UNKNOWN;
 		size += change >> 1 ^ -(change & 1);
 		end += length;
 	}
-	return size != 0;
+	return size > INT32_MAX ? GO_FRAME_UNKNOWN : (int32_t)size;
 }
 
 struct go_function go_function_at(const struct go_table *table, uint64_t address)
 {
 	uint64_t offset = address - table->text, low = 0, high = table->function_count, at;
+	struct go_function function;
 	struct go_entry entry;
+	uint8_t flags;
 
 	if (!table->bytes || offset < index_row(table, 0).start ||
 	    offset >= index_row(table, high).start)
@@ -129,12 +138,17 @@ struct go_function go_function_at(const struct go_table *table, uint64_t address
 		*(index_row(table, middle).start <= offset ? &low : &high) = middle;
 	}
 	at = table->functions + index_row(table, low).entry;
-	if (at + sizeof(entry) > table->size)
+	if (at + table->flags_offset >= table->size)
 		return (struct go_function){ 0 };
 	memcpy(&entry, table->bytes + at, sizeof(entry));
+	flags = table->bytes[at + table->flags_offset];
 	at = table->names + entry.name;
 	if (at >= table->size || !memchr(table->bytes + at, '\0', table->size - at))
 		return (struct go_function){ 0 };
-	return (struct go_function){ (const char *)table->bytes + at,
-				     has_frame_at(table, &entry, offset) };
+	function = (struct go_function){ (const char *)table->bytes + at, GO_FRAME_UNKNOWN };
+	if (flags & FLAG_TOP_FRAME && strcmp(function.name, "runtime.sigtramp") != 0)
+		function.frame_size = GO_FRAME_OUTERMOST;
+	else if (!(flags & (FLAG_TOP_FRAME | FLAG_SWITCHES_STACKS)))
+		function.frame_size = frame_size_at(table, &entry, offset);
+	return function;
 }

@@ -8,12 +8,16 @@ struct go_table {
 	const uint8_t *bytes; /* NULL if the file has none */
 	size_t size;
 	uint64_t function_count, text, names, pc_values, functions;
-	uint8_t pc_unit;
+	uint8_t pc_unit, flags_offset;
 };
 
+#define GO_FRAME_UNKNOWN (-1)
+#define GO_FRAME_OUTERMOST (-2)
+
 struct go_function {
-	const char *name; /* NULL if the address is in none */
-	bool has_frame;	  /* at that address */
+	const char *name;   /* NULL if the address is in none */
+	int32_t frame_size; /* by how much it has moved the stack pointer there, or one of the above
+			     */
 };
 
 /* The table points into the open file, or into `bytes`. `text` is for one that does not say. */

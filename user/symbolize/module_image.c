@@ -209,7 +209,8 @@ static char *point_fill(struct code_point *point, struct module_image *image, ui
 	}
 	while (count--)
 		to = name_add(to, functions[count], go.name);
-	point->is_frameless = go.name && !go.has_frame;
+	point->is_go = go.name;
+	point->go_frame_size = go.frame_size;
 	point->rules = go.name ? NULL : rules_find(image, address);
 	return to;
 }

@@ -30,8 +30,9 @@ struct module_image {
 
 struct code_point {
 	Dwarf_Frame *rules; /* to find the caller, or NULL; its owner frees it */
-	bool is_frameless;  /* known of Go's code only, which needs no rules */
-	bool is_sigreturn;  /* the next byte is where a signal handler returns to */
+	bool is_go;
+	int32_t go_frame_size;
+	bool is_sigreturn; /* the next byte is where a signal handler returns to */
 	const char *names; /* NUL-terminated each: those inlined, innermost first, and their host */
 	size_t names_size;
 };

@@ -5,6 +5,7 @@
 #include "support/cleanup.h"
 
 static const char unknown_kernel[] = "[kernel]" KERNEL_FRAME_SUFFIX;
+static const char vdso_name[] = "[vdso]";
 
 void symbolizer_init(struct symbolizer *symbolizer, const struct warnings *warnings)
 {
@@ -99,7 +100,7 @@ static bool point_find(struct symbolizer *symbolizer, const struct user_stack *u
 		      : (struct code_point){ .names = at.jit_name ?: "[unknown]", .names_size = 1 };
 	/* Its few symbols have the names of their callers in libc. */
 	if (found && at.module == modules->vdso) {
-		point->names = "[vdso]";
+		point->names = vdso_name;
 		point->names_size = 1;
 	}
 	return found || at.jit_name;
@@ -115,15 +116,19 @@ static bool point_add(struct named_stack *stack, const struct code_point *point)
 }
 
 static enum unwind_result step(struct unwinder *unwinder, const struct code_point *point,
-			       uint64_t start_stack)
+			       const struct user_stack *user)
 {
 	/* The loader's entry has no rules that would say so. */
-	if (unwinder->registers[UNWIND_SP] == start_stack)
+	if (unwinder->registers[UNWIND_SP] == user->origin.start_stack)
 		return UNWIND_OUTERMOST;
 	if (point->rules)
 		return unwind_by_cfi(unwinder, point->rules);
-	if (point->is_frameless && unwinder->is_interrupted)
-		return unwind_frameless(unwinder);
+	if (point->names == vdso_name)
+		return unwind_vdso(unwinder, user->vdso);
+	if (point->is_go && point->go_frame_size == GO_FRAME_OUTERMOST)
+		return UNWIND_OUTERMOST;
+	if (point->is_go && point->go_frame_size != GO_FRAME_UNKNOWN)
+		return unwind_go(unwinder, (uint64_t)point->go_frame_size);
 	if (begins_with(point->names, "py::") && !unwinder->is_interrupted)
 		return unwind_python_stub(unwinder);
 	return unwind_by_frame_pointer(unwinder);
@@ -154,7 +159,7 @@ void symbolize_user(struct symbolizer *symbolizer, const struct user_stack *user
 		else if (is_signal)
 			result = unwind_signal(&unwinder);
 		else
-			result = step(&unwinder, &point, user->origin.start_stack);
+			result = step(&unwinder, &point, user);
 	}
 	if (result == UNWIND_LOST || trusted < stack->count) {
 		stack->count = trusted < stack->count ? trusted : stack->count;

@@ -7,6 +7,7 @@
 
 #define DEEPEST_EXPRESSION 16
 #define LONGEST_EXPRESSION 64
+#define LARGEST_VDSO (64U << 10)
 
 #ifdef __x86_64__
 #define IS_X86 true
@@ -148,6 +149,19 @@ static enum unwind_result caller_enter(struct unwinder *unwinder, uint64_t pc, u
 	return unwinder->pc ? UNWIND_STEPPED : UNWIND_LOST;
 }
 
+/* The frame pointer leads to where it is saved, and the rules say how far that is from the CFA. */
+static void cfa_from_frame_pointer(const struct unwinder *unwinder, Dwarf_Frame *rules,
+				   uint64_t *cfa)
+{
+	Dwarf_Op own[3], *ops;
+	uint64_t offset;
+	size_t count;
+
+	if (dwarf_frame_register(rules, UNWIND_FP, own, &ops, &count) == 0 &&
+	    evaluate(unwinder, ops, count, 0, &offset))
+		*cfa = unwinder->registers[UNWIND_FP] - offset;
+}
+
 enum unwind_result unwind_by_cfi(struct unwinder *unwinder, Dwarf_Frame *rules)
 {
 	int return_column = dwarf_frame_info(rules, NULL, NULL, NULL);
@@ -159,13 +173,10 @@ enum unwind_result unwind_by_cfi(struct unwinder *unwinder, Dwarf_Frame *rules)
 	if (return_column < 0 || return_column >= UNWIND_REGISTERS ||
 	    dwarf_frame_cfa(rules, &ops, &count) != 0 || !evaluate(unwinder, ops, count, 0, &cfa))
 		return UNWIND_LOST;
+	if (!IS_X86 && unwinder->is_chained)
+		cfa_from_frame_pointer(unwinder, rules, &cfa);
 	pc = unwinder->registers[return_column];
 	result = register_restore(unwinder, rules, return_column, cfa, &pc);
-	if (result == UNWIND_OUTERMOST)
-		return result;
-	/* On arm64 a frame pointer does not tell where its frame ends, so the chain must go on. */
-	if (!IS_X86 && unwinder->is_chained)
-		return unwind_by_frame_pointer(unwinder);
 	if (result != UNWIND_STEPPED)
 		return result;
 	memcpy(caller, unwinder->registers, sizeof(caller));
@@ -189,13 +200,29 @@ enum unwind_result unwind_by_frame_pointer(struct unwinder *unwinder)
 	return caller_enter(unwinder, pc, record + 16, true);
 }
 
-enum unwind_result unwind_frameless(struct unwinder *unwinder)
+enum unwind_result unwind_go(struct unwinder *unwinder, uint64_t frame_size)
 {
 	uint64_t sp = unwinder->registers[UNWIND_SP], pc = unwinder->registers[UNWIND_RETURN];
+	uint64_t *fp = &unwinder->registers[UNWIND_FP], return_at = IS_X86 ? sp + frame_size : sp;
 
-	if (IS_X86 && !word_read(unwinder, sp, &pc))
+	if (!IS_X86 && unwinder->is_chained && !unwinder->is_interrupted)
+		sp = return_at = *fp + 8;
+	if ((IS_X86 || frame_size) && !word_read(unwinder, return_at, &pc))
 		return UNWIND_LOST;
-	return caller_enter(unwinder, pc, IS_X86 ? sp + 8 : sp, true);
+	if (frame_size && *fp == return_at - 8)
+		word_read(unwinder, *fp, fp);
+	return caller_enter(unwinder, pc, sp + frame_size + (IS_X86 ? 8 : 0), false);
+}
+
+enum unwind_result unwind_vdso(struct unwinder *unwinder, uint64_t vdso)
+{
+	uint64_t link = unwinder->registers[UNWIND_RETURN] & CODE_ADDRESS_MASK, saved = 0;
+
+	word_read(unwinder, unwinder->registers[UNWIND_FP] + 8, &saved);
+	if (IS_X86 || !unwinder->is_interrupted || link - vdso < LARGEST_VDSO ||
+	    link == (saved & CODE_ADDRESS_MASK))
+		return unwind_by_frame_pointer(unwinder);
+	return caller_enter(unwinder, link, unwinder->registers[UNWIND_SP], true);
 }
 
 enum unwind_result unwind_signal(struct unwinder *unwinder)

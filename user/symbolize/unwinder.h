@@ -33,7 +33,7 @@ struct unwinder {
 	uint64_t registers[UNWIND_REGISTERS];
 	uint64_t pc;
 	bool is_interrupted; /* `pc` is the next instruction to run, and no return address */
-	bool is_chained;     /* the last step was by the frame pointer */
+	bool is_chained;     /* the last step was by the frame pointer, so on arm64 sp is a guess */
 };
 
 enum unwind_result {
@@ -48,8 +48,10 @@ void unwinder_begin(struct unwinder *unwinder, const uint64_t *saved, struct sta
 /* By the call frame information for its pc. */
 enum unwind_result unwind_by_cfi(struct unwinder *unwinder, Dwarf_Frame *rules);
 enum unwind_result unwind_by_frame_pointer(struct unwinder *unwinder);
-/* From a function that has put nothing on the stack. */
-enum unwind_result unwind_frameless(struct unwinder *unwinder);
+/* From a Go function that has moved the stack pointer by so much. */
+enum unwind_result unwind_go(struct unwinder *unwinder, uint64_t frame_size);
+/* From the vDSO that begins there. On arm64 it has no rules, and not always a frame. */
+enum unwind_result unwind_vdso(struct unwinder *unwinder, uint64_t vdso);
 /* From the code to which a signal handler returns. */
 enum unwind_result unwind_signal(struct unwinder *unwinder);
 /* From one of the stubs that Python makes for perf, which need not set the frame pointer. */
