@@ -2,6 +2,7 @@
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 
 #include "stack_text.h"
 
@@ -130,6 +131,22 @@ TEST(waits, only_long_ones_are_kept_and_a_timer_is_nobody)
 	cr_assert_eq(event_arg_int(wait, "waker_tid"), 0);
 	assert_contains(stack_text(wait, "waker_stack"), " hrtimer_wakeup_[k] ");
 	assert_totals(trace, (int64_t)json_array_size(waits), 0);
+}
+
+TEST(waits, those_that_do_not_fit_the_ring_are_counted)
+{
+	struct process *target = waiter_start("waits");
+	struct process *recorder = RECORD_START("-c", "kernel.wait", "--min-wait", "1ns", "-p",
+						target->id, "-o", "t.tpr");
+	struct totals totals;
+
+	process_freeze(recorder);
+	process_ask(target, "flutter 4000");
+	process_signal(recorder, SIGCONT);
+	process_signal(recorder, SIGINT);
+	totals = record_totals(process_expect(recorder, 0), "t.tpr");
+	cr_assert(totals.hits > 0 && (totals.lost > 0 || get_nprocs() > 4));
+	cr_assert_geq(totals.hits + totals.lost, 4000);
 }
 
 TEST(waits, a_thread_that_is_stuck_since_before_the_attach_shows_where)

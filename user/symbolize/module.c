@@ -57,7 +57,8 @@ static void fresh_file_copy(struct modules *modules, struct module *module,
 
 	if (copy < 0 || sendfile(copy, file, NULL, (size_t)status->st_size) != status->st_size)
 		return;
-	copy = TAKE(module->fd, copy);
+	close(module->fd);
+	module->fd = TAKE(copy, -1);
 	module->copied_bytes = (size_t)status->st_size;
 	modules->copied_bytes += module->copied_bytes;
 }

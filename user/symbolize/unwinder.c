@@ -219,8 +219,8 @@ enum unwind_result unwind_vdso(struct unwinder *unwinder, uint64_t vdso)
 	uint64_t link = unwinder->registers[UNWIND_RETURN] & CODE_ADDRESS_MASK, saved = 0;
 
 	word_read(unwinder, unwinder->registers[UNWIND_FP] + 8, &saved);
-	if (IS_X86 || !unwinder->is_interrupted || link - vdso < LARGEST_VDSO ||
-	    link == (saved & CODE_ADDRESS_MASK))
+	if (link - vdso < LARGEST_VDSO || link == (saved & CODE_ADDRESS_MASK) ||
+	    !unwinder->is_interrupted || IS_X86)
 		return unwind_by_frame_pointer(unwinder);
 	return caller_enter(unwinder, link, unwinder->registers[UNWIND_SP], true);
 }
@@ -228,12 +228,7 @@ enum unwind_result unwind_vdso(struct unwinder *unwinder, uint64_t vdso)
 enum unwind_result unwind_signal(struct unwinder *unwinder)
 {
 	uint64_t words = unwinder->registers[UNWIND_SP] + SIGNAL_REGISTERS;
-	uint64_t *fp = &unwinder->registers[UNWIND_FP];
 
-	if (!IS_X86 && unwinder->is_chained) {
-		/* The kernel's own frame record has the interrupted code's, and its caller. */
-		return *fp ? unwind_by_frame_pointer(unwinder) : UNWIND_LOST;
-	}
 	for (size_t i = 0; i < UNWIND_REGISTERS; i++)
 		if (!word_read(unwinder, words + 8 * (uint64_t)WORD_IN(signal_words, i),
 			       &unwinder->registers[i]))

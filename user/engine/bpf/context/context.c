@@ -3,6 +3,7 @@
 #include "engine/bpf/context/sites.h"
 #include "support/cleanup.h"
 
+#define QUEUE_IN_BUFFERS 8
 #define BIT(set) (1U << (set))
 #define TAKE_SNAPSHOTS (BIT(KERNEL_CPU) | BIT(KERNEL_WAIT))
 
@@ -12,6 +13,7 @@ int context_init(struct context *context, struct engine_host *host, struct progr
 	struct catalog *catalog = context->catalog = &host->catalog;
 
 	context->hooks = (struct hooks){ programs, .stack_hz = host->options.stack_hz };
+	context->queue_room = QUEUE_IN_BUFFERS * host->options.buffer_size;
 	context->writer.spool = catalog->spool;
 	context->warnings = &host->warnings;
 	programs->control->context.min_wait_ns = host->options.min_wait_ns;
@@ -63,8 +65,9 @@ static int reader_start(struct context *context, struct traceprobe_error *error)
 {
 	const struct programs *programs = context->hooks.programs;
 
-	context->reader = snapshot_reader_start(&context->writer, &programs->control->context,
-						context->hooks.snapshots, context->warnings, error);
+	context->reader =
+		snapshot_reader_start(&context->writer, programs->control, context->hooks.snapshots,
+				      context->queue_room, context->warnings, error);
 	if (!context->reader)
 		return -error->errnum;
 	for (pid_t pid = 0; (pid = programs_next_process(programs, pid));)

@@ -17,6 +17,7 @@ struct context {
 	} categories[KERNEL_CATEGORIES];
 	struct hooks hooks;
 	unsigned sets_on; /* a bit for each set of hooks, as of the latest switch */
+	size_t queue_room;
 	struct stack_writer writer;
 	struct snapshot_reader *reader; /* while stacks are taken */
 };

@@ -1,7 +1,5 @@
 #include "engine/bpf/context/snapshot_reader.h"
 
-#include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/param.h>
 
 #include "engine/bpf/context/calls.h"
@@ -9,9 +7,7 @@
 #include "support/clock.h"
 #include "support/thread.h"
 
-#define TURN_MS 10
 #define TRIM_NS NS_PER_S
-#define LARGEST_SNAPSHOT (sizeof(struct wait_snapshot) + SNAPSHOT_MAX_MEMORY)
 #define MOST_WAKERS 16384
 
 struct waker_stack {
@@ -22,7 +18,7 @@ struct waker_stack {
 };
 
 static void snapshot_name(struct snapshot_reader *reader, const struct snapshot *snapshot,
-			  size_t head_size, struct stack_ids *ids)
+			  struct stack_ids *ids)
 {
 	bool is_copied = snapshot->extent == SNAPSHOT_COPIED;
 	struct user_stack user = {
@@ -32,7 +28,7 @@ static void snapshot_name(struct snapshot_reader *reader, const struct snapshot 
 		(const uint64_t *)snapshot->registers,
 		{ snapshot->memory_start,
 		  is_copied ? MIN(snapshot->memory_size, SNAPSHOT_MAX_MEMORY) : 0,
-		  (const uint8_t *)snapshot + head_size },
+		  (const uint8_t *)snapshot + snapshot_head_size(snapshot) },
 	};
 	enum kernel_stack_source source = snapshot->kind != SNAPSHOT_WAKER ? KERNEL_STACK_PLAIN
 					  : is_copied			   ? KERNEL_STACK_HOOK
@@ -56,7 +52,7 @@ static void sample_take(struct snapshot_reader *reader, const struct snapshot *s
 	struct record_stack record = { snapshot->names, .cpu = snapshot->cpu };
 	struct stack_ids ids;
 
-	snapshot_name(reader, snapshot, sizeof(*snapshot), &ids);
+	snapshot_name(reader, snapshot, &ids);
 	record.names.stamp.id = reader->control->sites[KERNEL_CPU];
 	stack_write_sample(reader->writer, &record, &ids);
 }
@@ -83,7 +79,7 @@ static void waker_take(struct snapshot_reader *reader, const struct snapshot *sn
 		return;
 	waker->woken_tid = snapshot->names.stamp.id;
 	waker->time_ns = snapshot->names.stamp.time;
-	snapshot_name(reader, snapshot, sizeof(*snapshot), &waker->ids);
+	snapshot_name(reader, snapshot, &waker->ids);
 	HASH_ADD_INT(reader->wakers, woken_tid, waker);
 	if (!HASH_ADDED(waker))
 		free(waker);
@@ -118,7 +114,7 @@ static void wait_take(struct snapshot_reader *reader, const struct wait_snapshot
 	struct record_stamp *stamp = &record.stack.names.stamp;
 	struct stack_ids ids;
 
-	snapshot_name(reader, &wait->snapshot, sizeof(*wait), &ids);
+	snapshot_name(reader, &wait->snapshot, &ids);
 	snprintf(record.call, sizeof(record.call), "%s", call_name(wait->call) ?: "");
 	stamp->id = reader->control->sites[KERNEL_WAIT];
 	stamp->time = times->woken_ns;
@@ -142,70 +138,47 @@ static void wait_take(struct snapshot_reader *reader, const struct wait_snapshot
 		stack_write_wait(reader->writer, &record, &ids, NULL, &wait->fields);
 }
 
-static void snapshots_take(struct snapshot_reader *reader, uint64_t end)
+static void snapshot_take(struct snapshot_reader *reader, const struct snapshot *snapshot)
 {
-	struct snapshot *snapshot = reader->snapshot;
-
-	while (*reader->ring.consumed < end &&
-	       ring_take(&reader->ring, snapshot, LARGEST_SNAPSHOT)) {
-		if (snapshot->kind == SNAPSHOT_SAMPLE)
-			sample_take(reader, snapshot);
-		else if (snapshot->kind == SNAPSHOT_WAKER)
-			waker_take(reader, snapshot);
-		else
-			wait_take(reader, (const struct wait_snapshot *)snapshot);
-	}
+	if (snapshot->kind == SNAPSHOT_SAMPLE)
+		sample_take(reader, snapshot);
+	else if (snapshot->kind == SNAPSHOT_WAKER)
+		waker_take(reader, snapshot);
+	else
+		wait_take(reader, (const struct wait_snapshot *)snapshot);
 }
 
-/* Each snapshot waits for one turn, in which the tracker hears of a process that is new. */
+/* Snapshots come nearly in order of time, so what was gone well before the latest is not needed. */
 static void *reader_run(void *context)
 {
 	struct snapshot_reader *reader = context;
-	struct pollfd stop = { reader->stop_fd, POLLIN, 0 };
 	uint64_t trimmed_ns = clock_now();
+	struct queued_snapshot *item;
 
-	for (bool is_last = false; !is_last;) {
-		uint64_t now = clock_now(), end = ring_end(&reader->ring);
-		bool is_filling = end - *reader->ring.consumed > reader->ring.size / 4;
+	while (snapshot_queue_take(&reader->queue, clock_now() + TRIM_NS, &item)) {
+		uint64_t reached_ns = item ? item->snapshot.names.stamp.time : clock_now();
 
-		is_last = poll(&stop, 1, is_filling ? 0 : TURN_MS) > 0;
-		snapshots_take(reader, is_last ? UINT64_MAX : end);
-		if (now - trimmed_ns >= TRIM_NS)
-			address_spaces_trim(&reader->symbolizer.spaces, TAKE(trimmed_ns, now));
+		if (item)
+			snapshot_take(reader, &item->snapshot);
+		free(item);
+		if (reached_ns >= trimmed_ns + TRIM_NS)
+			address_spaces_trim(&reader->symbolizer.spaces,
+					    TAKE(trimmed_ns, reached_ns));
 	}
 	return NULL;
 }
 
 static void reader_free(struct snapshot_reader *reader)
 {
+	snapshot_queue_close(&reader->queue);
 	symbolizer_free(&reader->symbolizer);
 	HASH_FREE_ALL(reader->wakers);
-	ring_close(&reader->ring);
-	cleanup_fd(&reader->stop_fd);
-	free(reader->snapshot);
 	free(reader);
 }
 
-static int reader_fill(struct snapshot_reader *reader, struct ring_map ring,
-		       struct traceprobe_error *error)
-{
-	int result;
-
-	reader->stop_fd = eventfd(0, EFD_CLOEXEC);
-	if (reader->stop_fd < 0)
-		return features_explain("make a descriptor", errno, error);
-	reader->snapshot = malloc(LARGEST_SNAPSHOT);
-	if (!reader->snapshot)
-		return error_no_memory(error);
-	result = ring_open(&reader->ring, ring.fd, ring.size, error);
-	if (result < 0)
-		return result;
-	return thread_start(&reader->thread, "tp-stacks", reader_run, reader, error);
-}
-
 struct snapshot_reader *snapshot_reader_start(struct stack_writer *writer,
-					      const struct control_context *control,
-					      struct ring_map ring, const struct warnings *warnings,
+					      struct control_state *control, struct ring_map ring,
+					      size_t room, const struct warnings *warnings,
 					      struct traceprobe_error *error)
 {
 	struct snapshot_reader *reader = calloc(1, sizeof(*reader));
@@ -214,10 +187,11 @@ struct snapshot_reader *snapshot_reader_start(struct stack_writer *writer,
 		error_no_memory(error);
 		return NULL;
 	}
-	reader->control = control;
+	reader->control = &control->context;
 	reader->writer = writer;
 	symbolizer_init(&reader->symbolizer, warnings);
-	if (reader_fill(reader, ring, error) == 0)
+	if (snapshot_queue_open(&reader->queue, ring, room, &control->lost, error) == 0 &&
+	    thread_start(&reader->thread, "tp-stacks", reader_run, reader, error) == 0)
 		return reader;
 	reader_free(reader);
 	return NULL;
@@ -227,7 +201,7 @@ void snapshot_reader_finish(struct snapshot_reader *reader)
 {
 	if (!reader)
 		return;
-	eventfd_write(reader->stop_fd, 1);
+	snapshot_queue_complete(&reader->queue);
 	pthread_join(reader->thread, NULL);
 	reader_free(reader);
 }
