@@ -202,9 +202,9 @@ TEST(fleet, three_hosts_reach_the_collector_and_two_shards_of_which_one_is_kille
 	cr_assert_eq(text_count(answer, "\thost0\tservice0\tserve\t"), 10, "%s", answer);
 	assert_one_tree(trace_id);
 
-	screen_await("service");
+	screen_await("service0");
 	TMUX("send-keys", "Enter");
-	answer = screen_await("Trace Timeline");
+	answer = screen_await("Toggle folding");
 	cr_assert(text_count(answer, "serve") >= HOSTS && text_count(answer, "call") >= HOSTS, "%s",
 		  answer);
 	TMUX("kill-server");
