@@ -74,14 +74,15 @@ static void tables_create(int shard)
 
 #define TMUX(...) process_expect(RUN("tmux", "-S", "tmux", __VA_ARGS__), 0)
 
-/* otel-tui is the Collector's receiver with a screen. This tmux stays in the test's process group.
+/* otel-tui is the Collector's receiver with a screen. It would outlive tmux, which the test ends.
  */
 static void collector_start(void)
 {
 	START("tmux", "-S", "tmux", "-f", "/dev/null", "-D");
 	for (uint64_t deadline = 0; !file_exists("tmux");)
 		test_retry(&deadline, "tmux");
-	TMUX("new-session", "-d", "-x", "220", "-y", "60", "otel-tui --disable-internal-metrics");
+	TMUX("new-session", "-d", "-x", "220", "-y", "60",
+	     "exec setpriv --pdeathsig KILL otel-tui --disable-internal-metrics");
 	await_port(4318);
 }
 
