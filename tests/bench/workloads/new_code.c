@@ -1,4 +1,7 @@
-/* new_code fork | exec | call | load LIBRARY... : prints the median microseconds that one takes. */
+/*
+ * new_code fork | exec | call | load LIBRARY... : prints the median microseconds that one takes.
+ * new_code giant: has 3 GiB in small pages, and fires and forks until it is killed.
+ */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,11 +56,28 @@ static void act(const char *action, const char *library)
 	}
 }
 
+static void giant(void)
+{
+	const size_t size = (size_t)3 << 30;
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	madvise(memory, size, MADV_NOHUGEPAGE);
+	memset(memory, 1, size);
+	puts("ready");
+	fflush(stdout);
+	for (;; usleep(100000)) {
+		TP_INSTANT("giant", "fork");
+		act("fork", NULL);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	int rounds = argc > 2 ? argc - 2 : ROUNDS;
 	double *times = calloc(rounds, sizeof(*times));
 
+	if (!strcmp(argv[1], "giant"))
+		giant();
 	TP_INSTANT("event", "start");
 	if (getenv("MAPPINGS"))
 		crowd(strtol(getenv("MAPPINGS"), NULL, 10));

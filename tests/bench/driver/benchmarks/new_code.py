@@ -5,8 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from ..bench import CLI, Bench, Figures
-from ..figure import Figure, Target
+from ..figure import Figure, Target, lost
 from ..process import Process, Word, output_of, run
+from ..recorder import Recorder
+from ..workload import Workload
 
 
 def _libraries(bench: Bench, count: int) -> list[Path]:
@@ -66,4 +68,15 @@ def new_code(bench: Bench) -> Figures:
         yield Figure(title, "µs", times["traced"], "Untraced", times["alone"], target)
 
 
-ALL = [bystander, new_code]
+def giant(bench: Bench) -> Figures:
+    """A busy target beside one of 3 GiB that forks"""
+    program = bench.program("new_code.c", "new-code-buffered", "-DTRACEPROBE_BUFFERED")
+    count, output = bench.count(40_000_000), bench.scratch / "trace.tpr"
+    with Process(program, "giant") as forker, Workload(bench.loops("buffered")) as busy:
+        forker.read_line()
+        with Recorder(busy.pid, "event,giant", output, "--engine=bpf", "-p", forker.pid) as session:
+            busy.run("paced-event", count, parameter=20_000_000)
+            yield lost(f"{count / 1e6:g} million events, at 20 million a second", session.stop().lost)
+
+
+ALL = [bystander, new_code, giant]
