@@ -9,6 +9,7 @@
 #include "support/cleanup.h"
 
 #define SHORTEST_TEXT 120
+#define MEMBER_OVERHEAD 128 /* for its key, and its count of what was left out */
 #define DUMP_FLAGS (JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
 
 struct dump {
@@ -174,11 +175,16 @@ void page_fit(json_t *root, size_t size)
 		members[count].key = key;
 		shorten_member(root, &members[count++], PAGE_MOST_ITEMS);
 	}
-	while (page_dump(root, NULL) > size) {
+	for (;;) {
 		struct member *largest = members;
+		size_t total = 0;
 
-		for (struct member *each = members; each < members + count; each++)
+		for (struct member *each = members; each < members + count; each++) {
+			total += each->size + MEMBER_OVERHEAD;
 			largest = each->size > largest->size ? each : largest;
+		}
+		if (total <= size)
+			return;
 		shorten_member(root, largest, largest->limit / 2);
 	}
 }
