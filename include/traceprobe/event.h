@@ -94,11 +94,11 @@ enum traceprobe_event_flag {
 	TRACEPROBE_EVENT_FAILED = 8,
 	/* `frames` stops short of the stack's outermost function. */
 	TRACEPROBE_EVENT_STACK_CUT = 16,
-	/* The span's ids do not follow from its place on its thread: a header or a flow gave them.
-	 */
+	/* Its ids do not follow from its place on its thread: a header, a flow, sampling or the
+	 * asynchronous context of Node.js gave them. */
 	TRACEPROBE_EVENT_LINKED = 32,
-	/* The span's parent, if it has one, was named by a `traceparent`: a request comes in here.
-	 */
+	/* A request comes in here. If the span has a parent, a `traceparent` named it, and it may
+	 * be in another trace file. */
 	TRACEPROBE_EVENT_REMOTE_PARENT = 64,
 };
 
@@ -161,11 +161,11 @@ struct traceprobe_event {
 	uint8_t trace_id[16]; /* in the order of a `traceparent` header */
 	uint32_t depth;	      /* how many spans of its thread are around it, or around its begin */
 	enum traceprobe_notice notice;
-	uint64_t self_ns; /* a span's duration, less those of the spans directly in it on its thread
-			   */
+	uint64_t self_ns; /* a span's duration, less that of the spans which are directly in it and
+			     on its thread */
 
-	/* Not empty: an async span, instant or counter that is on this track, and not its thread's.
-	 */
+	/* If it is not empty, this async span, instant or counter is on the track of that name,
+	 * and not on its thread's. */
 	struct traceprobe_text track;
 
 	/* Waits: more of `waker_tid`, which for a runnable wait is who had the CPU. */

@@ -1,5 +1,4 @@
-/* The input is a JSON trace. Whatever is made of it must be written as JSON that reads back whole.
- */
+/* The input is a JSON trace. What is made of it must be written as JSON that reads back. */
 #include <errno.h>
 #include <stdio.h>
 

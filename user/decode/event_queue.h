@@ -1,5 +1,4 @@
-/* Events that are kept for a while, packed, in order. Sites must outlive it. A zeroed one is empty.
- */
+/* Events that are kept for a while, in order. Sites must outlive it. A zeroed one is empty. */
 #pragma once
 
 #include "decode/packed.h"

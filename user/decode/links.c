@@ -21,8 +21,7 @@ static uint8_t (*alias_of(struct timeline *timeline, const uint8_t *trace_id))[1
 	return timeline->aliases[id_mix(words[0] ^ words[1]) % TIMELINE_ALIASES];
 }
 
-/* Node.js does not know of the C spans around its own, whose trace then replaces the one it made.
- */
+/* Node.js does not know of C spans around its own, whose trace replaces the one it made. */
 void timeline_apply_context(struct timeline *timeline, const struct span_ids *context,
 			    struct span_ids *ids)
 {

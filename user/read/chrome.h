@@ -133,8 +133,7 @@ bool chrome_take_stack(struct chrome *chrome, struct entry *entry, struct unpack
 /* Frames may be defined after their samples, so a sample gets them as it is delivered. */
 void chrome_complete_stack(const struct chrome *chrome, struct unpacked *sample);
 
-/* chrome_restore.c. Recognises marks, notices, ids and rows, which need no metadata to be sure of.
- */
+/* chrome_restore.c. Recognises marks, notices, ids and rows, which are sure without metadata. */
 void chrome_restore_event(struct chrome *chrome, struct entry *entry, struct unpacked *unpacked);
 /* Gives strings back the types that our writer had to spell as strings. */
 void chrome_restore_types(struct unpacked *unpacked);

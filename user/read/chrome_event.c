@@ -110,8 +110,7 @@ static uint32_t scope_of(const struct chrome *chrome, const struct entry *entry)
 				   chrome->object.has_local_id ? process + UINT64_C(1) : 0);
 }
 
-/* Only the file's order says how begins, ends and instants of one time nest, so they go together.
- */
+/* Only the file's order says how edges and instants of one time nest, so they go together. */
 static void entry_add(struct chrome *chrome, struct entry entry,
 		      const struct traceprobe_event *event)
 {

@@ -81,8 +81,7 @@ void json_skip(struct json_scanner *scanner);
 
 /* Within a unit. After a fault, each of these does nothing and is false. */
 
-/* Enters the array or object that begins with this bracket. False, and no fault, at another value.
- */
+/* Enters an array or object with this bracket. False, and no fault, at another value. */
 bool json_enter(struct json_scanner *scanner, char bracket);
 /* Goes on to its next value or member. False once it has left it. */
 bool json_next_item(struct json_scanner *scanner);

@@ -18,8 +18,7 @@ struct selection {
 	ARRAY(bool) verdicts; /* by category */
 	uint64_t origin_ns, from_ns, to_ns, last_ns;
 	struct flow_repair repair; /* the start of the range */
-	/* By thread and depth: the time of spans that were left out, which their parent inherits.
-	 */
+	/* By thread and depth: the time of spans left out, which their parent inherits. */
 	struct intern unclaimed;
 	uint64_t hits;
 	bool has_range, range_met, exhausted;

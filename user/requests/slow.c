@@ -8,6 +8,7 @@
  */
 #include "requests/slow.h"
 
+#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "decode/event_queue.h"
@@ -18,6 +19,7 @@
 #include "support/text.h"
 
 #define BUCKETS (1U << 18)
+#define HUGE_PAGE ((size_t)2 << 20)
 #define LARGEST_SPARE 4096
 
 /* The order in which requests give way. */
@@ -35,9 +37,9 @@ struct request {
 	enum request_state state;
 	int32_t open_flows;
 	bool has_root;
-	bool is_cut;		     /* earlier events of it have been dropped */
-	struct request *prev, *next; /* in its state */
-	struct request *chained;     /* in its bucket */
+	bool is_cut;			 /* earlier events of it have been dropped */
+	struct request *prev, *next;	 /* in its state */
+	struct request *chained, **link; /* the next in its bucket, and what points to this one */
 };
 
 /* Each request misses the cache here, so all that is known of its hash is in one place. */
@@ -55,7 +57,7 @@ struct slow {
 	struct request *by_state[REQUEST_STATES];
 	size_t bytes;
 	uint64_t cut_count;
-	struct bucket buckets[BUCKETS];
+	struct bucket *buckets;
 	struct unpacked unpacked;
 };
 
@@ -87,7 +89,9 @@ static void request_remove(struct slow *slow, struct request *request, bool went
 	struct bucket *bucket = bucket_of(slow, request->trace_id, &tag);
 
 	*(went_out ? &bucket->went_out : &bucket->dropped) = tag;
-	LL_DELETE2(bucket->requests, request, chained);
+	*request->link = request->chained;
+	if (request->chained)
+		request->chained->link = request->link;
 	DL_DELETE(slow->by_state[request->state], request);
 	slow->bytes -= request_size(request);
 	slow->latest = slow->latest == request ? NULL : slow->latest;
@@ -168,7 +172,10 @@ static struct request *request_new(struct slow *slow, struct bucket *bucket,
 				     .is_cut = is_cut };
 	event_queue_clear(&request->events);
 	memcpy(request->trace_id, event->trace_id, sizeof(request->trace_id));
-	LL_PREPEND2(bucket->requests, request, chained);
+	request->link = &bucket->requests;
+	request->chained = TAKE(bucket->requests, request);
+	if (request->chained)
+		request->chained->link = &request->chained;
 	DL_APPEND(slow->by_state[REQUEST_OPEN], request);
 	slow->bytes += request_size(request);
 	return request;
@@ -258,6 +265,7 @@ static int slow_close(struct sink *sink, struct traceprobe_error *error)
 		for (struct request *request = slow->by_state[state]; request;)
 			request_free(TAKE(request, request->next));
 	request_free(slow->spare);
+	free(slow->buckets);
 	free(slow);
 	return next->close(next, error);
 }
@@ -265,10 +273,16 @@ static int slow_close(struct sink *sink, struct traceprobe_error *error)
 struct sink *slow_requests_open(struct sink *next, const struct trace_summary *summary,
 				const struct request_options *options)
 {
+	const size_t size = BUCKETS * sizeof(struct bucket);
 	struct slow *slow = calloc(1, sizeof(*slow));
 
-	if (!slow)
+	if (!slow || !(slow->buckets = aligned_alloc(HUGE_PAGE, size))) {
+		free(slow);
 		return NULL;
+	}
+	/* Or each look at a bucket misses the TLB as well. */
+	madvise(slow->buckets, size, MADV_HUGEPAGE);
+	memset(slow->buckets, 0, size);
 	slow->sink = (struct sink){ .event = event_take, .flush = slow_flush, .close = slow_close };
 	slow->next = next;
 	slow->summary = summary;
