@@ -51,7 +51,7 @@ TRACEPROBE_INLINE_ void traceprobe_append_four_(int is_scope, uint64_t mark, uin
 	}
 	char *at = traceprobe_event_open_(batch, cursor, age, traceprobe_key_(mark));
 
-	traceprobe_store_four_(traceprobe_values_begin_(at, mark, is_scope), ends, a, b, c, d);
+	traceprobe_store_four_(at + id_size, ends, a, b, c, d);
 	traceprobe_event_commit_(batch, cursor + TRACEPROBE_STEP_(id_size + (ends >> 24)));
 }
 
@@ -82,7 +82,7 @@ TRACEPROBE_INLINE_ void traceprobe_append_two_(int is_scope, uint64_t mark, uint
 	}
 	char *at = traceprobe_event_open_(batch, cursor, age, traceprobe_key_(mark));
 
-	at = traceprobe_values_begin_(at, mark, is_scope);
+	at += is_scope ? TRACEPROBE_ID_SIZE_ : 0;
 	traceprobe_store_(at, a);
 	traceprobe_store_(at + a_size, b);
 	traceprobe_event_commit_(batch, cursor + step);
@@ -125,7 +125,7 @@ TRACEPROBE_ONCE_ void traceprobe_v2_append_any(uint64_t mark, int is_scope, uint
 		return;
 	}
 	char *const start = traceprobe_event_open_(batch, cursor, age, traceprobe_key_(mark)),
-		    *at = traceprobe_values_begin_(start, mark, is_scope);
+		    *at = start + (is_scope ? TRACEPROBE_ID_SIZE_ : 0);
 	size_t room =
 		(size_t)((char *)(batch + 1) + TRACEPROBE_BATCH_CAPACITY - at) - 8 * (size_t)count;
 
@@ -158,14 +158,14 @@ TRACEPROBE_ONCE_ void traceprobe_v2_append_end(uint64_t mark)
 	uint64_t age, cursor;
 	struct traceprobe_batch *batch =
 		traceprobe_batch_enter_(TRACEPROBE_ID_SIZE_, &age, &cursor);
-	const uint32_t key = traceprobe_key_(mark) | TRACEPROBE_EVENT_SCOPE_END;
+	const uint64_t key = traceprobe_key_(mark) | TRACEPROBE_EVENT_SCOPE_END;
 
 	if (!batch) {
 		traceprobe_v2_append_slowly(mark, TRACEPROBE_OF_SCOPE_ | TRACEPROBE_OF_END_, 0, 0,
 					    0, 0);
 		return;
 	}
-	traceprobe_values_begin_(traceprobe_event_open_(batch, cursor, age, key), mark, 1);
+	traceprobe_event_open_(batch, cursor, age, key);
 	traceprobe_event_commit_(batch, cursor + TRACEPROBE_STEP_(TRACEPROBE_ID_SIZE_));
 }
 

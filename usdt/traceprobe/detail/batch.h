@@ -116,30 +116,24 @@ TRACEPROBE_INLINE_ void traceprobe_copy_(char *to, const char *from, size_t size
 	*(traceprobe_bytes_ *)(to + size - word) = *(const traceprobe_bytes_ *)(from + size - word);
 }
 
-/* A mark is a site's address. Only its low half counts, and a scope keeps its id in the other. */
-TRACEPROBE_INLINE_ uint32_t traceprobe_key_(uint64_t mark)
+/*
+ * A mark is a site's address, with a scope's id mixed into its upper half. This gives the event's
+ * key and, above it, the id as it follows the key in a batch.
+ */
+TRACEPROBE_INLINE_ uint64_t traceprobe_key_(uint64_t mark)
 {
-	return (uint32_t)((uintptr_t)traceprobe_pool_get_() - mark) & TRACEPROBE_EVENT_KEY_MASK;
+	return ((uintptr_t)traceprobe_pool_get_() - mark) & ~(uint64_t)TRACEPROBE_EVENT_SCOPE_END;
 }
 
-/* Writes the header of the next event, and returns where its values go. */
+/* Writes the header of the next event, and returns where its values go. The id is already there. */
 TRACEPROBE_INLINE_ char *traceprobe_event_open_(struct traceprobe_batch *batch, uint64_t cursor,
-						uint64_t age, uint32_t key)
+						uint64_t age, uint64_t key)
 {
 	char *at = (char *)(batch + 1) + TRACEPROBE_CURSOR_BYTES(cursor);
 
 	traceprobe_store_(at, age);
 	traceprobe_store_(at + TRACEPROBE_EVENT_TIME_BITS / 8, key);
 	return at + TRACEPROBE_EVENT_HEADER_SIZE;
-}
-
-/* Writes the id if the event is a scope's, and returns where its other values go. */
-TRACEPROBE_INLINE_ char *traceprobe_values_begin_(char *at, uint64_t mark, int is_scope)
-{
-	if (!is_scope)
-		return at;
-	traceprobe_store_(at, mark >> 32);
-	return at + TRACEPROBE_ID_SIZE_;
 }
 
 TRACEPROBE_INLINE_ void traceprobe_event_commit_(struct traceprobe_batch *batch, uint64_t cursor)
@@ -288,7 +282,7 @@ TRACEPROBE_ONCE_ void traceprobe_v2_append_any_slowly(uint64_t mark, int is_scop
 						      unsigned count, const uint64_t *words,
 						      uint32_t max_string)
 {
-	const uint32_t id = (uint32_t)(mark >> 32);
+	const uint32_t id = (uint32_t)(traceprobe_key_(mark) >> 32);
 	uint32_t size_words[TRACEPROBE_MAX_VALUES];
 	struct traceprobe_pieces_ pieces;
 	int fresh = 0;
@@ -314,7 +308,7 @@ TRACEPROBE_ONCE_ void traceprobe_v2_append_any_slowly(uint64_t mark, int is_scop
 			traceprobe_piece_add_(&pieces, text.data, (uint32_t)text.size);
 		room -= (uint32_t)text.size;
 	}
-	traceprobe_v2_append_pieces(batch, fresh, traceprobe_key_(mark), &pieces);
+	traceprobe_v2_append_pieces(batch, fresh, (uint32_t)traceprobe_key_(mark), &pieces);
 }
 
 /* `ends` has a byte for each value: the offset at which it ends. */
@@ -335,16 +329,18 @@ TRACEPROBE_ONCE_ void traceprobe_v2_append_slowly(uint64_t mark, uint32_t ends, 
 						  uint64_t b, uint64_t c, uint64_t d)
 {
 	struct traceprobe_pieces_ pieces;
-	char bytes[TRACEPROBE_ID_SIZE_ + 4 * sizeof(a)];
-	char *values = traceprobe_values_begin_(bytes, mark, (ends & TRACEPROBE_OF_SCOPE_) != 0);
+	const uint64_t key = traceprobe_key_(mark) | (ends & TRACEPROBE_OF_END_);
+	const uint32_t id = (uint32_t)(key >> 32);
+	char values[4 * sizeof(a)];
 	int fresh = 0;
 	struct traceprobe_batch *batch = traceprobe_batch_claim_(&fresh);
 
 	pieces.count = pieces.total = 0;
 	traceprobe_store_four_(values, ends, a, b, c, d);
-	traceprobe_piece_add_(&pieces, bytes, (uint32_t)(values - bytes) + (ends >> 24 & 63));
-	traceprobe_v2_append_pieces(batch, fresh,
-				    traceprobe_key_(mark) | (ends & TRACEPROBE_OF_END_), &pieces);
+	if (ends & TRACEPROBE_OF_SCOPE_)
+		traceprobe_piece_add_(&pieces, &id, sizeof(id));
+	traceprobe_piece_add_(&pieces, values, ends >> 24 & 63);
+	traceprobe_v2_append_pieces(batch, fresh, (uint32_t)key, &pieces);
 }
 
 #endif

@@ -39,7 +39,7 @@
 		TRACEPROBE_VALUES_(count, kind, naming, text, __VA_ARGS__) ({ \
 			TRACEPROBE_ASM_ __volatile__( \
 				TRACEPROBE_SITE_TEXT_(count, kind, cat, semaphore, flags, id_value, id_operand, \
-						      __VA_ARGS__) "nop\n" TRACEPROBE_ADDRESS_OF_("980b") \
+						      __VA_ARGS__) "nop;" TRACEPROBE_ADDRESS_OF_("980b") \
 				: [out] "=r"(traceprobe_mark_) \
 				: TRACEPROBE_SITE_INPUTS_(count, text, __VA_ARGS__)); \
 			if (is_scope) \
@@ -80,7 +80,7 @@ TRACEPROBE_INLINE_ TRACEPROBE_CONSTEXPR_ void traceprobe_buffered_end_(const uin
 		TRACEPROBE_COUNTED_(TRACEPROBE_PAIRS_(__VA_ARGS__), kind, cat, TRACEPROBE_SEMAPHORE_(cat), \
 				    flags + TRACEPROBE_SITE_BUFFERED + TRACEPROBE_SITE_SCOPE_ID, \
 				    TRACEPROBE_ID_VALUE_(TRACEPROBE_VALUE_UNSIGNED + 2), \
-				    ".ascii \"4@" TRACEPROBE_FIRST_PARAMETER_ " \"\n", 1, \
+				    ".ascii \"4@" TRACEPROBE_FIRST_PARAMETER_ " \";", 1, \
 				    TRACEPROBE_FRAME_(TRACEPROBE_JOIN_(traceprobe_marker_, unique)), \
 				    naming, name, __VA_ARGS__)
 #define TRACEPROBE_SCOPE_(...) TRACEPROBE_MARKED_SCOPE_(__COUNTER__, __VA_ARGS__)

@@ -35,10 +35,10 @@
  * it does not, as at -O0, the cleanup calls a stub that the macro has put out of line.
  */
 #define TRACEPROBE_END_TEXT_(category, line, id) \
-	TRACEPROBE_STAPSDT_NOTE_ "0\n" category ".asciz \"scope_end\"\n.byte 0\n" TRACEPROBE_NOTE_END_ \
-	TRACEPROBE_SITE_NOTE_ "0,0,0\n.4byte " line "\n.byte " TRACEPROBE_TEXT_(TRACEPROBE_KIND_SCOPE_END) \
-	"," TRACEPROBE_TEXT_(TRACEPROBE_SITE_SCOPE_ID) ",%c[prefix],1\n" \
-	TRACEPROBE_ID_VALUE_(TRACEPROBE_VALUE_POINTER) category ".asciz \"8@" id "\"\n" \
+	TRACEPROBE_STAPSDT_NOTE_ "0;" category ".asciz \"scope_end\";.byte 0;" TRACEPROBE_NOTE_END_ \
+	TRACEPROBE_SITE_NOTE_ "0,0,0;.4byte " line ";.byte " TRACEPROBE_TEXT_(TRACEPROBE_KIND_SCOPE_END) \
+	"," TRACEPROBE_TEXT_(TRACEPROBE_SITE_SCOPE_ID) ",%c[prefix],1;" \
+	TRACEPROBE_ID_VALUE_(TRACEPROBE_VALUE_POINTER) category ".asciz \"8@" id "\";" \
 	TRACEPROBE_NOTE_END_ TRACEPROBE_PROBE_
 
 /* Whole words of the category, and then what is left of it, which is in `rest`. */
@@ -50,13 +50,13 @@
 #define TRACEPROBE_ADD_WORD_(i) + word##i
 #define TRACEPROBE_WORD_INPUT_(i) , [w##i] "n"(word##i)
 #define TRACEPROBE_WORD_TEXT_(i) \
-	".if %c[size]/8>" #i "\n.8byte " TRACEPROBE_WIDE_CONSTANT_ "[w" #i "]\n.endif\n"
+	".if %c[size]/8>" #i ";.8byte " TRACEPROBE_WIDE_CONSTANT_ "[w" #i "];.endif;"
 #define TRACEPROBE_WORDS_TEXT_ \
 	TRACEPROBE_CATEGORY_WORDS_(TRACEPROBE_WORD_TEXT_) \
-	".set .Ltraceprobe_," TRACEPROBE_WIDE_CONSTANT_ "[rest]\n" \
-	".fill (%c[size]/4)&1,4,.Ltraceprobe_&0xffffffff\n" \
-	".fill (%c[size]/2)&1,2,(.Ltraceprobe_>>(8*(%c[size]&4)))&0xffff\n" \
-	".fill %c[size]&1,1,.Ltraceprobe_>>(8*(%c[size]&6))\n.byte 0\n"
+	".set .Ltraceprobe_," TRACEPROBE_WIDE_CONSTANT_ "[rest];" \
+	".fill (%c[size]/4)&1,4,.Ltraceprobe_&0xffffffff;" \
+	".fill (%c[size]/2)&1,2,(.Ltraceprobe_>>(8*(%c[size]&4)))&0xffff;" \
+	".fill %c[size]&1,1,.Ltraceprobe_>>(8*(%c[size]&6));.byte 0;"
 
 struct traceprobe_scope_ {
 	const char *category; /* with 56 NULs after it */
@@ -103,15 +103,15 @@ TRACEPROBE_INLINE_ TRACEPROBE_CONSTEXPR_ void traceprobe_direct_end_(const struc
 				TRACEPROBE_COUNTED_(TRACEPROBE_PAIRS_(__VA_ARGS__), kind, cat, \
 					TRACEPROBE_SEMAPHORE_(cat), flags + TRACEPROBE_SITE_SCOPE_ID, \
 					TRACEPROBE_ID_VALUE_(TRACEPROBE_VALUE_POINTER), \
-					".ascii \"8@" TRACEPROBE_FRAME_TEXT_ " \"\n", \
+					".ascii \"8@" TRACEPROBE_FRAME_TEXT_ " \";", \
 					TRACEPROBE_FRAME_INPUT_(TRACEPROBE_FRAME_(TRACEPROBE_JOIN_(traceprobe_marker_, unique))), \
 					naming, name, __VA_ARGS__); \
 			TRACEPROBE_ASM_( \
-				".pushsection .text.traceprobe_end,\"ax?\",%%progbits\n" \
-				".balign 4\n978:" TRACEPROBE_ENTRY_ \
-				TRACEPROBE_END_TEXT_(".asciz \"" TRACEPROBE_PREFIX_ cat "\"\n", \
+				".pushsection .text.traceprobe_end,\"ax?\",%%progbits;" \
+				".balign 4;978:" TRACEPROBE_ENTRY_ \
+				TRACEPROBE_END_TEXT_(".asciz \"" TRACEPROBE_PREFIX_ cat "\";", \
 						     TRACEPROBE_TEXT_(__LINE__), TRACEPROBE_FIRST_PARAMETER_) \
-				"ret\n.popsection\n" TRACEPROBE_ADDRESS_OF_("978b") \
+				"ret;.popsection;" TRACEPROBE_ADDRESS_OF_("978b") \
 				: [out] "=r"(traceprobe_stub_) : TRACEPROBE_PREFIX_SIZE_); \
 			traceprobe_stub_; \
 		}) \

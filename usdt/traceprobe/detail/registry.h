@@ -92,7 +92,7 @@ traceprobe_registry_append_slowly_(uintptr_t site, const char *event, uint32_t s
 	pieces.count = pieces.total = 0;
 	traceprobe_piece_add_(&pieces, &size, sizeof(size));
 	traceprobe_piece_add_(&pieces, event, size);
-	traceprobe_v2_append_pieces(batch, fresh, traceprobe_key_(site), &pieces);
+	traceprobe_v2_append_pieces(batch, fresh, (uint32_t)traceprobe_key_(site), &pieces);
 }
 
 /* `size` is at most TRACEPROBE_INLINE_MAX_SIZE_. */
