@@ -17,6 +17,7 @@ static const struct {
 	{ "TP_ASYNC_BEGIN(\"c\", \"n\", 0.5)", "an id" },
 	{ "TP_SPAN_AT(\"c\", \"n\", text, 0.5, 1)", "a time" },
 	{ "TP_INSTANT(\"c\", \"n\", text, 1)", NULL },
+	{ "TP_INSTANT(\"c\", TP_DYNAMIC(1))", "TP_DYNAMIC" },
 	{ "TP_INSTANT(text, \"n\")", NULL },
 };
 

@@ -1,5 +1,10 @@
 /* What the macros leave in a file: its instructions, and notes that we and others can read. */
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "compiler.h"
+#include "sites/site.h"
+#include "sites/sources.h"
 
 #define ADD(site) "long add(long a, long b) { " site "; return a + b; }"
 #define SITE "TP_INSTANT(\"app\", \"add\", \"a\", a, \"b\", b)"
@@ -32,6 +37,25 @@ TEST(notes, so_is_a_scope_and_its_id_takes_no_instruction)
 		cr_assert(text_count(path, "nop nopw ") == 2 && text_count(path, " ") == 6, "%s",
 			  path);
 	}
+}
+
+TEST(notes, texts_that_sites_share_are_kept_once_and_their_sum_is_bounded)
+{
+	const char *program = FIXTURE("shared_texts.s", DIRECT);
+	const int fd = open(program, O_RDONLY | O_CLOEXEC);
+	struct traceprobe_error error;
+	struct site_sources *sources = sources_parse(NULL, NULL, NULL, &error);
+	struct object *object = object_read(fd, program, sources, NULL, &error);
+	const struct site *sites = object->sites.items;
+
+	cr_assert_eq(strlen(sites[0].name), 3999);
+	cr_assert_eq(sites[1].name, sites[0].name + 1);
+	cr_assert_eq(strlen(sites[1999].name), 3000);
+	assert_contains(CLI("list", "-c", "none", program)->err.text,
+			"sites are left out: shorten them");
+	object_free(object);
+	sources_free(sources);
+	close(fd);
 }
 
 /* In a function that calls another anyway: a leaf also gains the frame that any call needs. */

@@ -81,6 +81,19 @@ LANE_TEST(manners, so_does_one_that_confines_itself_while_it_is_traced)
 	assert_sequence(trace_select(trace, "I", "tick"), 0, 10010);
 }
 
+LANE_TEST(manners, so_does_one_that_forbids_itself_the_cycle_counter)
+{
+	const char *program = FIXTURE("no_clock.c", lane);
+
+	if (RUN(program)->status == 77)
+		test_skip("this kernel cannot forbid the cycle counter");
+	struct trace *trace = RECORD("--", program);
+	const json_t *ticks = trace_select(trace, "I", "tick");
+
+	assert_sequence(ticks, 0, 100);
+	assert_inside(json_array_get(ticks, 99), trace_only(trace, "X", "across"));
+}
+
 TEST(manners, a_thread_that_is_not_traced_holds_no_batch)
 {
 	processes_use_small_pages();

@@ -50,8 +50,9 @@ static void assert_game(const char *program)
 	assert_arguments(trace);
 	assert_tracks(trace);
 	assert_text(events_join(counters, "name"), "fps memory queue[3] steps steps");
-	assert_text(events_join(counters, "args"),
-		    "{\"value\":59.5} {\"value\":4096} {\"value\":1} {\"value\":2} {\"value\":4}");
+	for (size_t i = 0; i < 5; i++)
+		assert_json(event_arg(json_array_get(counters, i), "value"),
+			    ARGV("59.5", "4096", "1", "2", "4")[i]);
 	cr_assert_eq(trace->lost, 0);
 }
 
