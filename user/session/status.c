@@ -11,8 +11,10 @@ static void counts_raise(struct traceprobe_session_status *status, struct pump *
 {
 	LOCKED(&pump->lock);
 
-	status->events = MAX(status->events, pump->events);
-	status->lost = MAX(status->lost, pump->lost);
+	if (pump->events + pump->lost <= status->events + status->lost)
+		return;
+	status->events = pump->events;
+	status->lost = pump->lost;
 }
 
 static bool engines_show(struct traceprobe_session *session,
@@ -51,14 +53,14 @@ int traceprobe_session_get_status(struct traceprobe_session *session,
 
 	if (!engines_show(session, &ours))
 		return -ENOMEM;
-	if (session->phase == TRACEPROBE_PHASE_RECORDING)
-		ours.lost = collector_lost(&session->engines.collector);
 	if (session->listening)
 		counts_raise(&ours, session->listening);
 	LL_FOREACH(session->outputs, pump) {
 		counts_raise(&ours, pump);
 		ours.output_count++;
 	}
+	if (session->phase == TRACEPROBE_PHASE_RECORDING)
+		ours.lost = MAX(ours.lost, collector_lost(&session->engines.collector));
 	return options_export(status, &ours, sizeof(ours));
 }
 
