@@ -86,8 +86,7 @@ need_node() {
 	local folder
 	command -v npm >/dev/null || need node
 	for folder in tests/node tests/views; do
-		[ ! -e $folder/package-lock.json ] || node_packages $folder ||
-			lack "the npm packages of $folder could not be installed"
+		node_packages $folder || lack "the npm packages of $folder could not be installed"
 	done
 }
 

@@ -9,9 +9,7 @@ endif
 subdir('unit')
 subdir('e2e')
 subdir('fleet')
-if import('fs').exists('views/meson.build')
-  subdir('views')
-endif
+subdir('views')
 subdir('compile')
 subdir('install')
 subdir('docs')
