@@ -93,7 +93,7 @@ static void lanes_try(struct traceprobe_session *session, const char *engine, co
 	}
 }
 
-/* False if the engine is not permitted, which is no failure while the other works. */
+/* False if the engine is not permitted, which the checks have explained. */
 static bool self_trace(enum traceprobe_engine engine, const char *name, bool *has_failed)
 {
 	struct traceprobe_session_options options = { .size = sizeof(options),
@@ -103,10 +103,12 @@ static bool self_trace(enum traceprobe_engine engine, const char *name, bool *ha
 	struct traceprobe_session *session = traceprobe_session_open(&options, &error);
 	long received[LANE_COUNT] = { 0 };
 
-	if (!session && (error.errnum == EPERM || error.errnum == EACCES ||
-			 error.errnum == ENOSYS || error.errnum == ENOTSUP)) {
-		check_print(has_failed, name, TRACEPROBE_VERDICT_LIMITED, error.message);
+	if (!session && (error.errnum == EPERM || error.errnum == EACCES || error.errnum == ENOSYS))
 		return false;
+	if (!session && error.errnum == ENOTSUP) {
+		check_print(has_failed, name, TRACEPROBE_VERDICT_LIMITED,
+			    "not tried, as this build cannot load it into itself");
+		return true;
 	}
 	if (session &&
 	    traceprobe_session_listen(session, NULL, event_count, received, &error) == 0 &&

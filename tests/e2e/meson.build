@@ -22,7 +22,7 @@ e2e_dep = declare_dependency(link_with: e2e_library, dependencies: e2e_deps,
 quick_on_agent = ['attach', 'compatibility', 'ctl', 'events', 'examples', 'libraries', 'loss', 'tail',
                   'text', 'trace_event']
 slow_on_agent = ['capture', 'categories', 'deployment', 'follow', 'identity', 'kill', 'library',
-                 'limits', 'long_run', 'manners', 'parts', 'privileges', 'record']
+                 'limits', 'long_run', 'manners', 'parts', 'perfetto', 'fibers', 'privileges', 'record']
 
 foreach source : e2e_sources
   if source.endswith('_test.c')

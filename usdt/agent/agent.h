@@ -21,7 +21,6 @@
 #define SWAP(place, value) __atomic_exchange_n(&(place), value, __ATOMIC_SEQ_CST)
 #define REPLACE(place, old, value) __sync_bool_compare_and_swap(&(place), old, value)
 #define EACH_SLOT(slot) for (unsigned slot = 0; (slot) < AGENT_SLOTS; (slot)++)
-#define NAME_SIZE 16
 #define SMALLEST_PAGE 4096U
 #ifdef __x86_64__
 #define OWN_MACHINE EM_X86_64
@@ -39,7 +38,6 @@ struct agent {
 	uint64_t forbidden; /* a bit for each of our system calls that seccomp would punish */
 	bool lacks_cycles;  /* reading the counter is fatal */
 	uintptr_t stack_top;
-	char name[NAME_SIZE];
 };
 
 extern struct agent agent;

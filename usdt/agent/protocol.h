@@ -22,6 +22,7 @@
 #define AGENT_NOTE_SECTION ".note.traceprobe.agent"
 /* Each session that records a family has a slot, which indexes the arrays of this size. */
 #define AGENT_SLOTS 8
+#define AGENT_NAME_SIZE 16
 
 /* The environment of a launched program: its sessions' invitations, joined by commas. */
 #define AGENT_SESSIONS_VARIABLE "TRACEPROBE_AGENT_SESSIONS"
@@ -126,6 +127,7 @@ struct agent_state {
 	uint64_t machine;    /* as in an ELF header */
 
 	/* Written by collectors. */
+	char name[AGENT_NAME_SIZE]; /* the process's; by the agent too */
 	uint64_t heap_start;
 	uint64_t has_unpatched_pools;
 	struct agent_session sessions[AGENT_SLOTS];

@@ -51,7 +51,7 @@ static void image_begin(void)
 
 	/* Yama would keep out the process's own user. Other users stay out in any case. */
 	SYSCALL(prctl, PR_SET_PTRACER, (long)PR_SET_PTRACER_ANY);
-	SYSCALL(prctl, PR_GET_NAME, (long)agent.name);
+	SYSCALL(prctl, PR_GET_NAME, (long)agent.state.name);
 	/* A child's only thread has its id. */
 	agent.state.pid = pid > 0 ? (int32_t)pid : agent_thread_id(0);
 	agent.state.born_ns = agent_clock_read(&clock);

@@ -159,7 +159,7 @@ uint32_t agent_stream_take_loss(struct agent_stream *stream, unsigned slot)
 /* Without a name, the thread's own, dated so that it sorts before all of its events. */
 static void names_write(struct agent_stream *stream, unsigned slot, int tid, const char *name)
 {
-	struct agent_entry *entry = agent_entry_begin(stream, slot, 2 * NAME_SIZE);
+	struct agent_entry *entry = agent_entry_begin(stream, slot, 2 * AGENT_NAME_SIZE);
 	char *names;
 
 	if (!entry)
@@ -169,11 +169,12 @@ static void names_write(struct agent_stream *stream, unsigned slot, int tid, con
 	entry->tid = tid;
 	entry->clock = AGENT_CLOCK_NS;
 	entry->time = name ? agent_clock_read(&entry->clock) : agent.state.born_ns;
-	bytes_copy(names, name ?: agent.name, NAME_SIZE);
-	if (!name)
+	bytes_copy(names, name ?: agent.state.name, AGENT_NAME_SIZE);
+	if (!name && tid != agent.state.pid)
 		SYSCALL(prctl, PR_GET_NAME, (long)names);
-	bytes_copy(names + NAME_SIZE, tid == agent_thread.pid ? names : agent.name, NAME_SIZE);
-	agent_entry_publish(stream, entry, AGENT_CURSOR(0, 2 * NAME_SIZE));
+	bytes_copy(names + AGENT_NAME_SIZE, tid == agent_thread.pid ? names : agent.state.name,
+		   AGENT_NAME_SIZE);
+	agent_entry_publish(stream, entry, AGENT_CURSOR(0, 2 * AGENT_NAME_SIZE));
 }
 
 bool agent_stream_check(struct agent_stream *stream, unsigned slot)
@@ -255,15 +256,15 @@ void agent_thread_leave(const struct agent_stream *streams)
 void agent_thread_rename(int tid, const char *name)
 {
 	struct agent_stream *streams = agent.arena ? agent_thread_enter() : NULL;
-	char padded[NAME_SIZE] = { 0 };
+	char padded[AGENT_NAME_SIZE] = { 0 };
 
 	if (!streams)
 		return;
-	for (size_t i = 0; i < NAME_SIZE - 1 && name[i]; i++)
+	for (size_t i = 0; i < AGENT_NAME_SIZE - 1 && name[i]; i++)
 		padded[i] = name[i];
 	tid = tid ?: agent_thread.tid;
 	if (tid == agent.state.pid)
-		bytes_copy(agent.name, padded, NAME_SIZE);
+		bytes_copy(agent.state.name, padded, AGENT_NAME_SIZE);
 	EACH_SLOT(slot)
 	if (agent_stream_check(&streams[slot], slot))
 		names_write(&streams[slot], slot, tid, padded);
@@ -272,8 +273,13 @@ void agent_thread_rename(int tid, const char *name)
 
 static void stream_end(struct agent_stream *stream, unsigned slot)
 {
-	struct agent_entry *entry = agent_entry_begin(stream, slot, 0);
+	char name[AGENT_NAME_SIZE];
+	struct agent_entry *entry;
 
+	/* It may have been renamed through /proc. */
+	if (SYSCALL(prctl, PR_GET_NAME, (long)name) == 0)
+		names_write(stream, slot, agent_thread.tid, name);
+	entry = agent_entry_begin(stream, slot, 0);
 	if (!entry)
 		return;
 	entry->type = AGENT_ENTRY_THREAD_END;

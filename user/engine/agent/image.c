@@ -209,6 +209,28 @@ int image_refresh(struct switcher *switcher, struct image *image, bool is_waitin
 	return found < 0 ? found : result;
 }
 
+void image_check_name(struct switcher *switcher, struct image *image)
+{
+	AUTO_FCLOSE FILE *file = image->guest.fd >= 0 ? process_open(image->pid, "comm") : NULL;
+	struct record_names names = { .stamp = { { sizeof(names), RECORD_NAMES, 0 },
+						 (uint32_t)image->pid,
+						 (uint32_t)image->pid,
+						 .time = clock_now() } };
+	const size_t size = file ? fread(names.process, 1, sizeof(names.process), file) : 0;
+	struct guest *guest = &image->guest;
+
+	if (!size)
+		return;
+	names.process[size - 1] = '\0';
+	if (!guest_update(guest) ||
+	    !strncmp(names.process, guest->state.name, sizeof(names.process)))
+		return;
+	memcpy(names.thread, names.process, sizeof(names.thread));
+	memcpy(guest->state.name, names.process, sizeof(guest->state.name));
+	GUEST_STORE(guest, name);
+	spool_append(switcher->host->catalog.spool, &names.stamp.head);
+}
+
 void image_audit(struct switcher *switcher, struct image *image)
 {
 	struct guest *guest = &image->guest;

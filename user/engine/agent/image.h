@@ -53,10 +53,12 @@ int image_refresh(struct switcher *switcher, struct image *image, bool is_waitin
 		  struct traceprobe_error *error);
 
 /*
- * A uprobe that another tool puts on the file hides our patch, and undoes it when it goes. This
- * tells of that, and repairs what it can.
+ * Looks for what the agent cannot tell us. A uprobe that another tool puts on the file hides our
+ * patch, and undoes it when it goes. This tells of that, and repairs what it can.
  */
 void image_audit(struct switcher *switcher, struct image *image);
+/* Likewise, a new name that was not given through libc. */
+void image_check_name(struct switcher *switcher, struct image *image);
 
 bool image_has_file(const struct image *image, const struct file *file);
 

@@ -49,7 +49,7 @@ int group_define_keys(struct catalog *catalog, uint32_t pool, struct file *file,
 		return error_no_memory(error);
 	/* Ends come in the second pass, and take the nearest begin before them if there is one. */
 	for (size_t step = 0; step < 2 * group->count; step++) {
-		const size_t i = step % group->count;
+		const size_t i = step < group->count ? step : step - group->count;
 		const bool is_end = sites[i].kind == TRACEPROBE_KIND_SCOPE_END;
 		size_t begin;
 

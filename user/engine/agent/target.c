@@ -203,6 +203,7 @@ static int program_begin(struct targets *targets, struct target *target, struct 
 	GUEST_STORE(guest, heap_start);
 	target->image.guest = *guest;
 	image_begin(&targets->switcher, &target->image, false);
+	image_check_name(&targets->switcher, &target->image);
 	return 0;
 }
 

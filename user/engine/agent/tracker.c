@@ -40,7 +40,7 @@ static struct family *family_next(struct agent_tracker *tracker, struct family *
 	LOCKED(&families->lock);
 	struct family *next = after ? after->next : families->list;
 
-	if (ends_that)
+	if (after && ends_that)
 		after->is_over = true;
 	while (next && next->is_over)
 		next = next->next;
@@ -100,8 +100,10 @@ void agent_tracker_catch_up(struct agent_tracker *tracker)
 
 void agent_tracker_audit(struct agent_tracker *tracker)
 {
-	for (struct target *target = tracker->targets.table; target; target = target->hh.next)
+	for (struct target *target = tracker->targets.table; target; target = target->hh.next) {
 		image_audit(&tracker->targets.switcher, &target->image);
+		image_check_name(&tracker->targets.switcher, &target->image);
+	}
 	tracker->audit_ns = clock_now() + NS_PER_S;
 }
 
