@@ -54,7 +54,9 @@ static char *label_of(const struct title *title)
 	char *label = must_format("%s%s%s%s", title->category, *title->category ? " " : "",
 				  title->name, title->is_async ? " (async)" : "");
 
-	append_args(&label, title->by);
+	for (uint32_t i = 0; i < title->by.count; i++)
+		if (title->by.items[i].type != TRACEPROBE_TYPE_NULL)
+			append_args(&label, (struct arguments){ &title->by.items[i], 1 });
 	return label;
 }
 
