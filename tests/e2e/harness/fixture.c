@@ -204,6 +204,7 @@ const char *agent_build(const char *compiler, const char *name, const char *flag
 	return FIXTURE(
 		sources, DIRECT, .compiler = compiler, .name = name,
 		.flags = format("-nostdlib -fvisibility=hidden -ffreestanding -mgeneral-regs-only "
-				"-fno-stack-protector %s",
+				"-fno-stack-protector %s %s",
+				strcmp(target_machine(), "aarch64") ? "" : "-mno-outline-atomics",
 				flags));
 }

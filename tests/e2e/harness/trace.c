@@ -137,9 +137,14 @@ const char *events_join(const json_t *events, const char *key)
 {
 	const char *joined = "";
 
-	for (size_t i = 0; i < json_array_size(events); i++)
-		joined = format("%s%s%s", joined, i ? " " : "",
-				event_text(json_array_get(events, i), key));
+	for (size_t i = 0; i < json_array_size(events); i++) {
+		const json_t *event = json_array_get(events, i),
+			     *member = json_object_get(event, key);
+
+		joined =
+			format("%s%s%s", joined, i ? " " : "",
+			       json_is_object(member) ? json_show(member) : event_text(event, key));
+	}
 	return joined;
 }
 
