@@ -28,6 +28,12 @@ enum {
 	SPAN_ATTRIBUTE = 9,
 	SPAN_EVENT = 11,
 	SPAN_STATUS = 15,
+	SPAN_FLAGS = 16,
+};
+enum {
+	FLAG_SAMPLED = 0x1,
+	FLAG_KNOWS_IF_REMOTE = 0x100,
+	FLAG_REMOTE_PARENT = 0x200,
 };
 enum {
 	KIND_INTERNAL = 1,
@@ -261,6 +267,11 @@ char *otlp_put_span(char *at, const struct trace_summary *summary,
 	at = put_text(split ? put_split(at, split) : at, events);
 	if (span->flags & TRACEPROBE_EVENT_FAILED)
 		at = put_failure(at, span);
+	at = put_little_endian(
+		protobuf_tag(at, SPAN_FLAGS, WIRE_FIXED32),
+		FLAG_SAMPLED | FLAG_KNOWS_IF_REMOTE |
+			(span->flags & TRACEPROBE_EVENT_REMOTE_PARENT ? FLAG_REMOTE_PARENT : 0),
+		4);
 	return protobuf_close(message, at);
 }
 

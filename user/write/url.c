@@ -98,7 +98,9 @@ static bool hide_credentials(const struct url *url, const struct libcurl *curl,
 {
 	AUTO_FREE char *password = part_of(url, curl, CURLUPART_PASSWORD);
 	AUTO_FREE char *query = part_of(url, curl, CURLUPART_QUERY);
-	bool is_hidden = password && query && hide(secrets, password);
+	AUTO_FREE char *user = part_of(url, curl, CURLUPART_USER);
+	/* A user with no password is a token. */
+	bool is_hidden = user && password && query && hide(secrets, *password ? password : user);
 
 	for (char *rest = query, *pair; is_hidden && (pair = strsep(&rest, "&"));)
 		if (fnmatch("@(query|database)=*", pair, FNM_EXTMATCH) != 0 && strchr(pair, '='))
