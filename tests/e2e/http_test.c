@@ -115,6 +115,7 @@ TEST(otlp, spans_have_their_parents_status_attributes_and_events)
 			   event_text(client, "span_id")),
 		    json_string_value(event_arg(client, "traceparent_out")));
 	cr_assert(event_int(server, "kind") == 2 && event_int(client, "kind") == 3);
+	cr_assert(event_int(server, "flags") == 0x301 && event_int(client, "flags") == 0x101);
 	cr_assert_lt(labs(event_int(server, "time_ns") / 1000000000 - time(NULL)), 600);
 	assert_text(event_text(server, "scope"), "app");
 	assert_json(json_object_get(server, "status"), "[2, 'boom']");
@@ -147,6 +148,22 @@ TEST(otlp, a_span_says_how_its_time_was_split)
 			     event_arg_int(span, "traceprobe.sleeping_ns") +
 			     event_arg_int(span, "traceprobe.blocked_ns"),
 		     event_int(span, "duration_ns"));
+}
+
+TEST(otlp, the_endpoint_for_traces_is_used_as_it_is_and_retry_after_may_be_a_date)
+{
+	struct receiver receiver;
+	const json_t *first;
+
+	capture("app", "0");
+	receiver = RECEIVER("503,date=2", "200");
+	setenv("OTEL_EXPORTER_OTLP_ENDPOINT", format("%s/base", receiver.url), 1);
+	setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", receiver.url, 1);
+	process_expect(CLI("convert", "t.tpr", "-o", "otlp:"), 0);
+	first = next_request(receiver);
+	assert_text(event_text(first, "path"), "/");
+	cr_assert_geq(json_real_value(json_object_get(next_request(receiver), "time")),
+		      json_real_value(json_object_get(first, "time")) + 1);
 }
 
 TEST(otlp, instants_in_no_span_are_sent_too)
@@ -243,6 +260,33 @@ TEST(otlp, a_backlog_with_no_room_is_dropped_and_counted_and_holds_up_nothing)
 	stored = record_totals(recorder, "t.tpr");
 	cr_assert(!sent.hits && sent.lost == stored.hits + stored.lost && sent.lost % 100000 == 0,
 		  "%s", recorder->err.text);
+}
+
+TEST(otlp, a_batch_that_awaits_its_answer_outlasts_a_full_backlog_and_is_counted_once)
+{
+	struct process *target = puppet_start(FIXTURE("puppet.c", BUFFERED));
+	struct receiver receiver = RECEIVER("200,await=go", "400,unread");
+	struct process *recorder;
+	struct totals sent, stored;
+	const json_t *carrier;
+
+	setenv("TMPDIR", "/nonexistent", 1);
+	setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "0", 1);
+	recorder = RECORD_START("-c", "app", "-o", receiver.url, "-o", "t.tpr", "-p", target->id);
+	process_ask(target, "tick 1");
+	carrier = item_named(next_request(receiver), "instants", 0);
+	assert_count(json_object_get(carrier, "events"), 1);
+	for (uint64_t deadline = 0; RUN("find", "t.tpr", "-size", "+12M")->out.size == 0;) {
+		process_ask(target, "tick 100000");
+		test_retry(&deadline, "a capture larger than the spool");
+	}
+	process_await_error(recorder, "no room for more to wait");
+	file_write_text("go", "");
+	process_finish(target);
+	sent = record_totals(process_expect(recorder, 1), receiver.url);
+	stored = record_totals(recorder, "t.tpr");
+	cr_assert(sent.hits == 1 && sent.lost + 1 == stored.hits + stored.lost, "%s",
+		  recorder->err.text);
 }
 
 TEST(pprof, says_what_it_has_no_place_for)

@@ -6,12 +6,14 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "support/cleanup.h"
 #include "support/scratch.h"
 #include "support/writeback.h"
 
 #define LARGEST_BACKLOG (UINT64_C(16) << 30)
 #define DISK_RESERVE (UINT64_C(512) << 20)
 #define TRIM_STEP (UINT64_C(16) << 20)
+#define HEADROOM (4 * TRIM_STEP)
 
 struct spill {
 	int fd;
@@ -49,19 +51,27 @@ void spill_drop(struct spill *spill)
 }
 
 /* The target may need this disk too, so we never take the last of it. */
-static bool has_room(const struct spill *spill, uint64_t size)
+static bool has_room(int fd, uint64_t size, uint64_t more)
 {
 	struct statvfs disk;
 
-	return size - spill->trimmed < LARGEST_BACKLOG && fstatvfs(spill->fd, &disk) == 0 &&
-	       disk.f_bavail * disk.f_frsize > DISK_RESERVE;
+	return size + more < LARGEST_BACKLOG && fstatvfs(fd, &disk) == 0 &&
+	       disk.f_bavail * disk.f_frsize > DISK_RESERVE + more;
+}
+
+bool spill_is_nearly_full(const struct spill *spill, uint64_t position)
+{
+	AUTO_CLOSE int trial = spill ? -1 : scratch_open();
+
+	return spill ? !has_room(spill->fd, position - spill->start - spill->trimmed, HEADROOM)
+		     : !has_room(trial, 0, HEADROOM);
 }
 
 bool spill_write(struct spill *spill, uint64_t position, const void *data, size_t size)
 {
 	uint64_t offset = position - spill->start;
 
-	if (!has_room(spill, offset) ||
+	if (!has_room(spill->fd, offset - spill->trimmed, 0) ||
 	    pwrite(spill->fd, data, size, (off_t)offset) != (ssize_t)size)
 		return false;
 	writeback_advance(&spill->writeback, spill->fd, offset + size);

@@ -17,6 +17,9 @@ struct spill *spill_open(uint64_t position);
 struct spill *spill_hold(struct spill *spill);
 void spill_drop(struct spill *spill);
 
+/* Whether it could take little more after `position`. For NULL, whether a new one could. */
+bool spill_is_nearly_full(const struct spill *spill, uint64_t position);
+
 /* False if there is no room. */
 bool spill_write(struct spill *spill, uint64_t position, const void *data, size_t size);
 long spill_read(const struct spill *spill, uint64_t position, void *to, size_t size);

@@ -12,7 +12,10 @@
 #define SPILL_STEP (UINT64_C(1) << 20)
 /* A reader that is only just behind is cheaper to wait for than the disk is. */
 #define GRACE_NS (4 * NS_PER_MS)
-#define PATIENCE_NS (10 * NS_PER_S)
+/* In many short waits, so that the time for which we are all stopped counts against no reader. */
+#define PATIENCE_WAITS 100
+#define WAIT_NS (100 * NS_PER_MS)
+#define HURRY_STEP (2 * SPILL_STEP)
 
 int spool_init(struct spool *spool, int notify_fd, struct traceprobe_error *error)
 {
@@ -98,18 +101,35 @@ static bool step_spill(struct spool *spool)
 	return is_written;
 }
 
+/* Before the writer has to wait, so that a reader that can drop its backlog costs others nothing.
+ */
+static void hurry_laggards(struct spool *spool)
+{
+	uint64_t end = oldest_needed(spool) + HURRY_STEP;
+	struct spool_reader *reader;
+
+	LL_FOREACH(spool->readers, reader) {
+		if (reader->position >= end)
+			continue;
+		reader->urgency = URGENCY_NO_ROOM;
+		reader->hurries_until = end;
+	}
+}
+
 static void wait_for_slowest(struct spool *spool)
 {
 	struct spool_reader *slowest = slowest_reader(spool);
-	uint64_t position = slowest ? slowest->position : 0, deadline = clock_now() + PATIENCE_NS;
+	uint64_t position = slowest ? slowest->position : 0;
 
 	if (!slowest || position >= spool->memory_start + SPILL_STEP)
 		return;
-	slowest->urgency = URGENCY_NO_ROOM;
-	while (!slowest->is_gone && slowest->position == position)
-		if (!thread_wait_until(&spool->has_room, &spool->lock, deadline))
+	hurry_laggards(spool);
+	for (int waits = 0; !slowest->is_gone && slowest->position == position;)
+		if (waits == PATIENCE_WAITS)
 			slowest->is_gone = true;
-	slowest->urgency = URGENCY_NONE;
+		else
+			waits += !thread_wait_until(&spool->has_room, &spool->lock,
+						    clock_now() + WAIT_NS);
 }
 
 /* Gives the writer the next step of memory. */
@@ -119,6 +139,9 @@ static void make_room(struct spool *spool)
 	LOCKED(&spool->lock);
 
 	publish(spool);
+	if (spool->published - oldest_needed(spool) >= SPOOL_MEMORY / 2 &&
+	    spill_is_nearly_full(spool->spill, spool->memory_start))
+		hurry_laggards(spool);
 	while (spool->room_end >= spool->memory_start + SPOOL_MEMORY) {
 		uint64_t needed = oldest_needed(spool);
 
@@ -239,6 +262,8 @@ long spool_read(struct spool *spool, struct spool_reader *reader, void *to, size
 		memcpy(to, spool->memory + offset, (size_t)got);
 	}
 	reader->position += got > 0 ? (uint64_t)got : 0;
+	if (reader->position >= reader->hurries_until && !spool->is_closed)
+		reader->urgency = URGENCY_NONE;
 	pthread_cond_signal(&spool->has_room);
 	spill_tidy(spool);
 	return got;

@@ -6,8 +6,9 @@
  *	      spill                 memory
  *	[…, memory_start) [memory_start, published) [published, head)
  *
- * If nothing can be spilled the writer waits, and the rings fill and count their losses. A reader
- * that then stays stuck is cut off, so that it costs the others no more.
+ * As the spill runs out of room, the readers that are furthest behind are told to hurry. If that is
+ * not enough the writer waits, and the rings fill and count their losses. A reader that then stays
+ * stuck is cut off, so that it costs the others no more.
  */
 #pragma once
 
@@ -29,6 +30,7 @@ struct spool_reader {
 	uint64_t position;
 	bool is_gone; /* it has left, or been cut off */
 	_Atomic enum urgency urgency;
+	uint64_t hurries_until; /* the position where URGENCY_NO_ROOM ends */
 	struct spool_reader *next;
 };
 

@@ -8,7 +8,6 @@
 
 #define FIRST_PAUSE_NS (200 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (5 * NS_PER_S)
-#define POLL_NS (20 * NS_PER_MS)
 
 void backoff_fail(struct backoff *backoff, uint64_t asked_ns)
 {
@@ -27,14 +26,14 @@ enum backoff_verdict backoff_wait(struct backoff *backoff, const _Atomic enum ur
 		enum urgency now = urgency ? *urgency : URGENCY_ENDING;
 		uint64_t now_ns = clock_now();
 
-		if (now == URGENCY_NO_ROOM)
-			return BACKOFF_SKIP;
 		if (now == URGENCY_ENDING && backoff->pause_ns && !backoff->give_up_ns)
 			backoff->give_up_ns = now_ns + patience_ns;
 		if (backoff->give_up_ns && backoff->next_ns > backoff->give_up_ns)
 			return BACKOFF_GIVE_UP;
 		if (now_ns >= backoff->next_ns)
 			return BACKOFF_TRY;
-		thread_sleep(MIN(POLL_NS, backoff->next_ns - now_ns));
+		if (now == URGENCY_NO_ROOM)
+			return BACKOFF_SKIP;
+		thread_sleep(MIN(URGENCY_POLL_MS * NS_PER_MS, backoff->next_ns - now_ns));
 	}
 }

@@ -13,7 +13,7 @@ struct backoff {
 
 enum backoff_verdict {
 	BACKOFF_TRY,
-	BACKOFF_SKIP,	 /* the backlog is full: drop what was to be sent, and go on */
+	BACKOFF_SKIP,	 /* the backlog is full: do not wait, and drop what comes */
 	BACKOFF_GIVE_UP, /* the recording is over, and `patience_ns` has not been enough */
 };
 

@@ -9,7 +9,9 @@
 
 /* clang-format off */
 #define LIBCURL_FUNCTIONS(EACH) \
-	EACH(global_init) EACH(easy_init) EACH(easy_setopt) EACH(easy_perform) EACH(easy_getinfo) \
+	EACH(global_init) EACH(easy_init) EACH(easy_setopt) EACH(easy_getinfo) EACH(multi_init) \
+	EACH(multi_add_handle) EACH(multi_poll) EACH(multi_perform) EACH(multi_info_read) \
+	EACH(multi_remove_handle) EACH(multi_cleanup) \
 	EACH(easy_strerror) EACH(easy_cleanup) EACH(slist_append) EACH(slist_free_all) EACH(url) \
 	EACH(url_set) EACH(url_get) EACH(url_cleanup) EACH(free)
 /* clang-format on */

@@ -117,6 +117,7 @@ static int take_endpoint(struct http_settings *settings, struct traceprobe_error
 		return error_no_memory(error);
 	free(settings->url);
 	settings->url = url;
+	settings->is_url_whole = whole;
 	return 0;
 }
 

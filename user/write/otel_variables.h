@@ -1,7 +1,7 @@
 /* OpenTelemetry's environment variables. No message here quotes one, as it may hold a secret. */
 #pragma once
 
-#include "write/http.h"
+#include "write/http_client.h"
 
 #define OTEL_RESOURCE_VARIABLE "OTEL_RESOURCE_ATTRIBUTES"
 

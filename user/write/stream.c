@@ -191,10 +191,9 @@ static void post_body(struct stream *stream, struct iovec body)
 
 	for (size_t i = 0; i < stream->mark_count; i++)
 		hits += stream->marks[i].hits;
-	if (body.iov_len)
-		stream->status = http_post(stream->destination,
-					   (struct traceprobe_text){ body.iov_base, body.iov_len },
-					   hits, &stream->failure);
+	stream->status = http_post(stream->destination,
+				   (struct traceprobe_text){ body.iov_base, body.iov_len }, hits,
+				   &stream->failure);
 }
 
 static void drain(struct stream *stream, bool last)
