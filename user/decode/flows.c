@@ -6,10 +6,11 @@
  */
 #include "decode/flows.h"
 
-#include <stdlib.h>
+#include <sys/mman.h>
 
 #define FLOW_WAYS 32
 #define FLOW_SETS (FLOWS_MAX / FLOW_WAYS)
+#define FLOWS_SIZE (FLOWS_MAX * (sizeof(struct flow_slot) + sizeof(struct flow_latest)))
 
 struct flow_slot {
 	struct flow_key key;
@@ -44,11 +45,19 @@ static struct flow_search flows_search(const struct flows *flows, struct flow_ke
 	return found;
 }
 
+/* Not calloc, which may clear all of it, though most traces touch a few pages. */
 static bool flows_prepare(struct flows *flows)
 {
-	flows->slots = flows->slots ?: calloc(FLOWS_MAX, sizeof(*flows->slots));
-	flows->latest = flows->latest ?: calloc(FLOWS_MAX, sizeof(*flows->latest));
-	return flows->slots && flows->latest;
+	void *memory;
+
+	if (flows->slots)
+		return true;
+	memory = mmap(NULL, FLOWS_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (memory == MAP_FAILED)
+		return false;
+	flows->slots = memory;
+	flows->latest = (struct flow_latest *)(flows->slots + FLOWS_MAX);
+	return true;
 }
 
 static void holder_join(const struct flow_point *point, const struct flow_latest *before)
@@ -106,6 +115,6 @@ uint64_t flows_follow(struct flows *flows, struct flow_point *point)
 
 void flows_free(struct flows *flows)
 {
-	free(flows->slots);
-	free(flows->latest);
+	if (flows->slots)
+		munmap(flows->slots, FLOWS_SIZE);
 }
