@@ -111,7 +111,7 @@ test('a trace of many long names and deep stacks fits, and the page says what is
   writeTrace('large.json', [
     ...Array.from({ length: 25_000 }, (_, i) => (
       { name: `${i}${'<'.repeat(200)}`, ts: 100 * i + 1, dur: 1 + i % 90, args: { text: '<'.repeat(200) } })),
-    ...Array.from({ length: 1000 }, (_, i) => ({ name: 'walk', tid: 2, ts: i, dur: 3e6 - 2 * i })),
+    ...Array.from({ length: 1000 }, (_, i) => ({ name: 'walk', tid: 2, ts: i, dur: 1e5 - 2 * i })),
     { name: 'all of them', ts: 0, dur: 3e6 },
   ]);
   await show('--top', '1000', 'large.json');
@@ -119,6 +119,7 @@ test('a trace of many long names and deep stacks fits, and the page says what is
   assert.match((await texts('.caveats'))[0], /past the limit on groups/);
   await page.locator('#spans input').fill('walk');
   assert.deepEqual(await texts('#spans .name'), ['walk']);
+  assert.equal(await page.locator('.frame:text-is("walk")').count(), 199);
 });
 
 test('an empty trace says so', async () => {
