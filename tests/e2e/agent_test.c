@@ -185,6 +185,18 @@ LANE_TEST(guest, leaves_the_registers_the_red_zone_errno_and_the_signals)
 	cr_assert_eq(event_arg_int(json_array_get(events, 9), "big"), 0x123456789abc);
 }
 
+/* These would clobber vector registers, or tie the library to one libc. */
+TEST(guest, calls_nothing_that_the_compiler_thought_of)
+{
+	require_program("nm");
+	const char *imports = output_of(RUN("nm", "-D", "--undefined-only", agent_path()));
+
+	assert_contains(imports, " dl_iterate_phdr\n");
+	for (const char *const *name = ARGV(" memcpy", " str", "__tls_get_addr", "_chk", "@");
+	     *name; name++)
+		cr_assert_null(strstr(imports, *name), "%s", imports);
+}
+
 TEST(guest, reads_a_text_anywhere_and_none_that_has_become_unreadable)
 {
 	assert_text(texts_of(STEPS(DIRECT, "texts", "thread_texts", "bad_texts"), "say", "text"),

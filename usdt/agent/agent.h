@@ -55,7 +55,10 @@ struct thread {
 	struct agent_stream streams[THREAD_DEPTHS][AGENT_SLOTS];
 };
 
-extern __thread struct thread agent_thread __attribute__((tls_model("initial-exec")));
+/* Any other model calls into the loader, which may call malloc. */
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+extern THREAD_LOCAL struct thread agent_thread;
 
 /* start.c */
 

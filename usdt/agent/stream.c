@@ -13,7 +13,7 @@
 /* More than the error in turning cycles into nanoseconds. */
 #define CLOCK_MARGIN_NS 1000
 
-__thread struct thread agent_thread;
+THREAD_LOCAL struct thread agent_thread;
 
 static pthread_key_t exit_key = KEYS_WITHOUT_MALLOC;
 

@@ -74,7 +74,7 @@ INLINE bool is_trusted(const struct agent_module *module, uintptr_t address)
 
 static __attribute__((noinline)) int page_probe(uintptr_t address)
 {
-	static __thread uintptr_t no_heap __attribute__((tls_model("initial-exec")));
+	static THREAD_LOCAL uintptr_t no_heap;
 	const uintptr_t base = address & -THREAD_HEAP_SIZE;
 	const struct thread_heap *heap = (const struct thread_heap *)base;
 	const int is_readable = agent_probe(address);
