@@ -3,6 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 #include "../unit/random.h"
 #include "stack_text.h"
@@ -139,7 +142,6 @@ TEST(stacks, a_debug_link_or_compressed_symbols_name_a_stripped_file)
 	nap_through(trace, WHOLE_NAP);
 }
 
-/* Only what is in its sections, as libelf leaks if their headers are damaged. */
 TEST(stacks, a_damaged_file_gives_names_that_fit_or_none)
 {
 	static char names[CODE_POINT_NAMES_SIZE];
@@ -148,8 +150,10 @@ TEST(stacks, a_damaged_file_gives_names_that_fit_or_none)
 	struct random random = { 13 };
 	size_t size, inlined = 0;
 	const char *whole = file_read(program, &size);
-	uint64_t section_table = ((const Elf64_Ehdr *)whole)->e_shoff;
 
+#ifdef __SANITIZE_ADDRESS__
+	__lsan_disable(); /* libelf leaks the section names of some damaged files */
+#endif
 	unsetenv("DEBUGINFOD_URLS");
 	for (int round = 0; round < test_rounds(200); round++) {
 		AUTO_CLOSE int fd = memfd_create("damaged", 0);
@@ -157,10 +161,7 @@ TEST(stacks, a_damaged_file_gives_names_that_fit_or_none)
 
 		cr_assert_eq(write(fd, whole, size), (ssize_t)size);
 		for (int i = 0; i < round % 40; i++)
-			cr_assert_eq(
-				pwrite(fd, &round, 1,
-				       (off_t)(64 + random_below(&random, section_table - 64))),
-				1);
+			cr_assert_eq(pwrite(fd, &round, 1, (off_t)random_below(&random, size)), 1);
 		image_read(&image, fd, "damaged", -1, &sources);
 		for (uint64_t offset = 0; offset < 8192; offset += 7) {
 			struct code_point point = image_point(&image, "damaged", offset, names);
