@@ -55,3 +55,11 @@ ROW(gcc_disabled, "gcc -x c -DTRACEPROBE_DISABLE")
 ROW(clang_buffered, "clang -x c -DTRACEPROBE_BUFFERED")
 ROW(gxx_buffered, "g++ -x c++ -std=c++14 -DTRACEPROBE_BUFFERED")
 ROW(clangxx_disabled, "clang++ -x c++ -std=c++14 -DTRACEPROBE_DISABLE")
+
+TEST(errors, a_category_that_the_assembler_would_change_is_refused)
+{
+	for (const char *const *command = ARGV("gcc -x c", "clang -x c -DTRACEPROBE_BUFFERED");
+	     *command; command++)
+		assert_contains(compile_statement(*command, "TP_INSTANT(\"{a}\", \"n\")")->err.text,
+				"a traceprobe category cannot have");
+}

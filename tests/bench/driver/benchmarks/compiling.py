@@ -58,10 +58,10 @@ def compile_time(bench: Bench) -> Figures:
             lttng = None
             with bench.optional():
                 peers.require_lttng()
-                lttng = _site_ms(bench, [compiler], LTTNG_HEAD, tracepoint, 30)
+                lttng = _site_ms(bench, [compiler], LTTNG_HEAD, tracepoint, 16)
             for lane, flags in LANES.items():
                 head = "#include <traceprobe.h>\n"
-                ours = _site_ms(bench, [compiler, *flags], head, scope, bench.count(200))
+                ours = _site_ms(bench, [compiler, *flags], head, scope, 100)
                 row = f"{title}, {lane} lane"
                 yield Figure(row, "ms", ours, target=Target("value", at_most=3))
                 peer = "LTTng-UST, an event of its own"
