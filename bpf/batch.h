@@ -31,6 +31,7 @@ struct batch {
 	__u64 token;
 	__u64 announced;    /* when this generation began */
 	__u64 runtime;	    /* its owner's CPU time at the last sweep */
+	__u64 handed;	    /* its owner's cursor at the last hand-over */
 	__u64 suspect;	    /* the cursor that the last sweep could not use */
 	__s64 clock_offset; /* of its owner's time namespace */
 	__u64 lost;	    /* events dropped since the last that were sent */
@@ -95,15 +96,30 @@ static __always_inline bool cursor_is_sound(__u64 cursor)
 	       TRACEPROBE_CURSOR_EVENTS(cursor) * TRACEPROBE_EVENT_HEADER_SIZE <= bytes;
 }
 
+/*
+ * Whether the header goes on from what we have taken, or its owner has yet to begin the generation
+ * that it has announced. A closed batch may have been used while our probe was away.
+ */
+static __always_inline bool header_follows(const struct batch *batch,
+					   const struct traceprobe_batch *header)
+{
+	__u64 ours = READ_ONCE(batch->cursor), theirs = header->cursor;
+
+	if (!cursor_is_sound(theirs))
+		return false;
+	if (TRACEPROBE_CURSOR_GENERATION(theirs) != TRACEPROBE_CURSOR_GENERATION(ours))
+		return batch->closed || (theirs == batch->handed && header->busy);
+	return TRACEPROBE_CURSOR_BYTES(theirs) >= TRACEPROBE_CURSOR_BYTES(ours);
+}
+
 /* The events between our cursor and the owner's, as a cursor: their count and size. */
 static __always_inline __u32 cursor_distance(__u64 ours, __u64 theirs)
 {
-	__s16 generations =
-		TRACEPROBE_CURSOR_GENERATION(theirs) - TRACEPROBE_CURSOR_GENERATION(ours);
+	bool has_grown =
+		TRACEPROBE_CURSOR_GENERATION(theirs) == TRACEPROBE_CURSOR_GENERATION(ours) &&
+		TRACEPROBE_CURSOR_BYTES(theirs) > TRACEPROBE_CURSOR_BYTES(ours);
 
-	if (generations)
-		return generations > 0 ? theirs : 0;
-	return TRACEPROBE_CURSOR_BYTES(theirs) > TRACEPROBE_CURSOR_BYTES(ours) ? theirs - ours : 0;
+	return has_grown ? theirs - ours : 0;
 }
 
 struct batch_copy {

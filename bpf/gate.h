@@ -41,7 +41,7 @@ static __always_inline int gate_pass(__u64 *registers)
 		return 0;
 	ticket = ticket_take();
 	end = hold_wait(thread, ticket, gate_ask(thread, type, ticket, registers[FIRST_ARGUMENT]),
-			registers[STACK_POINTER]);
+			(struct yield){ bpf_get_current_task_btf(), registers[STACK_POINTER] });
 	/* Only the tracker knows whether the new program has a loader to hold it. */
 	if (end == HOLD_GAVE_WAY && type == REQUEST_GATE_EXEC)
 		thread->exec_flags = REQUEST_EXECUTED_EARLY;

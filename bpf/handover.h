@@ -33,6 +33,7 @@ static __always_inline void handover_announce(struct thread *thread, const struc
 	}
 	batch->clock_offset = blank->clock_offset;
 	batch->suspect = 0;
+	batch->handed = header->cursor;
 	batch->announced = bpf_ktime_get_ns();
 	batch->closed = batch->drained = thread->tails_taken = false;
 	batch_adopt(batch, key, thread);
@@ -53,8 +54,10 @@ int on_handover(__u64 *registers)
 	if (!thread || !header_read(source, &header))
 		return 0;
 	if (clock_is_newly_forbidden(thread, task))
-		thread_ask(thread, &(struct request){ .type = REQUEST_CLOCK_FORBIDDEN }, true,
-			   source.address);
+		thread_ask(thread,
+			   &(struct request){ REQUEST_CLOCK_FORBIDDEN, thread->pid,
+					      .tid = thread->tid },
+			   (struct yield){ task, source.address });
 	/* Another thread's batch can change hands, so read its cursor between equal tokens. */
 	token = header.token;
 	if (why != TRACEPROBE_HANDOVER_DRAIN)
@@ -71,7 +74,7 @@ int on_handover(__u64 *registers)
 		return 0;
 	}
 	batch = bpf_map_lookup_elem(&batches, &key);
-	if (batch && (batch->token != header.token || !cursor_is_sound(header.cursor))) {
+	if (batch && (batch->token != header.token || !header_follows(batch, &header))) {
 		if (why != TRACEPROBE_HANDOVER_DRAIN && batch->owner.tid == thread->tid &&
 		    !batch->drained && (batch->token == header.token || !batch->closed))
 			batch_abandon(batch, &key, thread);

@@ -22,11 +22,21 @@ enum hold_end {
 	HOLD_FAILED,
 };
 
+/*
+ * BPF cannot sleep at will, but reading another task's memory offers the CPU, which the tracker may
+ * need. The thread then has that memory's lock while it is off the CPU, and a uprobe cannot be
+ * placed until it has had its turn again. So it reads the tracer's where it can, and else its own.
+ */
+struct yield {
+	struct task_struct *task;
+	__u64 address;
+};
+
 struct hold {
 	__u64 ticket;
 	__u64 began;
 	__u64 gave_way_to; /* the close that it has left an earlier hold for */
-	__u64 readable;	   /* any address in the thread's memory */
+	struct yield yield;
 };
 
 static __always_inline bool hold_is_over(const struct hold *hold)
@@ -60,8 +70,7 @@ static long hold_step(__u32 round, struct hold *hold)
 	__u64 now = bpf_ktime_get_ns();
 	char byte;
 
-	/* BPF cannot sleep at will, but this read offers the CPU, which the tracker may need. */
-	bpf_copy_from_user_task(&byte, 1, (void *)hold->readable, bpf_get_current_task_btf(), 0);
+	bpf_copy_from_user_task(&byte, 1, (void *)hold->yield.address, hold->yield.task, 0);
 	return hold_is_over(hold) || hold_blocks_detach(hold, now) || hold_has_expired(hold, now);
 }
 
@@ -77,10 +86,10 @@ static __always_inline __u64 ticket_take(void)
 
 /* Waits for the answer to a request, if that could be sent. */
 static __always_inline enum hold_end hold_wait(struct thread *thread, __u64 ticket, bool was_sent,
-					       __u64 readable)
+					       struct yield yield)
 {
 	int priority = bpf_get_current_task_btf()->prio;
-	struct hold hold = { ticket, bpf_ktime_get_ns(), thread->gave_way_to, readable };
+	struct hold hold = { ticket, bpf_ktime_get_ns(), thread->gave_way_to, yield };
 	bool waits = was_sent && !control.holds_ignored;
 
 	if (priority < CONTROL_NORMAL_PRIORITY && priority < control.held_priority)
@@ -108,17 +117,13 @@ static __always_inline void thread_mark_late(struct thread *thread)
 	thread_notice(thread, RECORD_NOTICE_ATTACHED_LATE, 0);
 }
 
-/* Sends the current thread's request and, if this program can, holds it until the answer. */
+/* Sends the current thread's request, and holds it until the answer. */
 static __always_inline void thread_ask(struct thread *thread, struct request *request,
-				       bool can_hold, __u64 readable)
+				       struct yield yield)
 {
-	bool was_sent;
-
-	request->pid = thread->pid;
-	request->tid = thread->tid;
-	request->ticket = can_hold ? ticket_take() : 0;
-	was_sent = request_send(request, sizeof(*request));
-	if (can_hold && hold_wait(thread, request->ticket, was_sent, readable) != HOLD_ANSWERED)
+	request->ticket = ticket_take();
+	if (hold_wait(thread, request->ticket, request_send(request, sizeof(*request)), yield) !=
+	    HOLD_ANSWERED)
 		thread_mark_late(thread);
 }
 

@@ -8,8 +8,8 @@
  */
 #pragma once
 
+#include "end.h"
 #include "hold.h"
-#include "selectors.h"
 
 struct unmapping {
 	const struct control_process *process;
@@ -46,12 +46,11 @@ static __always_inline bool call_matters(const __u64 *registers, int number, lon
 			   CALL_SETS_UP_THREAD(number));
 }
 
-SEC("tp_btf/sys_exit")
-int on_call_exit(__u64 *arguments)
+/* The current thread, if its call is one to tell the tracker of. */
+static __always_inline struct thread *call_examine(__u64 *arguments, struct request *request)
 {
 	const __u64 *registers = (void *)arguments[0];
 	int number = CALL_NUMBER(registers);
-	struct request request;
 	struct task_struct *task;
 	struct thread *thread;
 
@@ -59,26 +58,61 @@ int on_call_exit(__u64 *arguments)
 		return 0;
 	task = bpf_get_current_task_btf();
 	thread = thread_get(task);
-	if (!thread || selection_lapses(thread, task))
+	if (!thread)
 		return 0;
-	request = (struct request){ .range = { registers[CALL_ARGUMENT(0)],
-					       registers[CALL_ARGUMENT(1)],
-					       registers[CALL_ARGUMENT(5)] } };
-	if (thread->must_wait) {
-		thread->must_wait = false;
-		request.type = REQUEST_WAIT;
-	} else if (TASK_CALLS_32_BIT(task)) {
+	/* Only now, as the other hooks of its exec have needed it. */
+	if (thread->has_lapsed) {
+		thread_end(thread, task);
+		bpf_task_storage_delete(&threads, task);
 		return 0;
-	} else if (number == CALL_MMAP) {
-		request.type = REQUEST_MAPPED;
-		request.range.start = arguments[1];
-	} else if (number == CALL_MUNMAP && range_is_watched(thread->pid, request.range)) {
-		request.type = REQUEST_UNMAPPED;
+	}
+	*request = (struct request){ .pid = thread->pid,
+				     .tid = thread->tid,
+				     .range = { registers[CALL_ARGUMENT(0)],
+						registers[CALL_ARGUMENT(1)],
+						registers[CALL_ARGUMENT(5)] } };
+	/* A 32-bit program's calls have other numbers, and it has no sites. */
+	number = TASK_CALLS_32_BIT(task) ? -1 : number;
+	if (number == CALL_MMAP) {
+		request->type = REQUEST_MAPPED;
+		request->range.start = arguments[1];
+	} else if (number == CALL_MUNMAP && range_is_watched(thread->pid, request->range)) {
+		request->type = REQUEST_UNMAPPED;
 	} else if (clock_is_newly_forbidden(thread, task)) {
-		request.type = REQUEST_CLOCK_FORBIDDEN;
+		request->type = REQUEST_CLOCK_FORBIDDEN;
+	} else if (thread->must_wait) {
+		request->type = REQUEST_WAIT;
 	} else {
 		return 0;
 	}
-	thread_ask(thread, &request, settings.can_hold, registers[STACK_POINTER]);
+	thread->must_wait = false;
+	return thread;
+}
+
+/* Every kernel that can hold has these. */
+extern struct task_struct *bpf_task_from_pid(int pid) __ksym __weak;
+extern void bpf_task_release(struct task_struct *task) __ksym __weak;
+
+SEC("tp_btf/sys_exit")
+int hold_at_call_exit(__u64 *arguments)
+{
+	struct request request;
+	struct thread *thread = call_examine(arguments, &request);
+	struct task_struct *tracker = thread ? bpf_task_from_pid(control.tracer_thread) : 0;
+
+	if (!thread || !tracker)
+		return 0;
+	thread_ask(thread, &request, (struct yield){ tracker, control.tracer_address });
+	bpf_task_release(tracker);
+	return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int tell_at_call_exit(__u64 *arguments)
+{
+	struct request request;
+
+	if (call_examine(arguments, &request))
+		request_send(&request, sizeof(request));
 	return 0;
 }

@@ -11,12 +11,17 @@
 static __always_inline void load_count(struct thread *thread, __u32 site, __u64 now)
 {
 	struct request_hot *hot = &thread->load.hot;
-	__u64 hits = ++hot->hits;
+	__u64 hits = ++hot->hits, slot;
 	struct task_struct *task;
 
 	if (hits % LOAD_STRIDE != 1)
 		return;
-	hot->sites[hits / LOAD_STRIDE % CONTROL_HOT_SITES] = site;
+	/* Reservoir sampling. */
+	slot = hits / LOAD_STRIDE;
+	slot = slot < CONTROL_HOT_SITES ? slot : bpf_get_prandom_u32() % (slot + 1);
+	barrier_var(slot);
+	if (slot < CONTROL_HOT_SITES)
+		hot->sites[slot] = site;
 	task = bpf_get_current_task_btf();
 	if (bpf_core_field_exists(task->sched_info))
 		now -= task->sched_info.run_delay;

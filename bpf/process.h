@@ -14,6 +14,7 @@ int look_around(void *context)
 	struct cgroup *root = BPF_CORE_READ(task, nsproxy, cgroup_ns, root_cset, dfl_cgrp);
 
 	control.tracer = BPF_CORE_READ(task, tgid);
+	control.tracer_thread = BPF_CORE_READ(task, pid);
 	control.tracer_flags = BPF_CORE_READ(task, thread_info.flags);
 	control.selectors.root = (__u64)root;
 	control.selectors.root_level = BPF_CORE_READ(root, level);
@@ -74,13 +75,15 @@ int on_exec(__u64 *arguments)
 		return 0;
 	if (!thread->batch_count)
 		thread_restart(thread, task);
-	request_tell(REQUEST_EXECUTED, thread->pid,
-		     thread->exec_flags |
-			     ((int)arguments[1] != task->pid ? REQUEST_EXECUTED_BY_THREAD : 0));
+	thread->has_lapsed = selection_lapses(thread->pid, task);
+	if (!thread->has_lapsed)
+		request_tell(
+			REQUEST_EXECUTED, thread->pid,
+			thread->exec_flags |
+				((int)arguments[1] != task->pid ? REQUEST_EXECUTED_BY_THREAD : 0));
 	image_end(thread->pid);
 	thread->exec_flags = 0;
 	thread->must_wait = settings.can_hold;
-	thread->is_fresh = true;
 	thread->clock_is_known = false;
 	return 0;
 }

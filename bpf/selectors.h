@@ -108,20 +108,14 @@ static __always_inline bool selection_try(struct task_struct *task, const char *
 }
 
 /* Lets go of a process whose new program no selector matches. True if it has. */
-static __always_inline bool selection_lapses(struct thread *thread, struct task_struct *task)
+static __always_inline bool selection_lapses(__u32 pid, struct task_struct *task)
 {
-	struct control_process *process;
-	__u32 pid = thread->pid;
+	struct control_process *process =
+		settings.selects && !settings.follow ? bpf_map_lookup_elem(&processes, &pid) : 0;
 
-	if (!settings.selects || settings.follow || !thread->is_fresh)
-		return false;
-	thread->is_fresh = false;
-	process = bpf_map_lookup_elem(&processes, &pid);
 	if (!process || !process->is_selected || task_is_selected(task, 0))
 		return false;
 	process_remove(pid);
-	thread_end(thread, task);
-	bpf_task_storage_delete(&threads, task);
 	request_tell(REQUEST_EXIT, pid, 0);
 	return true;
 }
@@ -131,7 +125,7 @@ int select_running(struct task_iterator *iterator)
 {
 	struct task_struct *task = iterator->task;
 
-	if (task && task->pid == task->tgid)
+	if (task)
 		selection_try(task, 0);
 	return 0;
 }

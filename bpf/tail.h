@@ -42,14 +42,15 @@ static long sweep_step(__u32 index, struct tail_walk *walk)
 	token = READ_ONCE(batch->token);
 	if (batch_may_have_grown(batch, walk->task, runtime) && header_read(source, &header) &&
 	    header.token == token) {
-		if (!cursor_is_sound(header.cursor) && batch->suspect == header.cursor) {
+		bool follows = header_follows(batch, &header);
+
+		if (!follows && batch->suspect == header.cursor) {
 			batch_abandon(batch, &key, walk->thread);
 			return 0;
 		}
-		if (!cursor_is_sound(header.cursor))
+		if (!follows)
 			batch->suspect = header.cursor;
-		if (!cursor_is_sound(header.cursor) ||
-		    !batch_take(batch, source, &header, TAKER_SWEEP)) {
+		if (!follows || !batch_take(batch, source, &header, TAKER_SWEEP)) {
 			__sync_fetch_and_add(&control.sweep_retries, 1);
 			return 0;
 		}
@@ -94,7 +95,7 @@ static long take_step(__u32 index, struct tail_walk *walk)
 		return 0;
 	if (!header_read(source, &header) || header.token != batch->token)
 		walk->thread->tails_taken &= batch->drained || batch->closed;
-	else if (cursor_is_sound(header.cursor))
+	else if (header_follows(batch, &header))
 		batch_take(batch, source, &header, TAKER_OWNER);
 	else
 		batch_abandon(batch, &key, walk->thread);

@@ -35,7 +35,7 @@ struct thread {
 
 	__u64 gave_way_to;   /* the latest detach that it left a hold for */
 	bool must_wait;	     /* it is new, or has a new program, and has not run yet */
-	bool is_fresh;	     /* the selectors have yet to see that program */
+	bool has_lapsed;     /* it is no target any more, and its entry is about to go */
 	bool clock_is_known; /* to be forbidden */
 	bool is_late;	     /* the trace has been told that it was not held */
 	bool repeats_hit;    /* the link that fired last came after a newer one */

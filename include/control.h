@@ -41,9 +41,11 @@ struct control_process {
 struct control_state {
 	__u64 pid_namespace; /* the collector's, which gives every id */
 	__u32 pid_level;
-	__u32 tracer;	     /* its process, as the kernel numbers it */
-	__u64 tracer_flags;  /* of its thread_info */
-	__u64 no_clock_flag; /* the one of them that forbids the cycle counter */
+	__u32 tracer;	      /* its process, as the kernel numbers it */
+	__u32 tracer_thread;  /* the last that has looked around */
+	__u64 tracer_address; /* any in its memory */
+	__u64 tracer_flags;   /* of its thread_info */
+	__u64 no_clock_flag;  /* the one of them that forbids the cycle counter */
 	/* As the kernel counts: the tracker's now, and the highest of any real-time thread held. */
 	__s32 tracker_priority, held_priority;
 	__u32 epoch;	 /* changes with the filter, after which ends may have been missed */

@@ -143,6 +143,13 @@ TEST(breakpoints, sites_in_code_that_has_moved_are_said_not_to_fire)
 	assert_contains(recorder->err.text, "to anonymous memory, as for huge pages");
 }
 
+LANE_TEST(hold, of_many_processes_at_once_ends_with_each_one_complete)
+{
+	const char *script = "for i in $(seq 24); do \"$0\" 'tick 1' 'span 1' & done; wait";
+
+	assert_totals(RECORD("--", "sh", "-c", script, FIXTURE("puppet.c", lane)), 24 * 3, 0);
+}
+
 TEST(hold, ends_when_the_tracer_dies_and_not_at_its_limit)
 {
 	const char *plugin = FIXTURE("plugin.c", DIRECT, .name = "plugin.so");

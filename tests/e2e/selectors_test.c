@@ -82,6 +82,19 @@ LANE_TEST(selectors, a_child_is_a_target_until_it_runs_a_program_of_another_name
 		    "before child after before after");
 }
 
+TEST(selectors, a_process_whose_main_thread_has_exited_is_found)
+{
+	struct process *target = puppet_start(program_named(FIXTURE("puppet.c", DIRECT), ""));
+
+	require_bpf();
+	assert_text(process_ask(target, "abandon"), "ready");
+	struct process *recorder =
+		RECORD_START("--comm", own_name(""), "-c", "app", "-o", "t.json");
+
+	process_ask(target, "tick 2");
+	assert_totals(record_stop(recorder, "t.json"), 2, 0);
+}
+
 TEST(selectors, restarts_are_complete_and_leave_no_descriptors_or_memory_behind)
 {
 	const char *program = program_named(FIXTURE("puppet.c", DIRECT), "");

@@ -71,7 +71,8 @@ TEST(clock, of_a_time_namespace_is_put_on_the_one_timeline)
 		    "other tick tick tick tick other");
 }
 
-TEST(damage, to_one_batch_is_marked_and_said_and_holds_up_no_other_target)
+/* The tracer is stopped meanwhile, so that the batch has an event that it has not taken. */
+static void assert_damage_is_contained(long change)
 {
 	struct process *victim = puppet_start(FIXTURE("unruly.c", BUFFERED));
 	struct process *healthy = puppet_start(FIXTURE("puppet.c", BUFFERED));
@@ -80,8 +81,10 @@ TEST(damage, to_one_batch_is_marked_and_said_and_holds_up_no_other_target)
 	struct process *recorder = RECORD_START("-c", "app", "-o", "t.json", "-p",
 						format("%s,%s", victim->id, healthy->id));
 
+	process_freeze(recorder);
 	process_ask(victim, "tick");
-	process_ask(victim, "damage");
+	process_ask(victim, format("damage %ld", change));
+	process_signal(recorder, SIGCONT);
 	process_await_error(recorder, format("pid %s (unruly)", victim->id));
 	process_ask(healthy, "tick 100");
 	record_await_events("t.json", "tick", 100);
@@ -89,6 +92,21 @@ TEST(damage, to_one_batch_is_marked_and_said_and_holds_up_no_other_target)
 
 	cr_assert_eq(event_int(trace_only(trace, "I", "damaged batch"), "pid"), victim->pid);
 	assert_sequence(events_with(trace_select(trace, "I", "tick"), "pid", healthy->pid), 0, 100);
+}
+
+TEST(damage, to_a_cursor_is_marked_and_said_and_holds_up_no_other_target)
+{
+	assert_damage_is_contained(1);
+}
+
+TEST(damage, so_is_one_that_was_cleared)
+{
+	assert_damage_is_contained(0);
+}
+
+TEST(damage, so_is_one_of_another_generation)
+{
+	assert_damage_is_contained(1L << 48);
 }
 
 TEST(silence, always_comes_with_its_reason)
@@ -133,6 +151,7 @@ TEST(overhead, past_the_limit_switches_off_the_hottest_span_and_no_other_site)
 	assert_text(
 		json_string_value(event_arg(trace_only(trace, "I", "site switched off"), "name")),
 		"spin");
+	assert_contains(recorder->err.text, "switched off hot \"spin\", whose traps took");
 	cr_assert_eq(trace_count(trace, "I", "rare"), 200 * rounds);
 }
 

@@ -106,15 +106,33 @@ static bool sites_pair(const struct site *a, const struct site *b)
 			  b->kind <= TRACEPROBE_KIND_END && !strcmp(a->category, b->category));
 }
 
-/* A span goes by its begin, as an end may have no name. */
-static struct suspect suspect_of(struct file *file, size_t index)
+static size_t times_sampled(const struct request_hot *hot, uint32_t id)
+{
+	size_t times = 0;
+
+	for (size_t i = 0; id && i < CONTROL_HOT_SITES; i++)
+		times += hot->sites[i] == id;
+	return times;
+}
+
+static bool site_ends(const struct site *site)
+{
+	return site->kind == TRACEPROBE_KIND_SCOPE_END || site->kind == TRACEPROBE_KIND_END;
+}
+
+/* An end goes by its begin: the one that the sample has most often, as TP_END pairs with any. */
+static struct suspect suspect_of(struct file *file, size_t index, const struct request_hot *hot)
 {
 	const struct site *sites = file->object->sites.items;
-	size_t begin = index;
+	size_t begin = index, most = 0;
 
-	for (size_t i = file->object->sites.count; i--;)
-		if (sites[i].kind % 2 && file->site_ids[i] && sites_pair(&sites[i], &sites[index]))
-			begin = i;
+	for (size_t i = 0; site_ends(&sites[index]) && i < file->object->sites.count; i++) {
+		if (site_ends(&sites[i]) || !sites_pair(&sites[i], &sites[index]) ||
+		    times_sampled(hot, file->site_ids[i]) < most)
+			continue;
+		most = times_sampled(hot, file->site_ids[i]);
+		begin = i;
+	}
 	return (struct suspect){ file, &sites[begin], file->site_ids[begin], 0 };
 }
 
@@ -129,14 +147,12 @@ static size_t suspects_find(const struct overhead *overhead, const struct reques
 	     file = file->hh.next)
 		for (size_t i = 0; file->groups.count && i < file->object->sites.count; i++) {
 			bool is_ours = file->object->sites.items[i].has_long_nop;
-			size_t times = 0, at = 0;
+			size_t times = times_sampled(hot, file->site_ids[i]), at = 0;
 
-			for (size_t j = 0; file->site_ids[i] && j < CONTROL_HOT_SITES; j++)
-				times += hot->sites[j] == file->site_ids[i];
 			if (!times || programs_site_is_off(overhead->targets->attacher.programs,
 							   file->site_ids[i]))
 				continue;
-			suspects[count] = suspect_of(file, i);
+			suspects[count] = suspect_of(file, i, hot);
 			while (suspects[at].id != suspects[count].id)
 				at++;
 			count += at == count;
@@ -154,27 +170,40 @@ static int compare_suspects(const void *left, const void *right)
 	return (a->percent < b->percent) - (a->percent > b->percent);
 }
 
+/* Every site that pairs with it goes too, and each begin among them is told of. */
 static void suspect_switch_off(struct overhead *overhead, const struct suspect *suspect,
 			       const struct request *request)
 {
 	struct attacher *attacher = &overhead->targets->attacher;
 	__typeof__(attacher->programs->is_site_off) *is_off = &attacher->programs->is_site_off;
-	const struct file *file = suspect->file;
-	struct record_site_off notice = {
-		{ { sizeof(notice), RECORD_NOTICE, (uint16_t)MIN(suspect->percent + 0.5, 100) },
-		  request->pid,
-		  request->tid,
-		  .id = RECORD_NOTICE_SITE_OFF },
-		.site = suspect->id,
-	};
+	const struct site *sites = suspect->file->object->sites.items;
+	const uint32_t *ids = suspect->file->site_ids;
+	size_t count = suspect->file->object->sites.count;
+	struct record_site_off notice = { .stamp = { { sizeof(notice), RECORD_NOTICE,
+						       (uint16_t)MIN(suspect->percent + 0.5, 100) },
+						     request->pid,
+						     request->tid,
+						     .id = RECORD_NOTICE_SITE_OFF } };
 
-	for (size_t i = 0; i < file->object->sites.count; i++)
-		if (file->site_ids[i] && sites_pair(&file->object->sites.items[i], suspect->site) &&
-		    ARRAY_RESERVE(*is_off, file->site_ids[i] + 1))
-			is_off->items[file->site_ids[i]] = true;
+	if (programs_site_is_off(attacher->programs, suspect->id))
+		return;
+	for (size_t i = 0; i < count; i++)
+		if (ids[i] && sites_pair(&sites[i], suspect->site) &&
+		    ARRAY_RESERVE(*is_off, ids[i] + 1))
+			is_off->items[ids[i]] = true;
 	targets_trim(overhead->targets);
 	notice.stamp.time = clock_now();
-	spool_append(attacher->files.host->catalog.spool, &notice.stamp.head);
+	for (size_t i = 0; i < count; i++)
+		if ((notice.site = ids[i]) && sites_pair(&sites[i], suspect->site) &&
+		    !site_ends(&sites[i]))
+			spool_append(attacher->files.host->catalog.spool, &notice.stamp.head);
+	warnings_add(
+		&attacher->files.host->warnings,
+		"switched off %s \"%s\"%s, whose traps took about %u%% of the time of thread %u",
+		suspect->site->category, suspect->site->name,
+		suspect->site->kind == TRACEPROBE_KIND_BEGIN ? " and its category's other TP_BEGINs"
+							     : "",
+		notice.stamp.head.flags, request->tid);
 }
 
 static void suspects_name(struct overhead *overhead, const struct suspect *suspects, size_t count,

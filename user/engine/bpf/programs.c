@@ -65,8 +65,9 @@ libbpf_print_fn_t programs_silence(void)
 	return before;
 }
 
-static int look_around(const struct programs *programs)
+int programs_look_around(const struct programs *programs)
 {
+	programs->control->tracer_address = (uintptr_t)programs;
 	return bpf_prog_test_run_opts(
 		bpf_program__fd(programs->core->progs.look_around),
 		&(struct bpf_test_run_opts){ .sz = sizeof(struct bpf_test_run_opts) });
@@ -89,7 +90,7 @@ static void no_clock_flag_find(const struct programs *programs)
 	for (int round = 0; round < 6; round++) {
 		bool is_forbidden = round % 2 == 0 && prctl(PR_SET_TSC, PR_TSC_SIGSEGV) == 0;
 
-		look_around(programs);
+		programs_look_around(programs);
 		prctl(PR_SET_TSC, PR_TSC_ENABLE);
 		flag &= is_forbidden ? programs->control->tracer_flags
 				     : ~programs->control->tracer_flags;
@@ -99,14 +100,19 @@ static void no_clock_flag_find(const struct programs *programs)
 	programs->control->no_clock_flag = flag;
 }
 
+static const struct bpf_program *call_exit_program(const struct programs *programs)
+{
+	return programs->settings.can_hold ? programs->core->progs.hold_at_call_exit
+					   : programs->core->progs.tell_at_call_exit;
+}
+
 static int hooks_note(const struct programs *programs, const struct bpf_object *object)
 {
 	struct bpf_program *program = NULL;
 
 	while ((program = bpf_object__next_program(object, program)))
 		if (strstr(bpf_program__section_name(program), "tp") &&
-		    bpf_program__fd(program) >= 0 &&
-		    program != programs->core->progs.on_call_exit &&
+		    bpf_program__fd(program) >= 0 && program != call_exit_program(programs) &&
 		    !ARRAY_PUSH(*programs->hooks, bpf_program__fd(program)))
 			return -ENOMEM;
 	return 0;
@@ -131,7 +137,7 @@ uint64_t programs_missed_events(const struct programs *programs)
 
 uint64_t programs_missed_code(const struct programs *programs)
 {
-	return misses_of(bpf_program__fd(programs->core->progs.on_call_exit));
+	return misses_of(bpf_program__fd(call_exit_program(programs)));
 }
 
 static int load_and_hook(struct programs *programs, struct control_settings *settings,
@@ -151,13 +157,14 @@ static int load_and_hook(struct programs *programs, struct control_settings *set
 	bpf_program__set_autoload(skeleton->progs.on_inherited_gate, !settings->can_hold);
 	bpf_program__set_autoload(skeleton->progs.select_running, settings->selects);
 	bpf_program__set_autoload(skeleton->progs.on_cgroup_change, settings->selects);
-	if (settings->can_hold)
-		bpf_program__set_flags(skeleton->progs.on_call_exit, BPF_F_SLEEPABLE);
+	bpf_program__set_autoload(skeleton->progs.tell_at_call_exit, !settings->can_hold);
+	bpf_program__set_autoload(skeleton->progs.hold_at_call_exit, settings->can_hold);
+	bpf_program__set_flags(skeleton->progs.hold_at_call_exit, BPF_F_SLEEPABLE);
 	result = core_bpf__load(skeleton);
 	if (result < 0)
 		return result;
 	programs->control = &skeleton->bss->control;
-	result = look_around(programs) ?: hooks_note(programs, skeleton->obj);
+	result = programs_look_around(programs) ?: hooks_note(programs, skeleton->obj);
 	no_clock_flag_find(programs);
 	return result ? result : core_bpf__attach(skeleton);
 }

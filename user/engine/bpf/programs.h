@@ -44,6 +44,9 @@ int programs_load(struct programs *programs, struct control_settings settings, u
 		  struct traceprobe_error *error);
 void programs_unload(struct programs *programs);
 
+/* Tells BPF who and where the calling thread is. The last to call it must outlive the session. */
+int programs_look_around(const struct programs *programs);
+
 int programs_probe_fd(const struct programs *programs, enum probe_program program);
 
 /* libbpf prints through one global function. Set the result again when done with libbpf. */

@@ -278,6 +278,7 @@ static void *tracker_run(void *context)
 	bool is_done = false;
 
 	thread_hurry();
+	programs_look_around(programs);
 	while (!is_done) {
 		if (tracker_step(tracker, &is_done) || is_done)
 			continue;
