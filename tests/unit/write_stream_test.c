@@ -1,5 +1,6 @@
 #include <criterion/criterion.h>
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -205,14 +206,12 @@ static void *read_slowly(void *fd)
 	return NULL;
 }
 
-Test(stream, a_slow_reader_that_never_pauses_gets_everything, .timeout = 60)
+static void assert_slow_reader_gets_everything(int ends[2])
 {
 	static const _Atomic enum urgency ending = URGENCY_ENDING;
 	struct written trace;
 	pthread_t reader;
-	int ends[2];
 
-	cr_assert_eq(pipe(ends), 0);
 	cr_assert_eq(pthread_create(&reader, NULL, read_slowly, &ends[0]), 0);
 	written_open(&trace, "t.txt", ends[1]);
 	trace.destination.urgency = &ending;
@@ -221,6 +220,29 @@ Test(stream, a_slow_reader_that_never_pauses_gets_everything, .timeout = 60)
 	cr_assert_eq(trace.destination.saved_hits, 50000);
 	written_remove(&trace);
 	pthread_join(reader, NULL);
+}
+
+Test(stream, a_slow_reader_that_never_pauses_gets_everything, .timeout = 60)
+{
+	int ends[2];
+
+	cr_assert_eq(pipe(ends), 0);
+	assert_slow_reader_gets_everything(ends);
+}
+
+Test(stream, a_slow_tcp_reader_whose_progress_does_not_show_gets_everything, .timeout = 60)
+{
+	struct sockaddr_in address = { AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	AUTO_CLOSE int listener = socket(AF_INET, SOCK_STREAM, 0);
+	int ends[2] = { -1, socket(AF_INET, SOCK_STREAM, 0) };
+	socklen_t size = sizeof(address);
+
+	cr_assert(!bind(listener, (struct sockaddr *)&address, size) && !listen(listener, 1) &&
+		  !getsockname(listener, (struct sockaddr *)&address, &size) &&
+		  !setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &(int){ 65536 }, sizeof(int)) &&
+		  !connect(ends[1], (struct sockaddr *)&address, size));
+	ends[0] = accept(listener, NULL, NULL);
+	assert_slow_reader_gets_everything(ends);
 }
 
 Test(stream, what_a_file_already_holds_is_kept)

@@ -4,6 +4,7 @@
  */
 #include <fcntl.h>
 #include <limits.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -17,6 +18,8 @@
 #include "write/format.h"
 
 #define STALL_LIMIT_S 5
+/* A TCP peer shows its progress only once it has read 64 to 128 KiB. */
+#define TCP_STALL_LIMIT_S 30
 #define POLL_MS 100
 
 const char *destination_service(const struct destination *destination)
@@ -64,6 +67,14 @@ static int unread_size(int fd, mode_t mode)
 	return size;
 }
 
+static uint64_t stall_limit_ns(int fd)
+{
+	int protocol = 0;
+
+	getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &(socklen_t){ sizeof(protocol) });
+	return (protocol == IPPROTO_TCP ? TCP_STALL_LIMIT_S : STALL_LIMIT_S) * NS_PER_S;
+}
+
 /* A socket polls as ready only once a third of its queue has gone, so progress is watched too. */
 static int await_room(const struct destination *destination, mode_t mode)
 {
@@ -74,7 +85,7 @@ static int await_room(const struct destination *destination, mode_t mode)
 	while (poll(&wanted, 1, POLL_MS) <= 0 && unread_size(destination->fd, mode) == unread) {
 		if (!destination->urgency || *destination->urgency == URGENCY_NONE)
 			since = clock_now();
-		else if (clock_now() - since >= STALL_LIMIT_S * NS_PER_S)
+		else if (clock_now() - since >= stall_limit_ns(destination->fd))
 			return -ETIMEDOUT;
 	}
 	return 0;
