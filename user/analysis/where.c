@@ -5,8 +5,8 @@
 #include "analysis/condition.h"
 #include "analysis/table.h"
 #include "analysis/tape.h"
+#include "decode/flow_repair.h"
 #include "decode/packed.h"
-#include "route/flow_repair.h"
 #include "support/array.h"
 
 /* The time of a kept span on its thread. */

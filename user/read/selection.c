@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "read/numbering.h"
-#include "route/flow_repair.h"
+#include "decode/flow_repair.h"
 #include "select/filter.h"
 #include "support/cleanup.h"
 #include "support/clock.h"

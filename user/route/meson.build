@@ -1,3 +1,2 @@
-user_sources += files('endpoint.c', 'flight.c', 'flow_repair.c', 'folder.c', 'gap_warnings.c',
-  'history.c', 'output.c', 'parts.c', 'pattern.c', 'peer.c', 'request_stage.c', 'rotation.c',
-  'trigger.c')
+user_sources += files('endpoint.c', 'flight.c', 'folder.c', 'gap_warnings.c', 'history.c',
+  'output.c', 'parts.c', 'pattern.c', 'peer.c', 'request_stage.c', 'rotation.c', 'trigger.c')

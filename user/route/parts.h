@@ -7,8 +7,8 @@
 
 #include <sys/param.h>
 
+#include "decode/flow_repair.h"
 #include "route/endpoint.h"
-#include "route/flow_repair.h"
 #include "support/clock.h"
 #include "write/backoff.h"
 #include "write/format.h"

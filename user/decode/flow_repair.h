@@ -1,6 +1,6 @@
 /*
- * Mends the flows that cross the start of a part. Viewers drop, or complain of, a step that has no
- * begin, so such a flow begins at its first step in the part, and a lone end is a plain instant.
+ * Mends the flows that cross the start of a trace. Viewers drop, or complain of, a step that has no
+ * begin, so such a flow begins at its first step in it, and a lone end is a plain instant.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-#include "route/flow_repair.h"
+#include "decode/flow_repair.h"
 
 #include "support/table.h"
 
