@@ -24,6 +24,7 @@ static __always_inline void handover_announce(struct thread *thread, const struc
 	if (!batch) {
 		blank->cursor = TRACEPROBE_CURSOR_NEXT(header->cursor);
 		blank->token = header->token;
+		blank->handed = header->cursor;
 		bpf_map_update_elem(&batches, key, blank, BPF_ANY);
 		batch = bpf_map_lookup_elem(&batches, key);
 	}
@@ -33,7 +34,6 @@ static __always_inline void handover_announce(struct thread *thread, const struc
 	}
 	batch->clock_offset = blank->clock_offset;
 	batch->suspect = 0;
-	batch->handed = header->cursor;
 	batch->announced = bpf_ktime_get_ns();
 	batch->closed = batch->drained = thread->tails_taken = false;
 	batch_adopt(batch, key, thread);
@@ -80,6 +80,9 @@ int on_handover(__u64 *registers)
 			batch_abandon(batch, &key, thread);
 		batch = 0;
 	}
+	/* Before our cursor moves on, or a sweep would take the difference for damage. */
+	if (batch && why != TRACEPROBE_HANDOVER_DRAIN)
+		batch->handed = header.cursor;
 	if (batch)
 		batch_take(batch, source, &header,
 			   why == TRACEPROBE_HANDOVER_DRAIN ? TAKER_BYSTANDER : TAKER_OWNER_NEXT);

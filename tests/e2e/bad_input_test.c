@@ -31,7 +31,7 @@ TEST(bad_input, a_command_that_is_not_executable)
 
 TEST(bad_input, wrong_usage)
 {
-	ASSERT_RECORD_REFUSES(2, "a/b", "-c", "a/b", "--", "true");
+	ASSERT_RECORD_REFUSES(2, "a b", "-c", "a b", "--", "true");
 	ASSERT_RECORD_REFUSES(2, "12Q", "--buffer-size", "12Q", "--", "true");
 	ASSERT_RECORD_REFUSES(2, "-1", "--max-string=-1", "--", "true");
 	ASSERT_RECORD_REFUSES(2, "soon", "-d", "soon", "--", "true");
@@ -86,7 +86,7 @@ TEST(bad_input, a_file_with_no_probes)
 /* Moves the site of each of our notes. Its address is the first field after the owner's name. */
 static void shift_notes(const char *path, int64_t distance)
 {
-	const char header[] = "\1\0\0\0traceprobe\0";
+	const char header[] = "\2\0\0\0traceprobe\0";
 	size_t size, count = 0;
 	char *image = file_read(path, &size), *at = image;
 

@@ -215,6 +215,7 @@ TEST(ctl, only_root_and_the_user_who_ran_sudo_are_served)
 {
 	struct process *target = puppet_start(FIXTURE("puppet.c", DIRECT));
 
+	require_privileges();
 	file_copy(cli_path(), "traceprobe");
 	RUN("chmod", "777", ".", "traceprobe");
 	record_await(START("env", format("SUDO_UID=%d", STRANGER + 1), cli_path(), "record",

@@ -40,6 +40,8 @@ LANE_TEST(deployment, a_container_has_another_file_at_the_same_path_and_its_own_
 LANE_TEST(deployment, a_command_is_followed_into_a_container)
 {
 	const char *program = FIXTURE("puppet.c", lane), *decoy = FIXTURE("pairs.c", lane);
+
+	require_privileges();
 	struct process *recorder =
 		RECORD_START("-c", "app", "-o", "t.json", "--", "unshare", "--mount", "--pid",
 			     "--fork", "sh", "-c", shadow, program, decoy);

@@ -20,6 +20,7 @@ TEST(fallback, perf_events_see_every_thread_and_the_file_is_complete_before_they
 	struct process *targets[] = { puppet_start(direct), puppet_start(buffered) };
 	struct process *stranger = puppet_start(direct);
 
+	require_bpf();
 	avoid("multi");
 	struct process *recorder =
 		RECORD_START("-o", "t.json", "-p", format("%s,%s", targets[0]->id, targets[1]->id));

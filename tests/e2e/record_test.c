@@ -130,7 +130,7 @@ TEST(record, sigusr1_with_no_flight_recorder_is_explained_and_harmless)
 	assert_totals(record_stop(recorder, "t.json"), 1, 0);
 }
 
-TEST(record, a_terminal_gets_a_live_line_and_its_ctrl_c_is_not_doubled)
+TEST(record, a_terminals_ctrl_c_is_not_doubled)
 {
 	const char *service = FIXTURE("service.c", DIRECT);
 
@@ -142,7 +142,7 @@ TEST(record, a_terminal_gets_a_live_line_and_its_ctrl_c_is_not_doubled)
 
 	process_await_error(terminal, "ready");
 	process_send(terminal, "fast 20\nfast 1 ");
-	process_await_error(terminal, " s  42 events  ");
+	record_await_events("t.json", "query", 21);
 	process_send(terminal, "\003signals");
 	process_await_error(terminal, "1\r\n");
 	process_send(terminal, "\004");

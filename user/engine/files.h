@@ -25,6 +25,7 @@ struct file {
 	uint32_t pool;
 	size_t users;	       /* attachments */
 	size_t times_attached; /* to one process alone */
+	bool has_warned;       /* of untraced processes that have its probes */
 	UT_hash_handle hh;
 };
 

@@ -114,25 +114,11 @@ static int gates_attach(struct attacher *attacher, struct attachment *attachment
 				   PROBE_REGISTRY_GATE, registry.items, registry.count, error);
 }
 
-/* A file of probe ABI 1 cannot do without a clock, so it is better not recorded at all. */
-static int clock_forbid(struct attacher *attacher, struct attachment *attachment,
-			struct traceprobe_error *error)
-{
-	const struct object *object = attachment->file->object;
-	struct probe anchor = { object->pool.no_clock_anchor,
-				.semaphore = object->pool.no_clock_semaphore };
-
-	return link_set(attacher, attachment, &attachment->no_clock, PROBE_SITE, &anchor,
-			attachment->forbids_clock && anchor.semaphore, error);
-}
-
 static bool group_is_wanted(const struct attachment *attachment, size_t index)
 {
-	const struct file *file = attachment->file;
-	const struct file_group *group = &file->groups.items[index];
+	const struct file_group *group = &attachment->file->groups.items[index];
 
-	return group->category->is_wanted && !(group->has_buffered && attachment->forbids_clock &&
-					       !file->object->pool.no_clock_semaphore);
+	return group->category->is_wanted && !(group->has_buffered && attachment->forbids_clock);
 }
 
 int attachment_open_pool(struct attacher *attacher, struct attachment *attachment,
@@ -238,8 +224,7 @@ static int groups_attach(struct attacher *attacher, struct attachment *attachmen
 int attachment_extend(struct attacher *attacher, struct attachment *attachment,
 		      struct traceprobe_error *error)
 {
-	int result = gates_attach(attacher, attachment, error)
-			     ?: clock_forbid(attacher, attachment, error);
+	int result = gates_attach(attacher, attachment, error);
 	size_t missing = 0, each;
 
 	for (size_t i = 0; i < attachment->file->groups.count; i++)
@@ -298,7 +283,6 @@ int attachment_go_leaderless(struct attachment *attachment, bool at_libc_gate,
 	if (!at_libc_gate || !object_has_gate(attachment->file->object, GATE_EXEC))
 		result = link_unfilter(&attachment->library_gates, place, error);
 	result = result ? result : link_unfilter(&attachment->registry_gate, place, error);
-	result = result ? result : link_unfilter(&attachment->no_clock, place, error);
 	result = result ? result : link_unfilter(&attachment->clock, place, error);
 	result = result ? result : link_unfilter(&attachment->handover, place, error);
 	for (size_t i = 0; result == 0 && i < attachment->file->groups.count; i++) {
@@ -354,7 +338,6 @@ void attachment_free(struct attachment *attachment)
 	}
 	link_release(attachment->library_gates);
 	link_release(attachment->registry_gate);
-	link_release(attachment->no_clock);
 	link_release(attachment->handover);
 	link_release(attachment->clock);
 	attachment->file->users--;

@@ -22,14 +22,13 @@ struct attacher {
 struct attachment {
 	struct file *file;
 	struct link_place place;
-	struct link *library_gates, *registry_gate, *handover, *clock, *no_clock;
+	struct link *library_gates, *registry_gate, *handover, *clock;
 	struct link **by_group; /* several groups may share one */
 	size_t runtime_links;	/* of its processes' run-time categories */
 	size_t users;		/* processes */
 	uint64_t idle_since;	/* when the last of them let go */
-	bool forbids_clock;	/* in one of its processes */
-	bool has_agent;		/* likewise */
-	bool has_warned;	/* of other processes that have its probes */
+	bool has_agent;		/* one of its processes has */
+	bool forbids_clock;	/* one may read no clock, and the file, of probe ABI 1, must */
 	struct attachment *prev, *next;
 };
 

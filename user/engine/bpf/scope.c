@@ -94,7 +94,7 @@ void scopes_expire(struct attacher *attacher, uint64_t before_ns, pid_t gone)
 static bool is_unwarned(const struct attachment *attachment)
 {
 	return (!attachment->place.pid || attachment->place.is_leaderless) &&
-	       !attachment->has_warned && attachment_site_count(attachment);
+	       !attachment->file->has_warned && attachment_site_count(attachment);
 }
 
 struct bystanders {
@@ -128,7 +128,7 @@ void scopes_warn(struct attacher *attacher)
 
 	DL_FOREACH(attacher->attachments, attachment)
 		if (is_unwarned(attachment))
-			attachment->has_warned =
+			attachment->file->has_warned =
 				ARRAY_PUSH(all, (struct bystanders){ .attachment = attachment });
 	if (all.count)
 		process_tree_read(&processes);

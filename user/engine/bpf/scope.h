@@ -23,5 +23,5 @@ struct attachment *scope_file_wide(const struct attacher *attacher, const struct
 /* Frees those that no process has used since then, and the idle ones of `gone` in any case. */
 void scopes_expire(struct attacher *attacher, uint64_t before_ns, pid_t gone);
 
-/* Names the untraced processes that have probes of ours, once for each attachment. It is slow. */
+/* Names the untraced processes that have probes of ours, once for each file. It is slow. */
 void scopes_warn(struct attacher *attacher);

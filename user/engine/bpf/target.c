@@ -38,7 +38,8 @@ static void target_publish(struct targets *targets, const struct target *target)
 	struct control_process process = { 0 };
 
 	ARRAY_EACH(use, target->uses) {
-		process.holds_children |= use->attachment->place.pid != 0;
+		process.holds_children |=
+			use->attachment->place.pid || target->traits & TARGET_NO_CLOCK;
 		if (process.watched_count++ < CONTROL_MAX_WATCHED)
 			process.watched[process.watched_count - 1] = use->mapping.start;
 	}
@@ -152,7 +153,7 @@ int target_use(struct targets *targets, struct target *target, int path_fd, cons
 int target_inherit(struct targets *targets, struct target *child, struct target *parent,
 		   struct traceprobe_error *error)
 {
-	bool has_own = false;
+	bool has_own = parent->traits & TARGET_NO_CLOCK;
 	int result = 0;
 
 	child->traits = parent->traits & ~TARGET_LEADERLESS;
@@ -176,6 +177,7 @@ int target_extend(struct targets *targets, struct target *target, bool at_libc_g
 		  struct traceprobe_error *error)
 {
 	bool is_leaderless = target->traits & TARGET_LEADERLESS;
+	bool forbids_clock = target->traits & TARGET_NO_CLOCK;
 	struct traceprobe_error ignored;
 	int first = 0;
 
@@ -187,12 +189,13 @@ int target_extend(struct targets *targets, struct target *target, bool at_libc_g
 		int result =
 			is_leaderless ? attachment_go_leaderless(attachment, at_libc_gate, to) : 0;
 
-		attachment->forbids_clock |= (target->traits & TARGET_NO_CLOCK) != 0;
+		attachment->forbids_clock |=
+			forbids_clock && !attachment->file->object->pool.no_clock_semaphore;
 		if (result == 0)
 			result = attachment_extend(&targets->attacher, attachment, to);
 		if (result == 0)
-			result =
-				use_extend(&targets->attacher, use, target->pid, is_leaderless, to);
+			result = use_extend(&targets->attacher, use, target->pid, is_leaderless,
+					    forbids_clock, to);
 		/* A process that has just exited needs no probes. */
 		first = first || result == -ESRCH ? first : result;
 	}

@@ -30,13 +30,28 @@ int use_read_registry(struct attacher *attacher, struct use *use, pid_t pid, pid
 	return 0;
 }
 
+static int clock_forbid(struct attacher *attacher, struct use *use, const struct link_place *place,
+			struct traceprobe_error *error)
+{
+	const struct object *object = use->attachment->file->object;
+	struct probe anchor = { object->pool.no_clock_anchor,
+				.semaphore = object->pool.no_clock_semaphore };
+
+	if (use->no_clock || !anchor.semaphore)
+		return 0;
+	use->no_clock = link_open(&attacher->links, PROBE_SITE, place, &anchor, 1, error);
+	return use->no_clock ? 0 : -error->errnum;
+}
+
 int use_extend(struct attacher *attacher, struct use *use, pid_t pid, bool is_leaderless,
-	       struct traceprobe_error *error)
+	       bool forbids_clock, struct traceprobe_error *error)
 {
 	struct link_place place = use->attachment->place;
 
 	place.pid = pid;
 	place.is_leaderless = is_leaderless;
+	if (forbids_clock && clock_forbid(attacher, use, &place, error) < 0)
+		return -error->errnum;
 	ARRAY_EACH(made, use->runtime) {
 		struct site site;
 		int result;
@@ -78,6 +93,7 @@ void use_clear(struct use *use)
 {
 	ARRAY_EACH(made, use->runtime)
 		runtime_release(use, made);
+	link_release(TAKE(use->no_clock, NULL));
 	free(use->runtime.items);
 	memset(&use->runtime, 0, sizeof(use->runtime));
 }

@@ -14,7 +14,8 @@ struct use {
 	struct attachment *attachment;
 	struct mapping mapping; /* with no path; empty until the file is mapped */
 	ARRAY(struct runtime_category) runtime;
-	bool is_stale; /* the scan in progress has not found it */
+	struct link *no_clock; /* raises the semaphore that keeps the file from reading a clock */
+	bool is_stale;	       /* the scan in progress has not found it */
 };
 
 /* Reads the names that are new in the file's registry, if it has one. */
@@ -23,7 +24,7 @@ int use_read_registry(struct attacher *attacher, struct use *use, pid_t pid, pid
 
 /* Attach the run-time categories that are wanted; release those that are not; forget them all. */
 int use_extend(struct attacher *attacher, struct use *use, pid_t pid, bool is_leaderless,
-	       struct traceprobe_error *error);
+	       bool forbids_clock, struct traceprobe_error *error);
 void use_trim(struct use *use);
 void use_clear(struct use *use);
 

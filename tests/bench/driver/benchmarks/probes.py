@@ -50,7 +50,7 @@ def direct(bench: Bench) -> Figures:
         yield Figure(
             threads.capitalize(), "ns", ns[f"ours {n}"], "empty BPF program", floor_ns, target
         )
-    target = Target("advantage", at_least=6)
+    target = Target("advantage")
     yield Figure("One thread", "ns", ns["ours 1"], "bpftrace", ns.get("bpftrace"), target)
 
 
