@@ -101,5 +101,6 @@ TEST(help, its_examples_and_the_man_pages_work)
 			assert_totals(trace_written(record_launched(example)), 5 * REQUESTS, 0);
 	}
 	RECORD_START("--name", "web", "-p", server->id);
-	assert_contains(shell(fill(others, "1234", server->id)), "trace.json  20 events");
+	assert_contains(shell(fill(fill(others, "handle_", "main"), "1234", server->id)),
+			"trace.json  20 events");
 }
