@@ -12,11 +12,11 @@ OURS, PEER, INK = "#1f6feb", "#afb8c1", "#1f2328"
 
 # A benchmark, and the heading under which its first figure is drawn beside that figure's peers.
 PANELS = {
-    "buffered": "An event of two integers, buffered lane (shorter is better)",
-    "direct": "An event of two integers, direct lane (shorter is better)",
-    "scope": "A scope, buffered lane (shorter is better)",
+    "agent-event": "An event of two integers, with the agent (shorter is better)",
+    "agent-scope": "A scope, with the agent (shorter is better)",
+    "direct": "An event of two integers, with BPF (shorter is better)",
     "syscall": "Time added to a traced system call (shorter is better)",
-    "startup": "From the command line to the program's main (shorter is better)",
+    "agent-startup": "From the command line to main, with the agent (shorter is better)",
     "convert-json": "Events converted in a second of CPU (longer is better)",
 }
 
