@@ -61,18 +61,16 @@ TEST(clock, of_a_time_namespace_is_put_on_the_one_timeline)
 	if (!file_exists("/proc/self/ns/time"))
 		test_skip("this kernel has no time namespaces");
 	setenv("TRACEPROBE_AVOID", format("%s,cycles", getenv("TRACEPROBE_AVOID") ?: ""), 1);
-	struct trace *trace =
-		RECORD("-c", "app,other", "--", "sh", "-c",
-		       "\"$1\" 'other 1'; unshare -fT --monotonic=5000 \"$0\" 'tick 2';"
-		       "unshare -fT --monotonic=-1 \"$0\" 'tick 2'; \"$1\" 'other 1'",
-		       buffered, direct);
+	const char *script = "\"$1\" 'other 1'; unshare -fT --monotonic=5000 \"$0\" 'tick 2';"
+			     "unshare -fT --monotonic=-1 \"$0\" 'tick 2'; \"$1\" 'other 1'";
+	struct trace *trace = RECORD("-c", "app,other", "--", "sh", "-c", script, buffered, direct);
 
 	assert_text(events_join(trace_select(trace, NULL, NULL), "name"),
 		    "other tick tick tick tick other");
 }
 
 /* The tracer is stopped meanwhile, so that the batch has an event that it has not taken. */
-static void assert_damage_is_contained(long change)
+static void assert_damage_is_contained(const char *command, long change)
 {
 	struct process *victim = puppet_start(FIXTURE("unruly.c", BUFFERED));
 	struct process *healthy = puppet_start(FIXTURE("puppet.c", BUFFERED));
@@ -83,7 +81,7 @@ static void assert_damage_is_contained(long change)
 
 	process_freeze(recorder);
 	process_ask(victim, "tick");
-	process_ask(victim, format("damage %ld", change));
+	process_ask(victim, format("%s %ld", command, change));
 	process_signal(recorder, SIGCONT);
 	process_await_error(recorder, format("pid %s (unruly)", victim->id));
 	process_ask(healthy, "tick 100");
@@ -96,17 +94,27 @@ static void assert_damage_is_contained(long change)
 
 TEST(damage, to_a_cursor_is_marked_and_said_and_holds_up_no_other_target)
 {
-	assert_damage_is_contained(1);
+	assert_damage_is_contained("damage", 1);
 }
 
 TEST(damage, so_is_one_that_was_cleared)
 {
-	assert_damage_is_contained(0);
+	assert_damage_is_contained("damage", 0);
 }
 
 TEST(damage, so_is_one_of_another_generation)
 {
-	assert_damage_is_contained(1L << 48);
+	assert_damage_is_contained("damage", 1L << 48);
+}
+
+TEST(damage, so_is_a_time_before_the_session)
+{
+	assert_damage_is_contained("misdate", 0);
+}
+
+TEST(damage, so_is_a_time_in_the_far_future)
+{
+	assert_damage_is_contained("misdate", 1L << 60);
 }
 
 TEST(silence, always_comes_with_its_reason)

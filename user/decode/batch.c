@@ -164,13 +164,20 @@ void batch_take(struct dispatch *dispatch, const uint8_t *bytes, struct run *run
 	struct reading reading = {
 		bytes + run->at, bytes + run->end, run->time, run->events, 0, NULL
 	};
+	const bool is_false = run->base_ns == REORDER_LATEST_TIME ||
+			      (run->is_old && run->time > dispatch->horizon);
 	bool is_done = true;
 
+	if (is_false)
+		reading.time = run->time = dispatch->last_clock;
 	if (thread && run->stamp.lost)
 		timeline_gap(timeline, thread, run->stamp.lost,
 			     MIN(run->time - !!run->time, ceiling));
 	run->stamp.lost = 0;
-	if (thread && !timeline->sink)
+	if (thread && is_false)
+		timeline_notice(timeline, thread, run->time, TRACEPROBE_NOTICE_DAMAGED_BATCH, NULL,
+				0);
+	else if (thread && !timeline->sink)
 		is_done = events_count(dispatch, run, &reading, limit, ceiling);
 	else if (thread && timeline->keeps_all && timeline->sink->bundle)
 		is_done = events_bundle(dispatch, thread, run, &reading, limit, ceiling);

@@ -8,6 +8,7 @@
 #include "decode/packed.h"
 #include "decode/relink.h"
 #include "decode/sampling.h"
+#include "support/clock.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -16,6 +17,7 @@
 #define SMALLEST_REORDER (1U << 20)
 #define COUNTING_REORDER (4U << 20)
 #define LARGEST_REORDER (UINT64_C(3) << 30)
+#define HORIZON_NS (60 * NS_PER_S)
 
 struct thread_slot {
 	struct traceprobe_thread thread;
@@ -110,6 +112,10 @@ static void release(struct decoder *decoder, const struct record_clock *clock)
 		timeline_doubt(&dispatch->timeline, clock->time);
 	if (clock && clock->head.flags & RECORD_CLOCK_INCOMPLETE)
 		dispatch->timeline.summary.uncertain_gaps++;
+	dispatch->last_clock = decoder_progress(decoder);
+	dispatch->horizon = clock	       ? clock->time + HORIZON_NS
+			    : decoder->saw_end ? dispatch->last_clock + HORIZON_NS
+					       : UINT64_MAX;
 	reorder_release(&decoder->reorder, clock, dispatch_take, dispatch);
 	decoder->unsorted = 0;
 	if (clock)
@@ -139,6 +145,7 @@ static int session_take(struct decoder *decoder, const struct record_session *se
 	    session->origin_ns > INT64_MAX / 2)
 		return -EBADMSG;
 	summary->origin_ns = decoder->dispatch.timeline.last_counter_time = session->origin_ns;
+	decoder->reorder.origin_ns = session->origin_ns;
 	summary->origin_wall_ns = session->origin_wall_ns;
 	summary->min_duration_ns = session->min_duration_ns;
 	summary->sample = session->sample;

@@ -10,6 +10,8 @@ struct dispatch {
 	struct hit hit;
 	uint64_t max_string;
 	uint64_t last_switch; /* the time of the latest CATEGORY record that has come */
+	uint64_t last_clock;  /* the time of the CLOCK before this release */
+	uint64_t horizon;     /* no batch that has waited for a release can be later */
 	bool is_corrupt;
 };
 

@@ -9,7 +9,6 @@
 #define SLOWEST_RATE (UINT64_C(1) << 40)
 #define THREAD_SLOTS 1024
 #define MIXED UINT32_MAX
-#define LATEST_TIME (INT64_MAX / 2)
 
 static bool run_ends_at(const struct run *run, size_t offset)
 {
@@ -92,7 +91,10 @@ static void run_prepare(const struct reorder *reorder, struct run *run, uint64_t
 								       : line_rate;
 		base = reorder->clock.time + ((__int128)ticks * run->rate >> 32);
 	}
-	run->base_ns = (uint64_t)MAX(MIN(base, LATEST_TIME), 0);
+	/* A batch is announced while the session runs, so an earlier time has been overwritten. */
+	if (base + NS_PER_S < reorder->origin_ns)
+		base = REORDER_LATEST_TIME;
+	run->base_ns = (uint64_t)MAX(MIN(base, REORDER_LATEST_TIME), 0);
 	run->time = batch_event_time(head, run->base_ns, run->rate);
 }
 
@@ -189,7 +191,8 @@ void reorder_release(struct reorder *reorder, const struct record_clock *clock,
 	}
 	if (reorder->finds_alone)
 		runs_find_alone(reorder);
-	merge(reorder, clock ? MIN(clock->time, LATEST_TIME) : LATEST_TIME, !clock, take, context);
+	merge(reorder, clock ? MIN(clock->time, REORDER_LATEST_TIME) : REORDER_LATEST_TIME, !clock,
+	      take, context);
 	if (clock)
 		reorder->clock = *clock;
 

@@ -16,13 +16,15 @@
 
 #include "support/array.h"
 
+#define REORDER_LATEST_TIME (INT64_MAX / 2)
+
 struct run {
 	uint64_t time; /* of what is at `at` */
 	size_t at, end;
 	/* The rest is for a batch, whose `events` is not 0. */
 	struct record_stamp stamp;
-	uint64_t base_ns;
-	uint64_t rate; /* nanoseconds a tick, times 2^32 */
+	uint64_t base_ns; /* REORDER_LATEST_TIME if it cannot be true */
+	uint64_t rate;	  /* nanoseconds a tick, times 2^32 */
 	uint32_t events;
 	uint32_t unbundled; /* so many of the next events are known to begin no bundle */
 	bool is_alone;	    /* the other runs have nothing of its thread between its events */
@@ -33,6 +35,7 @@ struct reorder {
 	ARRAY(uint8_t) bytes;
 	ARRAY(struct run) runs;
 	ARRAY(struct run *) heap;
+	uint64_t origin_ns;
 	uint64_t latest_time; /* of the last record in the last run */
 	struct record_clock clock, steady_since;
 	uint64_t steady_rate; /* over a second or more, for times far from the line's ends */
