@@ -113,6 +113,7 @@ enum traceprobe_notice {
 	TRACEPROBE_NOTICE_DAMAGED_BATCH, /* "damaged batch": events of the thread are missing */
 	TRACEPROBE_NOTICE_SITE_OFF,	 /* "site switched off": `category`, `name`, `percent` */
 	TRACEPROBE_NOTICE_REQUEST_CUT,	 /* "request cut": `requests`, how many so far */
+	TRACEPROBE_NOTICE_QUERY_CUT,	 /* "query cut": a `traceparent` in it may be missing */
 };
 
 enum traceprobe_thread_state {

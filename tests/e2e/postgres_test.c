@@ -118,6 +118,25 @@ TEST(postgres, a_failed_query_is_marked_and_globals_are_read)
 	cr_assert_eq(event_arg_int(trace_only(trace, "X", "checkpoint"), "buffers"), 16384);
 }
 
+TEST(postgres, a_parent_that_may_have_been_cut_off_is_admitted_once)
+{
+	const char *comment =
+		"/*traceparent='00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01'*/";
+	const char *cut = format("SELECT %2000d %s", 1, comment);
+	struct process *server = postgres_start();
+	struct process *recorder =
+		RECORD_START("-c", "postgresql", "--follow", "-p", server->id, "-o", "t.json");
+	struct trace *trace;
+
+	RUN(postgres_tool("psql"), "-X", "-c", cut, "-c", format("SELECT 2 %s", comment), "-c", cut,
+	    "-c", cut);
+	trace = record_stop(recorder, "t.json");
+	postgres_stop(server);
+	cr_assert_gt(event_start(trace_only(trace, "I", "query cut")),
+		     event_start(json_array_get(trace_select(trace, "X", "query"), 2)));
+	assert_contains(recorder->err.text, "raise --max-string");
+}
+
 /* Whether the thread was in that state at some time in the span. */
 static bool has_state(const struct trace *trace, const char *name, int64_t tid,
 		      const json_t *during)

@@ -41,6 +41,23 @@ void timeline_apply_context(struct timeline *timeline, const struct span_ids *co
 	       sizeof(ids->trace_id));
 }
 
+/* Clients put the comment last. Where none is in use, a query that is cut has lost nothing. */
+static void query_check(struct timeline *timeline, struct thread *thread, const struct hit *hit,
+			bool has_parent)
+{
+	for (const struct traceprobe_arg *arg = hit->args; arg < hit->args + hit->arg_count;
+	     arg++) {
+		if (!span_ids_is_query(hit->site->category, arg->key))
+			continue;
+		timeline->queries_have_parents |= has_parent;
+		if (has_parent || arg->type != TRACEPROBE_TYPE_CUT_STRING ||
+		    !timeline->queries_have_parents || thread->has_cut_query)
+			continue;
+		thread->has_cut_query = true;
+		timeline_notice(timeline, thread, hit->time, TRACEPROBE_NOTICE_QUERY_CUT, NULL, 0);
+	}
+}
+
 void timeline_link(struct timeline *timeline, struct thread *thread, const struct hit *hit,
 		   struct span_ids *ids)
 {
@@ -49,8 +66,10 @@ void timeline_link(struct timeline *timeline, struct thread *thread, const struc
 		ids->flags |= TRACEPROBE_EVENT_LINKED;
 		timeline_apply_context(timeline, &hit->context, ids);
 	}
-	if (hit->traits & HIT_LINKS)
+	if (hit->traits & HIT_LINKS) {
 		span_ids_read_args(ids, hit->site->category, hit->args, hit->arg_count);
+		query_check(timeline, thread, hit, ids->flags & TRACEPROBE_EVENT_REMOTE_PARENT);
+	}
 	if (!ids->parent_id && !(ids->flags & TRACEPROBE_EVENT_LINKED)) {
 		bool is_call = text_equal(hit->site->category, TEXT("kernel.syscall"));
 

@@ -12,6 +12,7 @@ static const char *const names[NOTICE_KINDS] = {
 	[TRACEPROBE_NOTICE_DAMAGED_BATCH] = "damaged batch",
 	[TRACEPROBE_NOTICE_SITE_OFF] = "site switched off",
 	[TRACEPROBE_NOTICE_REQUEST_CUT] = "request cut",
+	[TRACEPROBE_NOTICE_QUERY_CUT] = "query cut",
 };
 
 struct traceprobe_event notice_event(enum traceprobe_notice notice,

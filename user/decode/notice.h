@@ -5,7 +5,7 @@
 
 #include <traceprobe/event.h>
 
-#define NOTICE_KINDS (TRACEPROBE_NOTICE_REQUEST_CUT + 1)
+#define NOTICE_KINDS (TRACEPROBE_NOTICE_QUERY_CUT + 1)
 
 /* The caller adds its arguments. */
 struct traceprobe_event notice_event(enum traceprobe_notice notice,

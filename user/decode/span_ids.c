@@ -12,7 +12,7 @@ uint64_t span_ids_seed(const struct trace_summary *summary, int32_t pid, int32_t
 	return id_mix(seed + 1);
 }
 
-static bool is_query(struct traceprobe_text category, struct traceprobe_text key)
+bool span_ids_is_query(struct traceprobe_text category, struct traceprobe_text key)
 {
 	return text_equal(key, TEXT("query")) && text_begins(category, TEXT("postgres"));
 }
@@ -20,7 +20,7 @@ static bool is_query(struct traceprobe_text category, struct traceprobe_text key
 bool span_ids_key_matters(struct traceprobe_text category, struct traceprobe_text key)
 {
 	return text_begins(key, TEXT("traceparent")) || text_equal(key, TEXT("error")) ||
-	       is_query(category, key);
+	       span_ids_is_query(category, key);
 }
 
 static bool is_failure(const struct traceprobe_arg *error)
@@ -60,7 +60,7 @@ void span_ids_read_args(struct span_ids *ids, struct traceprobe_text category,
 			traceparent_parse(arg->value.text, &incoming);
 		else if (text_equal(arg->key, TEXT("traceparent_out")))
 			traceparent_parse(arg->value.text, &outgoing);
-		else if (!incoming.span_id && is_query(category, arg->key))
+		else if (!incoming.span_id && span_ids_is_query(category, arg->key))
 			traceparent_find_in_sql(arg->value.text, &incoming);
 	}
 	/* A caller may show the header that it sends under both keys, and is not its own parent. */

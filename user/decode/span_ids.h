@@ -74,6 +74,8 @@ static inline void span_ids_begin(struct span_ids *ids, uint64_t seed, uint64_t 
 	span_ids_nest(ids, outer);
 }
 
+bool span_ids_is_query(struct traceprobe_text category, struct traceprobe_text key);
+
 /* Whether an argument with this key may bear on the ids or flags. */
 bool span_ids_key_matters(struct traceprobe_text category, struct traceprobe_text key);
 

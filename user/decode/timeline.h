@@ -54,6 +54,7 @@ struct thread {
 	ARRAY(struct open_span) spans;
 	struct open_state state;
 	bool has_appeared;
+	bool has_cut_query;
 	bool has_own_name;
 	char name[TIMELINE_NAME_SIZE], process_name[TIMELINE_NAME_SIZE];
 	struct thread *prev, *next; /* in its process */
@@ -89,6 +90,7 @@ struct timeline {
 	uint64_t revisions, last_counter_time, whole_count;
 	uint64_t search_steps; /* spent on looking for the begins of ends */
 	struct context_state context;
+	bool queries_have_parents;
 	/* What began up to then may have had its end, and a new begin with the same id, lost. */
 	uint64_t doubtful_time;
 	uint64_t lost_here;	/* events that came, and could not be decoded or kept */

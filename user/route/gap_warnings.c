@@ -14,6 +14,8 @@ static const char *const causes[NOTICE_KINDS] = {
 		"may be missing, as new code ran before its sites were attached",
 	[TRACEPROBE_NOTICE_DAMAGED_BATCH] =
 		"are missing, as it overwrote the buffer that held them",
+	[TRACEPROBE_NOTICE_QUERY_CUT] =
+		"may lack their parents, as a query's end was cut off: raise --max-string",
 };
 
 static bool is_news(struct gap_warnings *gaps, const struct traceprobe_event *notice)
