@@ -164,6 +164,17 @@ LANE_TEST(reach, every_way_to_run_a_program_brings_the_agent_with_no_environment
 	assert_totals(STEPS(lane, "runs"), 9, 0);
 }
 
+TEST(reach, a_library_that_does_not_tell_of_its_load_is_admitted)
+{
+	const char *program = guest_build(DIRECT);
+
+	FIXTURE("plugin.c", DIRECT, .name = "bare.so", .flags = "-nostartfiles");
+	struct process *recorder = CLI_START("record", "-o", "t.json", "--", program, "keep");
+
+	trace_only(record_finish(recorder, "t.json"), "I", "attached late");
+	assert_contains(recorder->err.text, "may be missing");
+}
+
 LANE_TEST(reach, a_program_of_musl_takes_the_same_library)
 {
 	require_program("musl-gcc");

@@ -84,8 +84,19 @@ static void *musl_dlopen(const char *path, int flags)
 	return handle;
 }
 
+/* The loader's lock may never be free in a forked child, unless that has used it itself. */
+static uint32_t loading_image;
+
+/* A file with no start-up code does not tell of its load, and the trace must admit that. */
+__attribute__((destructor)) static void unheard_loads_find(void)
+{
+	if (loading_image && loading_image == *agent.image)
+		agent_load(true);
+}
+
 __attribute__((used)) static void *dlopen_choose(void)
 {
+	STORE(loading_image, agent.state.image);
 	return __register_atfork ? agent_next(NEXT_dlopen) : (void *)musl_dlopen;
 }
 
