@@ -15,6 +15,8 @@
 
 /* A real-time thread that the tracker cannot preempt may be on the only CPU that it has. */
 #define OUTRANKING_LIMIT_NS 100000000
+/* Some tens of microseconds. */
+#define STEPS_BETWEEN_YIELDS 1024
 
 enum hold_end {
 	HOLD_ANSWERED,
@@ -24,8 +26,9 @@ enum hold_end {
 
 /*
  * BPF cannot sleep at will, but reading another task's memory offers the CPU, which the tracker may
- * need. The thread then has that memory's lock while it is off the CPU, and a uprobe cannot be
- * placed until it has had its turn again. So it reads the tracer's where it can, and else its own.
+ * need. A thread that is preempted within that read keeps the memory's lock, and whoever maps or
+ * places a uprobe there waits until it has had its turn again. So it reads seldom, and the tracer's
+ * memory where it can, and else its own.
  */
 struct yield {
 	struct task_struct *task;
@@ -70,7 +73,8 @@ static long hold_step(__u32 round, struct hold *hold)
 	__u64 now = bpf_ktime_get_ns();
 	char byte;
 
-	bpf_copy_from_user_task(&byte, 1, (void *)hold->yield.address, hold->yield.task, 0);
+	if (round % STEPS_BETWEEN_YIELDS == 0)
+		bpf_copy_from_user_task(&byte, 1, (void *)hold->yield.address, hold->yield.task, 0);
 	return hold_is_over(hold) || hold_blocks_detach(hold, now) || hold_has_expired(hold, now);
 }
 
@@ -95,7 +99,7 @@ static __always_inline enum hold_end hold_wait(struct thread *thread, __u64 tick
 	if (priority < CONTROL_NORMAL_PRIORITY && priority < control.held_priority)
 		control.held_priority = priority;
 	if (waits)
-		bpf_loop(64, hold_round, &hold, 0);
+		bpf_loop(1 << 12, hold_round, &hold, 0);
 	if (hold_is_over(&hold)) {
 		thread->is_late = false;
 		return HOLD_ANSWERED;

@@ -14,6 +14,7 @@
 #include "support/thread.h"
 
 #define TICK_MS 100
+#define LOWEST_REAL_TIME 98
 #define DEFAULT_HOLD_LIMIT_NS (2 * NS_PER_S)
 #define LONGEST_HOLD_LIMIT_NS (10 * NS_PER_S)
 #define LINGER_NS (200 * NS_PER_MS)
@@ -222,9 +223,9 @@ static void housekeep(struct tracker *tracker, uint64_t now)
 }
 
 /*
- * A held thread spins, and if it is a real-time one, only a higher priority gets its CPU. So we
- * wait at the highest, if we may, and work just above such threads, or as usual if there have been
- * none. The numbers are the kernel's own, in which less is higher.
+ * Held threads spin. A crowd of them would take most of our CPU, and a real-time one all of it. So
+ * we wait at the highest priority, if we may, and work just above those that may be held. The
+ * numbers are the kernel's own, in which less is higher.
  */
 static void priority_set(struct tracker *tracker, int priority)
 {
@@ -257,7 +258,8 @@ static bool tracker_step(struct tracker *tracker, bool *is_done)
 		control->holds_ignored = 0;
 	if (!is_asked && !keeps_house)
 		return false;
-	priority_set(tracker, control->held_priority - 1);
+	priority_set(tracker, MIN(control->held_priority - 1,
+				  is_asked ? LOWEST_REAL_TIME : CONTROL_NORMAL_PRIORITY));
 	if (is_asked)
 		request_serve(requests, &asked);
 	if (keeps_house)
