@@ -20,15 +20,18 @@ export function inOrder(events) {
 
 /**
  * @param {string} path
+ * @param {boolean} [hasIds] whether a span's ids are among its arguments, as in the other formats
  * @returns {{raw: any[], origin: bigint, lost: number, events: Event[]}}
  */
-export function readChrome(path) {
+export function readChrome(path, hasIds = false) {
   const { traceEvents: raw, metadata } = JSON.parse(readFileSync(path, 'utf8'));
   /** @type {Event[]} */
   const events = [];
   const begun = new Map();
 
-  for (const { ph, cat: category, name, tid, ts, dur = 0, id2, args = {} } of raw) {
+  for (const { ph, cat: category, name, tid, ts, dur = 0, id2, args: own, ...rest } of raw) {
+    const ids = hasIds ? Object.entries(rest).filter(([key]) => key.endsWith('_id')) : [];
+    const args = { ...own, ...Object.fromEntries(ids) };
     const event = { name, time: Math.round(ts * 1000), duration: Math.round(dur * 1000), args };
     if (ph === 'X' || ph === 'I') {
       events.push({ ...event, kind: ph === 'X' ? 'span' : 'instant', category, tid });

@@ -32,14 +32,16 @@ function countByName(named) {
 /**
  * @param {import('./chrome.mjs').Event[]} read
  * @param {{value: number, ns: number}} slack how far the reader rounds counters and times
+ * @param {boolean} hasIds
  */
-function assertSameEvents(read, slack) {
+function assertSameEvents(read, slack, hasIds) {
+  const expected = readChrome(`${stem}.json`, hasIds).events;
   /** @type {(found: any, exact: any, most: number) => any} */
   const snap = (found, exact, most) => Math.abs(found - exact) <= most ? exact : found;
 
-  assert.equal(read.length, events.length);
+  assert.equal(read.length, expected.length);
   read.forEach((event, i) => {
-    const exact = events[i];
+    const exact = expected[i];
     event.time = snap(event.time, exact.time, slack.ns);
     event.duration = snap(event.duration, exact.duration, slack.ns);
     if (event.kind === 'counter') {
@@ -60,7 +62,8 @@ test('the trace has every event that the demo fires', () => {
     'accept': REQUESTS,
     'request': REQUESTS,
     'left the queue': REQUESTS,
-    'hand-over': 3 * REQUESTS,
+    'connection': 2 * REQUESTS,
+    'hand-over': 2 * REQUESTS,
     'handle': REQUESTS,
     'read': REQUESTS,
     'request line': REQUESTS,
@@ -121,7 +124,8 @@ for (const { extension, zero, ns } of [{ extension: 'json', zero: 0n, ns: 1 },
       sched: 0,
       problems: [],
     });
-    assertSameEvents(await readPerfetto(`${stem}.${extension}`, zero), { value: 1e-15, ns });
+    assertSameEvents(await readPerfetto(`${stem}.${extension}`, zero), { value: 1e-15, ns },
+      extension !== 'json');
   });
 }
 
@@ -130,5 +134,5 @@ test('babeltrace2 reads the same events from .ctf', () => {
 
   // CTF has no type for a bool.
   for (const { name, args } of read) if (name === 'lookup') args.hit = args.hit === 1;
-  assertSameEvents(read, { value: 1e-6, ns: 0 });
+  assertSameEvents(read, { value: 1e-6, ns: 0 }, true);
 });

@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -25,21 +24,21 @@ struct client {
 
 static void fetch(const struct sockaddr_in *address, const char *path)
 {
-	static const char header[] = "Request-Id:";
-	char response[256] = "";
+	struct sockaddr_in own = { AF_INET, 0, address->sin_addr, { 0 } };
+	char response[256];
 
 	TP_SCOPE("client", "fetch", "path", path);
 	int server = socket(AF_INET, SOCK_STREAM, 0);
-	if (server < 0 || connect(server, (const struct sockaddr *)address, sizeof(*address)) ||
+	if (server < 0 || bind(server, (struct sockaddr *)&own, sizeof(own)) ||
+	    getsockname(server, (struct sockaddr *)&own, &(socklen_t){ sizeof(own) }))
+		err(1, "cannot make a socket");
+	/* Both sides know our port, so it serves as the flow's id. */
+	TP_FLOW_BEGIN("http", "connection", own.sin_port);
+	if (connect(server, (const struct sockaddr *)address, sizeof(*address)) ||
 	    dprintf(server, "GET %s HTTP/1.0\r\n\r\n", path) < 0 ||
-	    recv(server, response, sizeof(response) - 1, MSG_WAITALL) < 0)
+	    recv(server, response, sizeof(response), MSG_WAITALL) <= 0)
 		err(1, "cannot fetch %s", path);
 	close(server);
-
-	const char *id = strstr(response, header);
-	if (!id)
-		errx(1, "no answer for %s", path);
-	TP_FLOW_END("http", "hand-over", strtoul(id + strlen(header), NULL, 10));
 }
 
 static void *send_requests(void *argument)

@@ -95,20 +95,19 @@ static int route(struct store *store, const char *path, long *answer)
 	return 404;
 }
 
-static int handle(struct server *server, struct request request)
+static void handle(struct server *server, struct request request)
 {
 	char path[64] = "";
 	long answer = 0;
 
 	TP_SCOPE("http", __func__, "request", request.id);
-	TP_FLOW_STEP("http", "hand-over", request.id);
+	TP_FLOW_END("http", "hand-over", request.id);
 	read_request(request.socket, path);
 	int status = route(&server->store, path, &answer);
 
 	TP_SCOPE("http", "respond", "status", status);
-	dprintf(request.socket, "HTTP/1.0 %d \r\nRequest-Id: %u\r\n\r\n%ld\n", status, request.id,
-		answer);
-	return status;
+	dprintf(request.socket, "HTTP/1.0 %d \r\n\r\n%ld\n", status, answer);
+	TP_ASYNC_END("http", "request", request.id, "status", status);
 }
 
 static void *work(void *server)
@@ -120,8 +119,7 @@ static void *work(void *server)
 		if (request.socket < 0)
 			return NULL;
 		TP_ASYNC_INSTANT("http", "left the queue", request.id);
-		int status = handle(server, request);
-		TP_ASYNC_END("http", "request", request.id, "status", status);
+		handle(server, request);
 		close(request.socket);
 	}
 }
@@ -131,11 +129,14 @@ static void *accept_requests(void *argument)
 {
 	struct server *server = argument;
 	struct request request = { 0 };
+	struct sockaddr_in peer;
+	socklen_t size = sizeof(peer);
 
 	pthread_setname_np(pthread_self(), "acceptor");
-	while ((request.socket = accept(server->listener, NULL, NULL)) >= 0) {
+	while ((request.socket = accept(server->listener, (struct sockaddr *)&peer, &size)) >= 0) {
 		request.id++;
 		TP_SCOPE("http", "accept", "request", request.id);
+		TP_FLOW_END("http", "connection", peer.sin_port);
 		/* An async span may end on another thread, and a flow draws the arrow to it. */
 		TP_ASYNC_BEGIN("http", "request", request.id);
 		TP_FLOW_BEGIN("http", "hand-over", request.id);
