@@ -17,7 +17,7 @@ subdir('fuzz')
 
 if find_program('node', version: '>= 18.20', required: false).found()
   test('node', find_program('node/run'), env: {'TRACEPROBE': traceprobe_exe.full_path()},
-    depends: traceprobe_exe, suite: 'node', timeout: 600)
+    depends: traceprobe_exe, suite: 'node', priority: 1, timeout: 600)
   test('node-versions', find_program('node/versions'),
     env: {'TRACEPROBE': traceprobe_exe.full_path()}, depends: traceprobe_exe, suite: 'slow',
     timeout: 600)

@@ -42,8 +42,7 @@ static void assert_self_contained_file_records(void)
 	assert_contains(notices, "GNU LESSER GENERAL PUBLIC LICENSE");
 }
 
-SECTION_TEST(install, the_packages_and_the_tarball_install_and_uninstall, PAGE, "Packages",
-	     "From source")
+SECTION_TEST(packages, and_the_tarball_install_and_uninstall, PAGE, "Packages", "From source")
 {
 	user_check_out(".");
 	enter_disposable_system();

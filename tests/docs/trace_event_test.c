@@ -5,9 +5,11 @@
 
 static const char *use_of(const char *macro, int pairs)
 {
+	const char *use = format("%s(\"%s\", \"name\"", macro, macro);
 	bool has_id = strstr(macro, "ASYNC") || strstr(macro, "FLOW") || strstr(macro, "_ID_");
-	const char *use = format("%s(\"%s\", \"name\"%s", macro, macro, has_id ? ", 1" : "");
 
+	if (has_id)
+		use = format("%s, 1", use);
 	if (strstr(macro, "STEP"))
 		use = format("%s, \"step\"", use);
 	if (strstr(macro, "WITH_FLOW"))

@@ -19,7 +19,7 @@ static void site_check(const struct site *site, const uint8_t *data, size_t size
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct traceprobe_error error;
-	struct site_sources *sources = sources_parse(NULL, NULL, &error);
+	struct site_sources *sources = sources_parse(NULL, NULL, NULL, &error);
 	int fd = file_of(data, size);
 	struct object *object = object_read(fd, "input", sources, NULL, &error);
 

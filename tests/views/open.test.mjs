@@ -10,7 +10,7 @@ import { test } from 'node:test';
 
 import { cli, folder, launch, traceprobe, writeTrace } from './browser.mjs';
 
-const ui = process.env.PERFETTO_UI;
+const ui = process.env.TEST_PERFETTO_UI;
 /** @type {Record<string, string>} */
 const TYPES = { '.html': 'text/html', '.js': 'text/javascript', '.css': 'text/css', '.wasm': 'application/wasm' };
 
@@ -26,7 +26,7 @@ async function serveUi() {
 }
 
 for (const input of ['t.json', 't.tpr']) {
-  test(`the UI shows ${input}, and the server ends`, { skip: !ui && 'set PERFETTO_UI' }, async t => {
+  test(`the UI shows ${input}, and the server ends`, { skip: !ui && 'it needs the UI' }, async t => {
     writeTrace('t.json', [
       { name: 'handle', ts: 1, dur: 900 },
       { ph: 'M', name: 'process_name', args: { name: 'shop-front' } },

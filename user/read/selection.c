@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "read/numbering.h"
 #include "decode/flow_repair.h"
+#include "read/numbering.h"
 #include "select/filter.h"
 #include "support/cleanup.h"
 #include "support/clock.h"

@@ -268,7 +268,7 @@ struct http_try http_client_try(struct http_client *client, int wait_ms)
 	trouble = trouble ?: curl->multi_perform(client->multi, &count);
 	done = curl->multi_info_read(client->multi, &count);
 	if (!done && !trouble)
-		return (struct http_try){ HTTP_UNDER_WAY };
+		return (struct http_try){ .outcome = HTTP_UNDER_WAY };
 	code = done ? done->data.result : CURLE_OUT_OF_MEMORY;
 	curl->multi_remove_handle(client->multi, client->handle);
 	body = (struct traceprobe_text){ client->answer.items, TAKE(client->answer.count, 0) };
