@@ -36,7 +36,7 @@ async function disabled(rounds) {
     spans(calls);
     return heapUsed() - before;
   };
-  const [some, none] = await interleave(3, [() => growth(few), () => growth(0)]);
+  const [some, none] = await interleave(9, [() => growth(few), () => growth(0)]);
   return [...times, Math.max(0, some - none) / (2 * few)];
 }
 
