@@ -16,6 +16,8 @@
 #define PATIENCE_WAITS 100
 #define WAIT_NS (100 * NS_PER_MS)
 #define HURRY_STEP (2 * SPILL_STEP)
+/* A decoder can do little before the next CLOCK, and waking it costs more than that. */
+#define WORTH_WAKING SPILL_STEP
 
 int spool_init(struct spool *spool, int notify_fd, struct traceprobe_error *error)
 {
@@ -179,12 +181,18 @@ void spool_begin(struct spool *spool)
 	pthread_mutex_lock(&spool->writing);
 }
 
-void spool_end(struct spool *spool)
+static void writing_end(struct spool *spool, uint64_t least_published)
 {
 	pthread_mutex_lock(&spool->lock);
-	publish(spool);
+	if (spool->head - spool->published >= least_published)
+		publish(spool);
 	pthread_mutex_unlock(&spool->lock);
 	pthread_mutex_unlock(&spool->writing);
+}
+
+void spool_end(struct spool *spool)
+{
+	writing_end(spool, WORTH_WAKING);
 }
 
 void spool_append(struct spool *spool, const struct record *record)
@@ -196,7 +204,7 @@ void spool_append(struct spool *spool, const struct record *record)
 		spool_put(spool, record, record->size);
 		spool_put(spool, &zeroes, RECORD_PADDED(record->size) - record->size);
 	}
-	spool_end(spool);
+	writing_end(spool, 0);
 }
 
 void spool_close(struct spool *spool)
@@ -207,7 +215,7 @@ void spool_close(struct spool *spool)
 	for (struct spool_reader *reader = spool->readers; reader; reader = reader->next)
 		reader->urgency = URGENCY_ENDING;
 	pthread_mutex_unlock(&spool->lock);
-	spool_end(spool);
+	writing_end(spool, 0);
 }
 
 void spool_join(struct spool *spool, struct spool_reader *reader)

@@ -58,6 +58,7 @@ void spool_free(struct spool *spool);
 
 void spool_begin(struct spool *spool);
 void spool_put_slowly(struct spool *spool, const void *data, size_t size);
+/* Readers may not see what was put until the next spool_append, as each round makes. */
 void spool_end(struct spool *spool);
 
 static inline void spool_put(struct spool *spool, const void *data, size_t size)

@@ -14,9 +14,10 @@
 #include "support/clock.h"
 #include "support/thread.h"
 
-/* An agent makes no system call to wake us, so we look: more often while events come. */
+/* An agent makes no system call to wake us, so we look: more often while many events come. */
 #define BUSY_POLL_MS 4
 #define IDLE_POLL_MS 10
+#define BUSY_SHARE 64
 /* The rest of an arena is for the chunks that threads are filling, and for other sessions. */
 #define MOST_SEALED (AGENT_CHUNKS * 3 / 4)
 #define FEWEST_SEALED 5
@@ -314,7 +315,8 @@ static bool agent_drain(struct engine *engine, uint64_t deadline_ns, uint64_t *b
 	(void)deadline_ns;
 	news_check(engine, 0);
 	drain_run(&targets->drain, false);
-	engine->poll_ms = targets->drain.moved ? BUSY_POLL_MS : IDLE_POLL_MS;
+	engine->poll_ms = targets->drain.moved > engine->buffer_size / BUSY_SHARE ? BUSY_POLL_MS
+										  : IDLE_POLL_MS;
 	*bytes_moved += TAKE(targets->drain.moved, 0);
 	return true;
 }
