@@ -15,7 +15,7 @@ from ..recorder import Recorder, traced, with_agent
 from ..workload import Workload
 from .collector import load, time_to_main_ms
 from .control import flight_figures
-from .probes import BUSY_RATE, THREADS, pauses_of
+from .probes import BUSY_RATE, THREADS
 
 
 def _traced(
@@ -139,16 +139,23 @@ def agent_tpr(bench: Bench) -> Figures:
 
 def agent_pauses(bench: Bench) -> Figures:
     """With the agent, the slowest event of half a million"""
-    lttng, lttng_us = _lttng(bench), None
+    count, lttng = bench.count(500_000), _lttng(bench)
+    sessions = {lane: bench.stack.enter_context(_traced(bench, lane, "timed")) for lane in LANES}
+    workloads = {lane: workload for lane, (workload, _) in sessions.items()}
+    workloads |= {"lttng": lttng.workload} if lttng else {}
+
+    def worst_us(workload: Workload) -> float:
+        time.sleep(0.05)  # for the tracer before it to finish writing
+        return workload.run("timed", count)["max_ns"] / 1e3
+
+    us = bench.medians(21, {name: partial(worst_us, each) for name, each in workloads.items()})
+    for _, recorder in sessions.values():
+        recorder.stop_whole()
     if lttng:
-        lttng_us = pauses_of(bench, lttng.workload)["max_ns"] / 1e3
         lttng.stop_whole()
     for lane in LANES:
-        with _traced(bench, lane, "timed") as (workload, recorder):
-            worst_us = pauses_of(bench, workload)["max_ns"] / 1e3
-            recorder.stop_whole()
         target = Target("ratio", at_most=1)
-        yield Figure(f"{lane.title()} lane", "µs", worst_us, "LTTng-UST", lttng_us, target)
+        yield Figure(f"{lane.title()} lane", "µs", us[lane], "LTTng-UST", us.get("lttng"), target)
 
 
 def agent_startup(bench: Bench) -> Figures:

@@ -1,6 +1,7 @@
 """What sites add to a build."""
 
 import resource
+from functools import partial
 from pathlib import Path
 
 from .. import peers
@@ -44,8 +45,9 @@ def _seconds(folder: Path, command: list[str], head: str, site: str, sites: int,
 
 
 def _site_ms(bench: Bench, command: list[str], head: str, site: str, size: int) -> float:
-    one, many = (_seconds(bench.scratch, command, head, site, n, size) for n in (1, size))
-    return (many - one) / (size - 1) * 1000
+    seconds = partial(_seconds, bench.scratch, command, head, site)
+    cpu_s = bench.medians(3, {"one": lambda: seconds(1, size), "all": lambda: seconds(size, size)})
+    return (cpu_s["all"] - cpu_s["one"]) / (size - 1) * 1000
 
 
 def compile_time(bench: Bench) -> Figures:

@@ -113,23 +113,23 @@ def scope(bench: Bench) -> Figures:
     yield Figure("`TP_SCOPE`, both ends", "ns", ns["ours"], "Tracy zone", ns.get("tracy"), target)
 
 
-def pauses_of(bench: Bench, workload: Workload) -> dict[str, float]:
+def _pauses_of(bench: Bench, workload: Workload) -> dict[str, float]:
     results = [workload.run("timed", bench.count(500_000)) for _ in bench.rounds(5)]
     return {key: median(result[key] for result in results) for key in results[0]}
 
 
 def pauses(bench: Bench) -> Figures:
     """The slowest events of half a million"""
-    idle = pauses_of(bench, bench.stack.enter_context(Workload(bench.loops("buffered"))))
+    idle = _pauses_of(bench, bench.stack.enter_context(Workload(bench.loops("buffered"))))
     lttng_ns: dict[str, float] = {}
     with bench.optional():
         lttng = peers.Lttng(bench)
         lttng.start()
-        lttng_ns = pauses_of(bench, lttng.workload)
+        lttng_ns = _pauses_of(bench, lttng.workload)
         lttng.stop_whole()
     for lane in LANES:
         with traced(bench, lane, "timed") as (workload, recorder):
-            ns = pauses_of(bench, workload)
+            ns = _pauses_of(bench, workload)
             recorder.stop_whole()
         title = f"{lane.title()} lane"
         yield Figure(f"{title}, p99.9", "ns", ns["p999_ns"], "LTTng-UST", lttng_ns.get("p999_ns"))

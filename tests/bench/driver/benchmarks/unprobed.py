@@ -42,9 +42,9 @@ class Redis:
 
     def loss(self, bench: Bench, category: str) -> float:
         """In percent. The machine's speed drifts, so each round is held against its neighbours."""
-        requests = bench.count(60_000)
+        requests = bench.count(20_000)
         untraced, losses = self.throughput(requests), []
-        for _ in bench.rounds(7):
+        for _ in bench.rounds(31):
             with Recorder(self.server.pid, category, bench.scratch / "loss.tpr") as recorder:
                 self.throughput(requests)  # meanwhile the symbols are read
                 traced = self.throughput(requests)
