@@ -35,7 +35,7 @@ static struct word round_duration(uint64_t ns, bool up)
 	for (; value >= 999.5 && units[unit].in_next; unit++)
 		value /= units[unit].in_next;
 	places = unit ? (value < 99.95) + (value < 9.995) : 0;
-	if (up)
+	if (up && ns)
 		value = ceil(value * pow(10, places) - 1e-9) / pow(10, places);
 	return word_of("%.*f%s", places, value, units[unit].name);
 }

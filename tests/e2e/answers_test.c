@@ -106,6 +106,8 @@ TEST(answers, the_heading_covers_every_moment)
 	assert_contains(REPORT("t"), "2 events in 1.42s");
 	assert_contains(REPORT("t"), "at 1.413290s");
 	assert_contains(REPORT("--from", "1s", "t"), "2 events from 1.413290s to 1.42s");
+	write_trace("t", "{'ph':'i','name':'only','pid':1,'tid':1,'ts':0},");
+	assert_contains(REPORT("t"), "1 event in 0ns");
 }
 
 TEST(answers, by_gives_a_row_for_each_value)
