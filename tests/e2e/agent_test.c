@@ -77,6 +77,13 @@ LANE_TEST(choice, beside_a_bpf_session_both_get_all_or_the_later_is_refused)
 			START("env", format("LD_PRELOAD=%s", agent_path()), program);
 
 		process_read_line(target);
+#ifdef __aarch64__
+		if (!agent_is_first) {
+			assert_refused(CLI("record", "--engine", "bpf", "-p", target->id), 1,
+				       "has the agent");
+			continue;
+		}
+#endif
 		struct process *first = RECORD_START("--engine", agent_is_first ? "agent" : "bpf",
 						     "-p", target->id, "-o", "1.json");
 		struct process *later =

@@ -122,8 +122,8 @@ void agent_targets_remove(struct targets *targets, struct target *target, bool h
 	if (has_exited && *target->awaited)
 		warnings_add(
 			&targets->switcher.host->warnings,
-			"process %d ran %s, and its agent never reached us, so its events are missing: a "
-			"sandbox must allow Unix sockets and System V memory, in our namespaces",
+			"process %d ran %s, and its agent never reached us, so its events are missing: it "
+			"needs 200 MiB of address space, and Unix sockets and System V memory in our namespaces",
 			target->pid, target->awaited);
 	if (has_exited)
 		end_tell(targets, target->image.family, target->image_number,

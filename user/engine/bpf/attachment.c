@@ -69,7 +69,7 @@ static int agents_find(struct attacher *attacher, struct attachment *attachment,
 #ifndef __x86_64__
 	if (attachment->has_agent)
 		return error_system(error, EBUSY,
-				    "the agent has recorded process %d, and BPF cannot "
+				    "process %d has the agent, and on arm64 BPF cannot "
 				    "share its sites: use --engine agent",
 				    pid);
 #endif
