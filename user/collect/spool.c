@@ -195,7 +195,7 @@ void spool_end(struct spool *spool)
 	writing_end(spool, WORTH_WAKING);
 }
 
-void spool_append(struct spool *spool, const struct record *record)
+static void append(struct spool *spool, const struct record *record, uint64_t least_published)
 {
 	static const uint64_t zeroes;
 
@@ -204,7 +204,17 @@ void spool_append(struct spool *spool, const struct record *record)
 		spool_put(spool, record, record->size);
 		spool_put(spool, &zeroes, RECORD_PADDED(record->size) - record->size);
 	}
-	writing_end(spool, 0);
+	writing_end(spool, least_published);
+}
+
+void spool_append(struct spool *spool, const struct record *record)
+{
+	append(spool, record, 0);
+}
+
+void spool_append_quietly(struct spool *spool, const struct record *record)
+{
+	append(spool, record, WORTH_WAKING);
 }
 
 void spool_close(struct spool *spool)

@@ -75,6 +75,8 @@ static inline void spool_put(struct spool *spool, const void *data, size_t size)
 
 /* Begins, puts one record with its padding, and ends. */
 void spool_append(struct spool *spool, const struct record *record);
+/* The same for one of many: as after spool_end, readers may see it only later. */
+void spool_append_quietly(struct spool *spool, const struct record *record);
 
 /* Nothing more will be written. */
 void spool_close(struct spool *spool);

@@ -152,6 +152,7 @@ static void *pump_run(void *context)
 	/* Records cost as much to spill as to write, so a capture file is kept up with. */
 	if (!pump->sink)
 		thread_hurry();
+	thread_defer();
 	output_begin(pump);
 	for (;;) {
 		pump_turn(pump, clock_now() + ADVANCE_NS);

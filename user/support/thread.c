@@ -1,6 +1,7 @@
 #include "support/thread.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -38,6 +39,12 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void
 void thread_hurry(void)
 {
 	setpriority(PRIO_PROCESS, (id_t)gettid(), HURRIED_NICENESS);
+}
+
+void thread_defer(void)
+{
+	if (sched_getscheduler(0) == SCHED_OTHER)
+		sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
 }
 
 void thread_lock_init(pthread_mutex_t *mutex)

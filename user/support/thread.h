@@ -13,6 +13,9 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void
 /* Puts the caller ahead of ordinary threads, if we may. For those that a target depends on. */
 void thread_hurry(void);
 
+/* The caller keeps its share of the CPU, but on waking it waits its turn: it pauses no target. */
+void thread_defer(void);
+
 /* A lock whose holder takes on the priority of a real-time thread that waits for it. */
 void thread_lock_init(pthread_mutex_t *mutex);
 

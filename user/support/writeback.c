@@ -25,6 +25,7 @@ static void *writeback_run(void *context)
 {
 	struct writeback *writeback = context;
 
+	thread_defer();
 	for (uint64_t done = 0, end; (end = piece_await(writeback, done)); done = end) {
 		/* What the disk did not take must stay in memory. */
 		if (sync_file_range(writeback->fd, (off_t)done, (off_t)(end - done),

@@ -46,7 +46,7 @@ class Redis:
         untraced, losses = self.throughput(requests), []
         for _ in bench.rounds(31):
             with Recorder(self.server.pid, category, bench.scratch / "loss.tpr") as recorder:
-                self.throughput(requests)  # meanwhile the symbols are read
+                self.throughput(2 * requests)  # meanwhile the symbols are read
                 traced = self.throughput(requests)
                 recorder.stop_whole()
             before, untraced = untraced, self.throughput(requests)

@@ -155,6 +155,7 @@ static void *reader_run(void *context)
 	uint64_t trimmed_ns = clock_now();
 	struct queued_snapshot *item;
 
+	thread_defer();
 	while (snapshot_queue_take(&reader->queue, clock_now() + TRIM_NS, &item)) {
 		uint64_t reached_ns = item ? item->snapshot.names.stamp.time : clock_now();
 

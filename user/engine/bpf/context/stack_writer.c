@@ -21,7 +21,7 @@ static uint32_t frame_number(struct stack_writer *writer, const char *name)
 						 RECORD_FRAME, 0 },
 					       .id = (uint32_t)known.id };
 		memcpy(record.name, text.data, text.size);
-		spool_append(writer->spool, &record.stamp.head);
+		spool_append_quietly(writer->spool, &record.stamp.head);
 	}
 	return (uint32_t)known.id;
 }
@@ -51,7 +51,7 @@ static void stack_append(struct stack_writer *writer, struct record_stack *recor
 	head->size = (uint32_t)((const char *)end - (const char *)record);
 	head->type = type;
 	head->flags |= ids->is_cut ? RECORD_STACK_CUT : 0;
-	spool_append(writer->spool, head);
+	spool_append_quietly(writer->spool, head);
 }
 
 void stack_write_sample(struct stack_writer *writer, const struct record_stack *record,
