@@ -4,7 +4,9 @@
  * That needs no breakpoint in any process. Where this program can be sleepable the thread is held
  * here, and elsewhere at the next gate.
  *
- * It runs for every system call on the machine, so it looks at the call's number first.
+ * It runs for every system call on the machine, so it looks at the call's number first. A session
+ * that wants no sites does without it until a target maps code, which the last program here tells
+ * of.
  */
 #pragma once
 
@@ -37,11 +39,16 @@ static __always_inline bool range_is_watched(__u32 pid, struct request_range ran
 	return bpf_loop(count + 1, unmapping_step, &unmapping, 0) <= count;
 }
 
+static __always_inline bool mmap_is_of_code(const __u64 *registers)
+{
+	return registers[CALL_ARGUMENT(2)] & PROT_EXEC &&
+	       !(registers[CALL_ARGUMENT(3)] & (MAP_ANONYMOUS | MAP_SHARED));
+}
+
 static __always_inline bool call_matters(const __u64 *registers, int number, long result)
 {
 	if (number == CALL_MMAP)
-		return result > 0 && registers[CALL_ARGUMENT(2)] & PROT_EXEC &&
-		       !(registers[CALL_ARGUMENT(3)] & (MAP_ANONYMOUS | MAP_SHARED));
+		return result > 0 && mmap_is_of_code(registers);
 	return !result && (number == CALL_MUNMAP || CALL_FORKS_OR_EXECUTES(number) ||
 			   CALL_SETS_UP_THREAD(number));
 }
@@ -114,5 +121,19 @@ int tell_at_call_exit(__u64 *arguments)
 
 	if (call_examine(arguments, &request))
 		request_send(&request, sizeof(request));
+	return 0;
+}
+
+SEC("tp_btf/mmap_lock_released")
+int tell_at_mapping(void *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const __u64 *registers = (void *)bpf_task_pt_regs(task);
+	__u32 pid = CALL_NUMBER(registers) == CALL_MMAP && mmap_is_of_code(registers)
+			    ? process_traced(task)
+			    : 0;
+
+	if (pid)
+		request_tell(REQUEST_MAPPED_UNHEARD, pid, 0);
 	return 0;
 }

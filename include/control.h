@@ -101,6 +101,7 @@ enum request_type {
 	REQUEST_EXECUTED,	 /* `other` has the flags below */
 	REQUEST_MAPPED,		 /* code of a file: `range` */
 	REQUEST_UNMAPPED,	 /* `range` */
+	REQUEST_MAPPED_UNHEARD,	 /* code of a file, while no program was at the calls' exit */
 	REQUEST_CLOCK_FORBIDDEN, /* the thread may not read the cycle counter */
 	REQUEST_HOT,		 /* `hot` */
 	REQUEST_WAIT,		 /* only for the earlier requests to be served */

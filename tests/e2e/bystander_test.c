@@ -3,7 +3,8 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "harness.h"
+#include "named.h"
+#include "stack_text.h"
 #include "support/clock.h"
 
 /* A breakpoint makes a page of code the process's own. This counts those of the matching files. */
@@ -95,6 +96,50 @@ LANE_TEST(bystander, a_child_that_is_not_followed_is_rid_of_what_it_inherits)
 		test_retry(&deadline, "TP_ENABLED to go false in the child");
 	process_ask(target, "tick");
 	assert_totals(record_stop(recorder, "t.json"), 0, 0);
+}
+
+static bool hooks_every_call(const struct process *recorder)
+{
+	return strstr(
+		RUN("grep", "-rhs", "^tp_name:", format("/proc/%s/fdinfo", recorder->id))->out.text,
+		"sys_exit");
+}
+
+TEST(bystander, calls_pass_no_hook_for_stacks_alone_until_a_target_loads_code)
+{
+	const char *plugin = FIXTURE("plugin.c", DIRECT, .name = "naps.so", .flags = "-DNAPS");
+	struct process *host = puppet_start(FIXTURE("host.c", DIRECT));
+
+	require_holds();
+	struct process *recorder =
+		RECORD_START("-c", "kernel.cpu,kernel.wait", "-p", host->id, "-o", "t.json");
+
+	cr_assert_not(hooks_every_call(recorder));
+	process_ask(host, format("load %s", plugin));
+	for (uint64_t deadline = 0; !hooks_every_call(recorder);)
+		test_retry(&deadline, "the hook");
+	const json_t *nap = wait_through(record_stop(recorder, "t.json"), "Sleeping", " usleep ");
+
+	assert_contains(stack_text(nap, "stack"), " usleep plugin_fire ");
+}
+
+LANE_TEST(bystander, calls_pass_the_hook_once_sites_are_wanted_so_that_new_code_is_whole)
+{
+	const char *plugin = FIXTURE("plugin.c", lane, .name = "plugin.so");
+	struct process *host = puppet_start(FIXTURE("host.c", DIRECT));
+
+	require_holds();
+	struct process *recorder = RECORD_START("--name", session_name(), "-c", "kernel.process",
+						"-p", host->id, "-o", "t.json");
+
+	cr_assert_not(hooks_every_call(recorder));
+	process_expect(CLI("ctl", session_name(), "add", "plugin"), 0);
+	cr_assert(hooks_every_call(recorder));
+	process_ask(host, format("load %s", plugin));
+	process_ask(host, "unload");
+	assert_text(
+		events_join(trace_select(record_stop(recorder, "t.json"), "I", "plugin"), "name"),
+		"plugin plugin");
 }
 
 TEST(breakpoints, a_target_has_them_only_at_selected_sites)

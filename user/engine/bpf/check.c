@@ -53,8 +53,8 @@ void bpf_check(traceprobe_check_fn *on_check, void *context)
 				     need->otherwise);
 	if (requirement_unmet())
 		return;
-	if (programs_load(&programs, (struct control_settings){ .max_string = 1 }, 0, &error) ==
-	    0) {
+	if (programs_load(&programs, (struct control_settings){ .max_string = 1 }, 0, false,
+			  &error) == 0) {
 		on_check(context, "BPF programs", TRACEPROBE_VERDICT_GOOD, "load");
 		features_tell(checker, &programs);
 	} else {

@@ -74,7 +74,10 @@ static struct engine *bpf_open(struct engine_host *host, unsigned share,
 	}
 	bpf->engine.type = &bpf_engine;
 	sweeper_init(&bpf->sweeper, &bpf->programs);
-	if (programs_load(&bpf->programs, settings, options->buffer_size, error) == 0 &&
+	if (programs_load(&bpf->programs, settings, options->buffer_size,
+			  !settings.selects && !options->functions &&
+				  context_is_all_selected(&host->catalog),
+			  error) == 0 &&
 	    selectors_load(&bpf->programs, options, error) == 0 &&
 	    rings_open(bpf, host->wake_set, error) == 0 &&
 	    tracker_init(&bpf->tracker, host, share, &bpf->programs, error) == 0)

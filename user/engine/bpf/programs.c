@@ -106,6 +106,22 @@ static const struct bpf_program *call_exit_program(const struct programs *progra
 					   : programs->core->progs.tell_at_call_exit;
 }
 
+bool programs_hear_calls(const struct programs *programs)
+{
+	return !programs->core->links.tell_at_mapping;
+}
+
+int programs_hook_calls(struct programs *programs, struct traceprobe_error *error)
+{
+	struct core_bpf *core = programs->core;
+
+	core->links.hold_at_call_exit = bpf_program__attach(core->progs.hold_at_call_exit);
+	if (!core->links.hold_at_call_exit)
+		return features_explain("follow new code", errno, error);
+	bpf_link__destroy(TAKE(core->links.tell_at_mapping, NULL));
+	return 0;
+}
+
 static int hooks_note(const struct programs *programs, const struct bpf_object *object)
 {
 	struct bpf_program *program = NULL;
@@ -113,6 +129,7 @@ static int hooks_note(const struct programs *programs, const struct bpf_object *
 	while ((program = bpf_object__next_program(object, program)))
 		if (strstr(bpf_program__section_name(program), "tp") &&
 		    bpf_program__fd(program) >= 0 && program != call_exit_program(programs) &&
+		    program != programs->core->progs.tell_at_mapping &&
 		    !ARRAY_PUSH(*programs->hooks, bpf_program__fd(program)))
 			return -ENOMEM;
 	return 0;
@@ -137,13 +154,16 @@ uint64_t programs_missed_events(const struct programs *programs)
 
 uint64_t programs_missed_code(const struct programs *programs)
 {
-	return misses_of(bpf_program__fd(call_exit_program(programs)));
+	return misses_of(bpf_program__fd(call_exit_program(programs))) +
+	       misses_of(bpf_program__fd(programs->core->progs.tell_at_mapping));
 }
 
 static int load_and_hook(struct programs *programs, struct control_settings *settings,
-			 uint64_t buffer_size)
+			 uint64_t buffer_size, bool wants_no_sites)
 {
 	struct core_bpf *skeleton = programs->core = core_bpf__open();
+	/* On older kernels every page fault would pass that tracepoint. */
+	bool puts_off_calls = wants_no_sites && programs->features.can_hold;
 	int result;
 
 	if (!skeleton || !(programs->hooks = calloc(1, sizeof(*programs->hooks))))
@@ -159,6 +179,8 @@ static int load_and_hook(struct programs *programs, struct control_settings *set
 	bpf_program__set_autoload(skeleton->progs.on_cgroup_change, settings->selects);
 	bpf_program__set_autoload(skeleton->progs.tell_at_call_exit, !settings->can_hold);
 	bpf_program__set_autoload(skeleton->progs.hold_at_call_exit, settings->can_hold);
+	bpf_program__set_autoload(skeleton->progs.tell_at_mapping, puts_off_calls);
+	bpf_program__set_autoattach(skeleton->progs.hold_at_call_exit, !puts_off_calls);
 	bpf_program__set_flags(skeleton->progs.hold_at_call_exit, BPF_F_SLEEPABLE);
 	result = core_bpf__load(skeleton);
 	if (result < 0)
@@ -170,13 +192,13 @@ static int load_and_hook(struct programs *programs, struct control_settings *set
 }
 
 int programs_load(struct programs *programs, struct control_settings settings, uint64_t buffer_size,
-		  struct traceprobe_error *error)
+		  bool wants_no_sites, struct traceprobe_error *error)
 {
 	libbpf_print_fn_t printer = programs_silence();
 	int result;
 
 	features_probe(&programs->features);
-	result = load_and_hook(programs, &settings, buffer_size);
+	result = load_and_hook(programs, &settings, buffer_size, wants_no_sites);
 	libbpf_set_print(printer);
 	/* EACCES is the verifier's refusal, and says nothing of privileges. */
 	if (result < 0)

@@ -41,8 +41,12 @@ struct programs {
 
 /* `settings` gets its ring fields from `buffer_size`. */
 int programs_load(struct programs *programs, struct control_settings settings, uint64_t buffer_size,
-		  struct traceprobe_error *error);
+		  bool wants_no_sites, struct traceprobe_error *error);
 void programs_unload(struct programs *programs);
+
+/* Whether the program for new code is at the exit of system calls, and putting it there if not. */
+bool programs_hear_calls(const struct programs *programs);
+int programs_hook_calls(struct programs *programs, struct traceprobe_error *error);
 
 /* Tells BPF who and where the calling thread is. The last to call it must outlive the session. */
 int programs_look_around(const struct programs *programs);

@@ -183,6 +183,19 @@ static void exit_serve(struct requests *requests, struct target *target,
 	targets_remove(&requests->targets, target);
 }
 
+/* Nothing has held it, so whatever is attached only now may have fired. */
+static int unheard_serve(struct requests *requests, struct target *target,
+			 struct traceprobe_error *error)
+{
+	uint64_t before = links_made(requests);
+	int result = requests_hear_calls(requests, error)
+			     ?: scan_process(&requests->targets, target, error);
+
+	if (links_made(requests) != before)
+		gap_mark(requests, target->pid);
+	return result;
+}
+
 static int gate_serve(struct requests *requests, struct target *target, struct long_request *asked,
 		      struct traceprobe_error *error)
 {
@@ -237,6 +250,8 @@ static int target_serve(struct requests *requests, struct target *target, bool i
 		return executed_serve(requests, target, request->other, error);
 	case REQUEST_MAPPED:
 		return mapped_serve(requests, target, request, error);
+	case REQUEST_MAPPED_UNHEARD:
+		return unheard_serve(requests, target, error);
 	case REQUEST_UNMAPPED:
 		target_unmap(&requests->targets, target, request->range.start, request->range.size);
 		return 0;
@@ -284,6 +299,20 @@ static void rescan(struct requests *requests, struct target *target)
 	categories_switch(requests);
 }
 
+int requests_hear_calls(struct requests *requests, struct traceprobe_error *error)
+{
+	struct traceprobe_error ignored;
+
+	if (programs_hear_calls(requests->programs))
+		return 0;
+	if (programs_hook_calls(requests->programs, error) < 0)
+		return -error->errnum;
+	/* They may have unmapped code meanwhile. */
+	for (struct target *target = requests->targets.table; target; target = target->hh.next)
+		scan_process(&requests->targets, target, &ignored);
+	return 0;
+}
+
 /* Starts again from BPF's table of processes, which is always right. */
 static void reconcile(struct requests *requests)
 {
@@ -298,6 +327,8 @@ static void reconcile(struct requests *requests)
 			targets_remove(&requests->targets, target);
 			continue;
 		}
+		context_note(&requests->context, &(struct request){ .type = REQUEST_MAPPED_UNHEARD,
+								    .pid = (uint32_t)target->pid });
 		rescan(requests, target);
 		if (links_made(requests) != before)
 			gap_mark(requests, target->pid);

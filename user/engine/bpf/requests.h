@@ -17,6 +17,9 @@ struct requests {
 
 void request_serve(struct requests *requests, struct long_request *asked);
 
+/* From now on, holds the targets at new code. A session that wants no sites begins without that. */
+int requests_hear_calls(struct requests *requests, struct traceprobe_error *error);
+
 /* Makes up for requests that were missed, and does what was put off. */
 void requests_catch_up(struct requests *requests, uint64_t now);
 

@@ -118,10 +118,11 @@ int tracker_add_launched(struct tracker *tracker, pid_t pid, const char *path,
 			 struct traceprobe_error *error)
 {
 	struct targets *targets = &tracker->requests.targets;
-	struct target *target = process_watch(&tracker->requests, pid, error);
+	struct target *target;
 	int result;
 
-	if (!target)
+	if (requests_hear_calls(&tracker->requests, error) < 0 ||
+	    !(target = process_watch(&tracker->requests, pid, error)))
 		return -error->errnum;
 	target->state = TARGET_LAUNCHED;
 	result = scan_program(targets, target, pid, path, error);
@@ -133,9 +134,13 @@ int tracker_add_launched(struct tracker *tracker, pid_t pid, const char *path,
 int tracker_enable(struct tracker *tracker, struct traceprobe_error *error)
 {
 	struct requests *requests = &tracker->requests;
-	int result = targets_extend(&requests->targets, error);
-	uint64_t now, known_ns = requests->targets.attacher.batches_known_ns;
+	int result = context_is_all_selected(&requests->host->catalog)
+			     ? 0
+			     : requests_hear_calls(requests, error);
+	uint64_t now, known_ns;
 
+	result = result < 0 ? result : targets_extend(&requests->targets, error);
+	known_ns = requests->targets.attacher.batches_known_ns;
 	result = result < 0 ? result : context_extend(&requests->context, error);
 	if (result < 0)
 		return result;

@@ -2,6 +2,7 @@
 
 #include "engine/bpf/context/sites.h"
 #include "support/cleanup.h"
+#include "support/text.h"
 
 #define QUEUE_IN_BUFFERS 8
 #define BIT(set) (1U << (set))
@@ -28,6 +29,23 @@ int context_init(struct context *context, struct engine_host *host, struct progr
 		programs->control->context.categories[which] = category->id;
 	}
 	return 0;
+}
+
+static bool is_kernel_category(struct traceprobe_text pattern)
+{
+	for (int which = 0; which < KERNEL_CATEGORIES; which++)
+		if (text_equal(pattern, text_of(context_category_text(which))))
+			return true;
+	return false;
+}
+
+bool context_is_all_selected(const struct catalog *catalog)
+{
+	ARRAY_EACH(each, catalog->selection.list)
+		for (size_t i = 0; each->filter && i < filter_pattern_count(each->filter); i++)
+			if (!is_kernel_category(filter_pattern(each->filter, i)))
+				return false;
+	return true;
 }
 
 /* A bit for each set of hooks that the categories need which are wanted, or else on. */
@@ -148,7 +166,7 @@ void context_note(struct context *context, const struct request *request)
 		address_spaces_fork(spaces, (pid_t)request->other, (pid_t)request->pid);
 	else if (request->type == REQUEST_EXIT)
 		address_spaces_exit(spaces, (pid_t)request->pid);
-	else if (request->type == REQUEST_EXECUTED)
+	else if (request->type == REQUEST_EXECUTED || request->type == REQUEST_MAPPED_UNHEARD)
 		address_spaces_scan(spaces, (pid_t)request->pid);
 	else if (request->type == REQUEST_MAPPED)
 		mapping_note(spaces, request);

@@ -26,6 +26,9 @@ struct context {
 int context_init(struct context *context, struct engine_host *host, struct programs *programs,
 		 struct traceprobe_error *error);
 
+/* Whether the filters name nothing but these categories. */
+bool context_is_all_selected(const struct catalog *catalog);
+
 /* Before the catalog's switch: hooks what is wanted. After it: unhooks what is not. */
 int context_extend(struct context *context, struct traceprobe_error *error);
 void context_settle(struct context *context);
