@@ -129,7 +129,7 @@ static void *accept_requests(void *argument)
 {
 	struct server *server = argument;
 	struct request request = { 0 };
-	struct sockaddr_in peer;
+	struct sockaddr_in peer = { 0 };
 	socklen_t size = sizeof(peer);
 
 	pthread_setname_np(pthread_self(), "acceptor");
