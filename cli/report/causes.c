@@ -64,6 +64,8 @@ static bool is_plumbing(const char *frame)
 					    "thread_start",
 					    "clone",
 					    "clone3",
+					    "__clone",
+					    "__clone3",
 					    NULL };
 	bool is_kernel = frame_is_kernel(frame);
 

@@ -13,6 +13,8 @@
 
 static void assert_program(enum lane lane, const char *compiler, const char *flags)
 {
+	if (strstr(flags, "-static"))
+		require_bpf();
 	assert_tour(RECORD("--", FIXTURE("tour.c tour_values.c", lane, .compiler = compiler,
 					 .flags = format(STRICT " %s", flags))));
 }

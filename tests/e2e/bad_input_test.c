@@ -39,6 +39,11 @@ TEST(bad_input, wrong_usage)
 	ASSERT_RECORD_REFUSES(2, "--colour", "--colour", "--", "true");
 	ASSERT_RECORD_REFUSES(2, "-p", "-c", "app");
 	assert_refused(CLI("recrod"), 2, "recrod");
+}
+
+TEST(bad_input, a_wrong_limit_for_holds)
+{
+	require_bpf();
 	for (const char *const *wait = ARGV("soon", "11s"); *wait; wait++) {
 		setenv("TRACEPROBE_MAX_WAIT", *wait, 1);
 		ASSERT_RECORD_REFUSES(2, *wait, "--", "true");

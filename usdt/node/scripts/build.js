@@ -58,7 +58,8 @@ if (require.main === module) {
     compileAgent();
   } catch (caught) {
     const error = /** @type {NodeJS.ErrnoException} */ (caught);
-    const cause = error.code === 'ENOENT' ? `no C compiler "${error.path}"` : error.message;
+    const cause = error.syscall?.startsWith('spawn') ?
+      `no C compiler "${error.path}" can be run` : error.message;
     console.error(`traceprobe: ${loss}: ${cause}`);
     process.exitCode = process.argv.includes('--optional') ? 0 : 1;
   }

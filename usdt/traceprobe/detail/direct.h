@@ -90,14 +90,22 @@ TRACEPROBE_INLINE_ TRACEPROBE_CONSTEXPR_ void traceprobe_direct_end_(const struc
 	scope->stub(scope->frame);
 }
 
+/* Inside the braces, GCC 14 would take it that it is never evaluating a constant. */
+#if defined(__cplusplus) && __cplusplus >= 201402L
+#define TRACEPROBE_SCOPE_OF_ TRACEPROBE_COMPILING_ ? traceprobe_scope_{} : traceprobe_scope_
+#else
+#define TRACEPROBE_SCOPE_OF_
+#endif
+
 /* It begins if `wanted`. The stub's statement is not volatile, so it goes when nothing calls it. */
 #define TRACEPROBE_SCOPE_IF_(wanted, unique, kind, cat, flags, naming, name, ...) \
 	__extension__ struct traceprobe_scope_ TRACEPROBE_MARKER_(TRACEPROBE_JOIN_(traceprobe_marker_, unique)), \
-	TRACEPROBE_JOIN_(traceprobe_scope_, unique) __attribute__((cleanup(traceprobe_direct_end_), unused)) = { \
+	TRACEPROBE_JOIN_(traceprobe_scope_, unique) __attribute__((cleanup(traceprobe_direct_end_), unused)) = \
+	TRACEPROBE_SCOPE_OF_ { \
 		TRACEPROBE_PREFIX_ cat TRACEPROBE_PADDING_, sizeof(TRACEPROBE_PREFIX_ cat) - 1, \
 		__LINE__, sizeof(TRACEPROBE_PREFIX_) - 1, \
-		TRACEPROBE_COMPILING_ ? 0 : TRACEPROBE_FRAME_(TRACEPROBE_JOIN_(traceprobe_marker_, unique)), \
-		TRACEPROBE_COMPILING_ ? 0 : __extension__({ \
+		TRACEPROBE_FRAME_(TRACEPROBE_JOIN_(traceprobe_marker_, unique)), \
+		__extension__({ \
 			void (*traceprobe_stub_)(const void *) = 0; \
 			if (wanted(cat)) \
 				TRACEPROBE_COUNTED_(TRACEPROBE_PAIRS_(__VA_ARGS__), kind, cat, \
