@@ -26,9 +26,10 @@ listed() {
 	done | awk -v column="$1" '!/^#/ && $column { print $column }' | sort -u
 }
 
+# A package of one release may be a part of another package, which provides it, in the next.
 missing_from_dpkg() {
-	dpkg-query -Wf '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' | sort -u |
-		comm -13 - <(listed 1 "$@")
+	dpkg-query -Wf '${db:Status-Status} ${Package},${Provides}\n' | sed -n 's/^installed //p' |
+		tr , '\n' | awk '{ print $1 }' | sort -u | comm -13 - <(listed 1 "$@")
 }
 
 install_with_apt() {

@@ -29,16 +29,17 @@ SECTION_TEST(macros, the_sample_is_seen_by_traceprobe_and_bpftrace, "docs/macros
 	assert_args(trace_only(trace, "I", "parsed"), "{'text':'a'}");
 	assert_args(trace_only(trace, "C", "in_flight"), "{'value':7}");
 
-	/* bpftrace says nothing once it has attached, unless this variable asks it to. */
+	/* bpftrace says nothing once it has attached, unless this variable asks it to. Its version
+	 * decides on which stream. */
 	struct process *server = puppet_start("./server");
 	struct process *bpftrace =
-		shell_start(format("export __BPFTRACE_NOTIFY_PROBES_ATTACHED=1\n%s",
+		shell_start(format("export __BPFTRACE_NOTIFY_PROBES_ATTACHED=1\nexec >&2\n%s",
 				   fill(block("sh"), "PID", server->id)));
 
 	process_await_error(bpftrace, "PROBES_ATTACHED");
 	process_send(server, "\n\n");
 	process_finish(server);
-	assert_contains(process_expect(bpftrace, 0)->out.text, "@[/a]: 3\n");
+	assert_contains(process_expect(bpftrace, 0)->err.text, "@[/a]: 3\n");
 }
 
 SECTION_TEST(libraries, the_guide_quotes_and_builds_its_example, "docs/libraries.md",

@@ -97,6 +97,7 @@ Test(pattern, versions_of_files_and_copies_of_functions_go_by_the_plain_name)
 	cr_assert_not(function_pattern_covers_file(patterns.list.items, "/usr/lib/libzstd.so.1",
 						   &status));
 	cr_assert(function_pattern_covers_name(patterns.list.items, "main.constprop.0.isra.0"));
+	cr_assert(function_pattern_covers_name(patterns.list.items, "main.specialized.1"));
 	cr_assert_not(function_pattern_covers_name(patterns.list.items, "main.serve"));
 	function_patterns_free(&patterns);
 }

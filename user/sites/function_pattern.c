@@ -135,8 +135,8 @@ static bool is_version(const char *rest)
 
 static bool is_copy_mark(const char *rest)
 {
-	static const char *const marks[] = { ".constprop.", ".isra.",	".lto_priv.",
-					     ".llvm.",	    ".__uniq.", ".localalias" };
+	static const char *const marks[] = { ".constprop.", ".isra.",	   ".lto_priv.",   ".llvm.",
+					     ".__uniq.",    ".localalias", ".specialized." };
 
 	for (size_t i = 0; i < COUNT_OF(marks); i++)
 		if (!strncmp(rest, marks[i], strlen(marks[i])))

@@ -126,7 +126,8 @@ static bool values_read(struct maker *maker, size_t first, bool is_go,
 		return false;
 	parameters_read(parameters, maker->file->machine, is_go,
 			strstr(symbol->name, ".isra.") || strstr(symbol->name, ".constprop.") ||
-				strstr(symbol->name, ".part."),
+				strstr(symbol->name, ".part.") ||
+				strstr(symbol->name, ".specialized."),
 			&maker->debug_functions.items[first]);
 	for (; match < end && match->symbol->address == symbol->address; match++)
 		if (!function_values_add(values, parameters, &match->pattern->args))

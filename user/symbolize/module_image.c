@@ -149,8 +149,9 @@ static const char *public_name(const struct symbols *symbols, const struct symbo
 /* The compiler's copies and pieces of a function count for it. */
 static size_t unadorned_size(const char *name)
 {
-	static const char *const marks[] = { "@",	    ".cold",	  ".part.", ".isra.",
-					     ".constprop.", ".lto_priv.", ".llvm." };
+	static const char *const marks[] = { "@",      ".cold",		".part.",
+					     ".isra.", ".constprop.",	".lto_priv.",
+					     ".llvm.", ".specialized.", ".__uniq." };
 	size_t size = strnlen(name, FRAME_MAX_NAME);
 
 	for (size_t i = 0; i < COUNT_OF(marks) && size; i++) {
