@@ -29,7 +29,7 @@ listed() {
 # A package of one release may be a part of another package, which provides it, in the next.
 missing_from_dpkg() {
 	dpkg-query -Wf '${db:Status-Status} ${Package},${Provides}\n' | sed -n 's/^installed //p' |
-		tr , '\n' | awk '{ print $1 }' | sort -u | comm -13 - <(listed 1 "$@")
+		awk -v RS='[,\n]' '{ print $1 }' | sort -u | comm -13 - <(listed 1 "$@")
 }
 
 install_with_apt() {

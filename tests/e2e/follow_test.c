@@ -138,7 +138,10 @@ LANE_TEST(follow, programs_that_start_while_sites_are_being_detached_are_complet
 {
 	const char *program = FIXTURE("family.c", lane);
 	struct process *target = puppet_start(FIXTURE("puppet.c", lane));
-	struct process *shell = START("sh", "-c", "while read name; do ./$name child; echo; done");
+	struct process *shell =
+		START("sh", "-c", "echo; while read name; do ./$name child; echo; done");
+
+	process_read_line(shell);
 	struct process *recorder = NAMED_START("--follow", "-o", "t.json", "-p",
 					       format("%s,%s", target->id, shell->id));
 	struct process *narrowing = CLI_START("ctl", session_name(), "set", "family");

@@ -257,7 +257,10 @@ TEST(function, a_go_call_keeps_its_span_when_its_stack_moves)
 {
 	struct outcome outcome = traced("main.descend", FIXTURE("growing.go", DIRECT), NULL);
 
-	cr_assert_eq(trace_count(outcome.trace, "X", "main.descend"), 501);
+	/* A call that ends on another thread is async. */
+	cr_assert_eq(trace_count(outcome.trace, "X", "main.descend") +
+			     trace_count(outcome.trace, "e", "main.descend"),
+		     501);
 	assert_totals(outcome.trace, 1002, 0);
 	cr_assert_not(strchr(spans_show(outcome.trace), '!'));
 }
