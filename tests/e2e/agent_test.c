@@ -389,18 +389,28 @@ LANE_TEST(tools, nor_do_the_sanitizers)
 	const char *thread = FIXTURE("guest.c", lane, .name = "t", .flags = "-fsanitize=thread");
 
 	guest_build(lane);
+#ifdef __aarch64__
+	if (lane == DIRECT)
+		test_skip("a sanitizer leaves no room within a jump of a library");
+#endif
 	assert_runs_under(RECORD_UNDER(address));
 	assert_runs_under(RECORD_UNDER("setarch", "-R", thread));
 }
+
+/* An arm64 site has one nop, which gdb and the agent cannot share. */
+#ifdef __x86_64__
+#define GDB_STOP "tbreak -probe-stap app:instant"
+#else
+#define GDB_STOP "tbreak main"
+#endif
 
 TEST(tools, gdb_stops_at_a_site_and_goes_on)
 {
 	const char *program = guest_build(DIRECT);
 
 	require_program("gdb");
-	struct process *recorder =
-		RECORD_UNDER("gdb", "-batch", "-nx", "-ex", "tbreak -probe-stap app:instant", "-ex",
-			     "run", "-ex", "continue", "--args", program);
+	struct process *recorder = RECORD_UNDER("gdb", "-batch", "-nx", "-ex", GDB_STOP, "-ex",
+						"run", "-ex", "continue", "--args", program);
 
 	assert_runs_under(recorder);
 	assert_contains(recorder->out.text, "Temporary breakpoint 1");

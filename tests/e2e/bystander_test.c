@@ -14,10 +14,11 @@ static long patched_kib(const char *pid, const char *files)
 		"/^[0-9a-f]+-/ { is_code = $2 ~ /x/ && $6 ~ files; seen += is_code }"
 		"/^Anonymous:/ && is_code { kib += $2 } END { print seen ? kib + 0 : -1 }";
 
-	return strtol(
-		RUN("awk", "-v", format("files=%s", files), script, format("/proc/%s/smaps", pid))
-			->out.text,
-		NULL, 10);
+	return strtol(process_expect(RUN("awk", "-v", format("files=%s", files), script,
+					 format("/proc/%s/smaps", pid)),
+				     0)
+			      ->out.text,
+		      NULL, 10);
 }
 
 #define SYSTEM_FILES "/(ld-|libc[.-])"
