@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "sites/name_marks.h"
+
 static char *trimmed_copy(const char *text, size_t size)
 {
 	while (size && isspace((unsigned char)*text))
@@ -135,13 +137,7 @@ static bool is_version(const char *rest)
 
 static bool is_copy_mark(const char *rest)
 {
-	static const char *const marks[] = { ".constprop.", ".isra.",	   ".lto_priv.",   ".llvm.",
-					     ".__uniq.",    ".localalias", ".specialized." };
-
-	for (size_t i = 0; i < COUNT_OF(marks); i++)
-		if (!strncmp(rest, marks[i], strlen(marks[i])))
-			return true;
-	return false;
+	return name_mark_begins(rest, MARK_WHOLE);
 }
 
 bool function_pattern_covers_file(const struct function_pattern *pattern, const char *path,

@@ -2,6 +2,7 @@
 
 #include "sites/demangle.h"
 #include "sites/function_values.h"
+#include "sites/name_marks.h"
 #include "sites/operand.h"
 #include "sites/tail_calls.h"
 #include "support/cleanup.h"
@@ -125,9 +126,7 @@ static bool values_read(struct maker *maker, size_t first, bool is_go,
 	if (!parameters)
 		return false;
 	parameters_read(parameters, maker->file->machine, is_go,
-			strstr(symbol->name, ".isra.") || strstr(symbol->name, ".constprop.") ||
-				strstr(symbol->name, ".part.") ||
-				strstr(symbol->name, ".specialized."),
+			name_mark_find(symbol->name, strlen(symbol->name), MARK_RESHAPED),
 			&maker->debug_functions.items[first]);
 	for (; match < end && match->symbol->address == symbol->address; match++)
 		if (!function_values_add(values, parameters, &match->pattern->args))

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "sites/demangle.h"
+#include "sites/name_marks.h"
 #include "symbolize/mini_debug.h"
 #include "symbolize/unwinder.h"
 
@@ -149,17 +150,10 @@ static const char *public_name(const struct symbols *symbols, const struct symbo
 /* The compiler's copies and pieces of a function count for it. */
 static size_t unadorned_size(const char *name)
 {
-	static const char *const marks[] = { "@",      ".cold",		".part.",
-					     ".isra.", ".constprop.",	".lto_priv.",
-					     ".llvm.", ".specialized.", ".__uniq." };
 	size_t size = strnlen(name, FRAME_MAX_NAME);
+	const char *mark = size ? name_mark_find(name + 1, size - 1, MARK_FOLDED) : NULL;
 
-	for (size_t i = 0; i < COUNT_OF(marks) && size; i++) {
-		const char *mark = memmem(name + 1, size - 1, marks[i], strlen(marks[i]));
-
-		size = mark ? (size_t)(mark - name) : size;
-	}
-	return size;
+	return mark ? (size_t)(mark - name) : size;
 }
 
 /* Returns where the next goes. */
