@@ -76,7 +76,7 @@ static struct engine *bpf_open(struct engine_host *host, unsigned share,
 	sweeper_init(&bpf->sweeper, &bpf->programs);
 	if (programs_load(&bpf->programs, settings, options->buffer_size,
 			  !settings.selects && !options->functions &&
-				  context_is_all_selected(&host->catalog),
+				  context_is_selected_alone(&host->catalog),
 			  error) == 0 &&
 	    selectors_load(&bpf->programs, options, error) == 0 &&
 	    rings_open(bpf, host->wake_set, error) == 0 &&

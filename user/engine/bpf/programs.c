@@ -106,7 +106,7 @@ static const struct bpf_program *call_exit_program(const struct programs *progra
 					   : programs->core->progs.tell_at_call_exit;
 }
 
-bool programs_hear_calls(const struct programs *programs)
+bool programs_has_call_hook(const struct programs *programs)
 {
 	return !programs->core->links.tell_at_mapping;
 }

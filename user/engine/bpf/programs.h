@@ -45,7 +45,7 @@ int programs_load(struct programs *programs, struct control_settings settings, u
 void programs_unload(struct programs *programs);
 
 /* Whether the program for new code is at the exit of system calls, and putting it there if not. */
-bool programs_hear_calls(const struct programs *programs);
+bool programs_has_call_hook(const struct programs *programs);
 int programs_hook_calls(struct programs *programs, struct traceprobe_error *error);
 
 /* Tells BPF who and where the calling thread is. The last to call it must outlive the session. */

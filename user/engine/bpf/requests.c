@@ -303,7 +303,7 @@ int requests_hear_calls(struct requests *requests, struct traceprobe_error *erro
 {
 	struct traceprobe_error ignored;
 
-	if (programs_hear_calls(requests->programs))
+	if (programs_has_call_hook(requests->programs))
 		return 0;
 	if (programs_hook_calls(requests->programs, error) < 0)
 		return -error->errnum;
@@ -327,8 +327,7 @@ static void reconcile(struct requests *requests)
 			targets_remove(&requests->targets, target);
 			continue;
 		}
-		context_note(&requests->context, &(struct request){ .type = REQUEST_MAPPED_UNHEARD,
-								    .pid = (uint32_t)target->pid });
+		context_rescan(&requests->context, target->pid);
 		rescan(requests, target);
 		if (links_made(requests) != before)
 			gap_mark(requests, target->pid);

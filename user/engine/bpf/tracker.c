@@ -134,12 +134,13 @@ int tracker_add_launched(struct tracker *tracker, pid_t pid, const char *path,
 int tracker_enable(struct tracker *tracker, struct traceprobe_error *error)
 {
 	struct requests *requests = &tracker->requests;
-	int result = context_is_all_selected(&requests->host->catalog)
-			     ? 0
-			     : requests_hear_calls(requests, error);
 	uint64_t now, known_ns;
+	int result;
 
-	result = result < 0 ? result : targets_extend(&requests->targets, error);
+	if (!context_is_selected_alone(&requests->host->catalog) &&
+	    requests_hear_calls(requests, error) < 0)
+		return -error->errnum;
+	result = targets_extend(&requests->targets, error);
 	known_ns = requests->targets.attacher.batches_known_ns;
 	result = result < 0 ? result : context_extend(&requests->context, error);
 	if (result < 0)

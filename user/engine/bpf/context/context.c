@@ -39,7 +39,7 @@ static bool is_kernel_category(struct traceprobe_text pattern)
 	return false;
 }
 
-bool context_is_all_selected(const struct catalog *catalog)
+bool context_is_selected_alone(const struct catalog *catalog)
 {
 	ARRAY_EACH(each, catalog->selection.list)
 		for (size_t i = 0; each->filter && i < filter_pattern_count(each->filter); i++)
@@ -133,10 +133,15 @@ void context_settle(struct context *context)
 	sets_keep(context, sets);
 }
 
-void context_adopt(struct context *context, pid_t pid)
+void context_rescan(struct context *context, pid_t pid)
 {
 	if (context->reader)
 		address_spaces_scan(&context->reader->symbolizer.spaces, pid);
+}
+
+void context_adopt(struct context *context, pid_t pid)
+{
+	context_rescan(context, pid);
 	for (int set = HOOK_SETS; set--;)
 		if (context->sets_on & BIT(set))
 			hooks_find(&context->hooks, set, pid);

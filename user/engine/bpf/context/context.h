@@ -27,11 +27,14 @@ int context_init(struct context *context, struct engine_host *host, struct progr
 		 struct traceprobe_error *error);
 
 /* Whether the filters name nothing but these categories. */
-bool context_is_all_selected(const struct catalog *catalog);
+bool context_is_selected_alone(const struct catalog *catalog);
 
 /* Before the catalog's switch: hooks what is wanted. After it: unhooks what is not. */
 int context_extend(struct context *context, struct traceprobe_error *error);
 void context_settle(struct context *context);
+
+/* Reads again what the process has mapped, for the names in its stacks. */
+void context_rescan(struct context *context, pid_t pid);
 
 /* For a running process that has become a target since the latest switch. */
 void context_adopt(struct context *context, pid_t pid);
