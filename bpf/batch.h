@@ -36,6 +36,7 @@ struct batch {
 	__s64 clock_offset; /* of its owner's time namespace */
 	__u64 lost;	    /* events dropped since the last that were sent */
 	struct batch_owner owner;
+	__u8 shard;   /* for shard_enter */
 	bool closed;  /* this generation is too old to grow, and all of it has been taken */
 	bool drained; /* its file may have gone since */
 };
@@ -213,7 +214,7 @@ static __noinline void batch_abandon(struct batch *batch, const struct batch_key
 
 static __always_inline void batch_submit(struct batch *batch, struct batch_owner owner,
 					 const struct traceprobe_batch *header, __u32 part,
-					 struct bpf_dynptr *slot, __u64 wake_flag)
+					 __u16 flags, struct bpf_dynptr *slot, __u64 wake_flag)
 {
 	struct record_batch *record = bpf_dynptr_data(slot, 0, sizeof(*record));
 	__u64 time = header->in_ns == TRACEPROBE_CLOCK_NONE ? bpf_ktime_get_ns()
@@ -224,7 +225,7 @@ static __always_inline void batch_submit(struct batch *batch, struct batch_owner
 		*record = (struct record_batch){
 			.stamp = {
 				.head = { sizeof(*record) + TRACEPROBE_CURSOR_BYTES(part), RECORD_BATCH,
-					  header->in_ns ? RECORD_BATCH_IN_NS : 0 },
+					  flags | (header->in_ns ? RECORD_BATCH_IN_NS : 0) },
 				.pid = owner.pid,
 				.tid = owner.tid,
 				.time = time,
@@ -248,13 +249,15 @@ static __always_inline bool batch_take(struct batch *batch, struct source source
 	struct batch_owner owner = batch->owner;
 	struct bpf_dynptr slot;
 	bool has_room, copied;
+	__u32 shard;
 
 	if (!part) {
 		if (taker == TAKER_OWNER_NEXT)
 			batch->cursor = next;
 		return true;
 	}
-	has_room = shard_reserve(shard_with_room(size), &slot, size, &wake_flag);
+	shard = shard_with_room(size);
+	has_room = shard_reserve(shard, &slot, size, &wake_flag);
 	if (taker <= TAKER_OWNER_NEXT)
 		part = cursor_distance(__sync_lock_test_and_set(&batch->cursor, next),
 				       header->cursor);
@@ -270,7 +273,8 @@ static __always_inline bool batch_take(struct batch *batch, struct source source
 	     __sync_val_compare_and_swap(&batch->cursor, ours, next) != ours))
 		part = 0;
 	if (copied && part) {
-		batch_submit(batch, owner, header, part, &slot, wake_flag);
+		batch_submit(batch, owner, header, part, shard_enter(&batch->shard, shard), &slot,
+			     wake_flag);
 		return true;
 	}
 	bpf_ringbuf_discard_dynptr(&slot, wake_flag);

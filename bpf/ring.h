@@ -75,9 +75,18 @@ static __always_inline __u64 ring_wake_flag(void *ring)
 	return BPF_RB_FORCE_WAKEUP;
 }
 
-static __always_inline bool shard_write(void *record, __u64 size)
+/* The flag for a record that goes to this shard. `last` is its writer's, and 0 at first. */
+static __always_inline __u16 shard_enter(__u8 *last, __u32 index)
 {
-	void *ring = shard_at(shard_own());
+	if (*last == index + 1)
+		return 0;
+	*last = index + 1;
+	return RECORD_MOVED;
+}
+
+static __always_inline bool shard_write(__u32 index, void *record, __u64 size)
+{
+	void *ring = shard_at(index);
 
 	return !bpf_ringbuf_output(ring, record, size, ring_wake_flag(ring));
 }

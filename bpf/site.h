@@ -36,18 +36,19 @@ static __always_inline bool hit_send(struct thread *thread, const struct site_sp
 {
 	struct hit *hit = &thread->hit;
 	__u64 size = hit->record.stamp.head.size, wake_flag;
+	__u32 shard = shard_own();
 	struct bpf_dynptr slot;
 
 	barrier_var(size);
+	hit->record.stamp.head.flags |= shard_enter(&thread->shard, shard);
 	thread->unchecked += size;
 	if (!spec->has_strings && thread->unchecked < CHECK_BYTES)
 		return size <= sizeof(hit->record) &&
-		       !bpf_ringbuf_output(shard_at(shard_own()), &hit->record, size,
-					   BPF_RB_NO_WAKEUP);
+		       !bpf_ringbuf_output(shard_at(shard), &hit->record, size, BPF_RB_NO_WAKEUP);
 	thread->unchecked = 0;
 	if (!spec->has_strings)
-		return size <= sizeof(hit->record) && shard_write(&hit->record, size);
-	if (!shard_reserve(shard_own(), &slot, size + COPY_STEP, &wake_flag)) {
+		return size <= sizeof(hit->record) && shard_write(shard, &hit->record, size);
+	if (!shard_reserve(shard, &slot, size + COPY_STEP, &wake_flag)) {
 		bpf_ringbuf_discard_dynptr(&slot, wake_flag);
 		return false;
 	}

@@ -41,6 +41,7 @@ struct thread {
 	bool repeats_hit;    /* the link that fired last came after a newer one */
 	bool named;	     /* the collector has its names */
 	__u8 exec_flags;     /* what its latest GATE_EXEC adds to a REQUEST_EXECUTED */
+	__u8 shard;	     /* for shard_enter */
 	bool borrowing;	     /* a vfork child, which writes to its parent's batches */
 	bool tails_taken;    /* on its way out, while its memory was still there */
 	__u32 batch_count;   /* how many it has announced; the list wraps */
@@ -237,8 +238,11 @@ static __always_inline void loss_return(__u64 *lost, __u32 count)
 static __always_inline void thread_send(struct thread *thread, struct record_stamp *stamp,
 					__u64 size)
 {
+	__u32 shard = shard_own();
+
+	stamp->head.flags |= shard_enter(&thread->shard, shard);
 	stamp->lost = loss_take(&thread->lost);
-	if (!shard_write(stamp, size)) {
+	if (!shard_write(shard, stamp, size)) {
 		loss_return(&thread->lost, stamp->lost);
 		thread_lose(thread, stamp->time);
 	}

@@ -71,6 +71,12 @@ struct record_stamp {
 	__u32 lost; /* this many of the thread's events were dropped just before */
 };
 
+/*
+ * A flag of a HIT, LATE_HIT, BATCH, STATE or CALL: its thread's last such record may have gone to
+ * another ring, and so may come later in the stream, or not at all if that is cut.
+ */
+#define RECORD_MOVED 0x4000
+
 struct record_site_off {
 	struct record_stamp stamp;
 	__u32 site; /* a span's begin stands for its end too */

@@ -1,6 +1,5 @@
 /* Breakpoints are only in traced processes, and as far as the kernel allows only at selected sites.
  */
-#include <sched.h>
 #include <stdlib.h>
 
 #include "named.h"
@@ -219,15 +218,12 @@ TEST(hold, ends_when_the_tracer_dies_and_not_at_its_limit)
 TEST(hold, of_a_real_time_thread_on_the_tracers_only_cpu_lets_it_attach)
 {
 	const char *program = FIXTURE("unruly.c", DIRECT);
-	cpu_set_t cpus;
 
 	require_privileges();
 	require_program("chrt");
 	if (RUN("chrt", "-f", "50", "true")->status)
 		test_skip("this cgroup allows no real-time threads");
-	CPU_ZERO(&cpus);
-	CPU_SET(sched_getcpu(), &cpus);
-	cr_assert_eq(sched_setaffinity(0, sizeof(cpus), &cpus), 0);
+	use_one_cpu();
 	struct trace *trace = RECORD("--", "chrt", "-f", "50", program, "tick");
 
 	assert_text(events_join(trace_select(trace, NULL, NULL), "name"), "tick");

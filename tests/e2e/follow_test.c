@@ -1,6 +1,5 @@
 /* Every descendant is traced from its first event, once, under its own pid and name. */
 #include <dirent.h>
-#include <sched.h>
 
 #include "named.h"
 
@@ -109,13 +108,11 @@ static void assert_short_programs_are_complete(enum lane lane, bool on_one_cpu)
 {
 	const char *program = FIXTURE("family.c", lane);
 	const int runs = test_rounds(100);
-	cpu_set_t cpus;
 
 	for (int i = 0; i < runs; i++)
 		file_copy(program, format("copy%d", i));
-	CPU_ZERO(&cpus);
-	CPU_SET(sched_getcpu(), &cpus);
-	cr_assert(!on_one_cpu || !sched_setaffinity(0, sizeof(cpus), &cpus));
+	if (on_one_cpu)
+		use_one_cpu();
 	struct trace *trace = RECORD("--", "sh", "-c", "for copy in ./copy*; do $copy child; done");
 
 	assert_own_pids(trace_select(trace, NULL, NULL), (size_t)runs);

@@ -68,6 +68,8 @@ bool uses_agent(void);
 void require_bpf(void);
 /* Makes the rest of the test use the agent engine. */
 void use_agent(void);
+/* And one CPU, so that each thread has one ring, and a raw capture has its events in order. */
+void use_one_cpu(void);
 /* These skip aloud, or fail when CI=true. */
 void require_privileges(void);
 void require_program(const char *name);

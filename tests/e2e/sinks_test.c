@@ -223,6 +223,7 @@ TEST(sinks, parts_on_a_full_disk_count_the_rest_wherever_it_fills)
 
 TEST(sinks, a_capture_on_a_full_disk_states_what_stderr_does)
 {
+	use_one_cpu();
 	struct process *recorder = fill_disk(FIXTURE("puppet.c", DIRECT), "t.tpr", "", "64k");
 	long saved = saved_of_flood(recorder, "disk/t.tpr");
 

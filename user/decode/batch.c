@@ -170,10 +170,10 @@ void batch_take(struct dispatch *dispatch, const uint8_t *bytes, struct run *run
 
 	if (is_false)
 		reading.time = run->time = dispatch->last_clock;
-	if (thread && run->stamp.lost)
-		timeline_gap(timeline, thread, run->stamp.lost,
-			     MIN(run->time - !!run->time, ceiling));
+	if (thread && record_may_follow_gap(timeline, &run->stamp))
+		timeline_gap(timeline, thread, &run->stamp, MIN(run->time - !!run->time, ceiling));
 	run->stamp.lost = 0;
+	run->stamp.head.flags &= ~RECORD_MOVED;
 	if (thread && is_false)
 		timeline_notice(timeline, thread, run->time, TRACEPROBE_NOTICE_DAMAGED_BATCH, NULL,
 				0);

@@ -393,6 +393,7 @@ static void timeline_close(struct timeline *timeline, uint64_t time)
 void decoder_finish(struct decoder *decoder, struct sink *sink)
 {
 	sink_set(decoder, sink);
+	decoder->dispatch.timeline.is_at_cut = !decoder->saw_end;
 	if (decoder->reorder.bytes.items)
 		cut_batch_add(decoder);
 	release(decoder, NULL);
@@ -401,10 +402,11 @@ void decoder_finish(struct decoder *decoder, struct sink *sink)
 		relink_drain(decoder->relink);
 }
 
-void decoder_expect(struct decoder *decoder, uint64_t due)
+void decoder_count_cut(struct decoder *decoder, uint64_t due)
 {
 	struct trace_summary *summary = &decoder->dispatch.timeline.summary;
 
+	summary->uncertain_gaps++;
 	summary->lost = MAX(summary->lost, due - MIN(due, summary->events));
 }
 

@@ -38,8 +38,8 @@ bool decoder_saw_end(const struct decoder *decoder);
 /* No more bytes will come: delivers what is left, and closes the open spans. */
 void decoder_finish(struct decoder *decoder, struct sink *sink);
 
-/* After that: the session had so many events and losses, so those that did not come are lost. */
-void decoder_expect(struct decoder *decoder, uint64_t due);
+/* After that, with no END. Of `due` events and losses, those that did not come are lost. */
+void decoder_count_cut(struct decoder *decoder, uint64_t due);
 
 /* Gives the sink the spans that are open, as unfinished, and leaves them open. */
 void decoder_peek(struct decoder *decoder, struct sink *sink);

@@ -105,8 +105,8 @@ static bool record_take(struct dispatch *dispatch, const struct record_stamp *re
 		timeline->lost_here += record->head.type <= RECORD_LATE_HIT;
 		return true;
 	}
-	if (record->lost)
-		timeline_gap(timeline, thread, record->lost, time - !!time);
+	if (record_may_follow_gap(timeline, record))
+		timeline_gap(timeline, thread, record, time - !!time);
 	switch (record->head.type) {
 	case RECORD_HIT:
 	case RECORD_LATE_HIT:

@@ -319,7 +319,7 @@ const uint8_t *hit_read_direct(struct hit *hit, const struct known_site *site,
 
 	if (record->head.size < sizeof(*record) + site->value_count * sizeof(*values))
 		return NULL;
-	if (site->numbers && !record->head.flags) {
+	if (site->numbers && !(record->head.flags & ~RECORD_MOVED)) {
 		hit_read_numbers(hit, site, (const uint8_t *)values, false);
 		return at;
 	}

@@ -289,10 +289,16 @@ void timeline_loss(struct timeline *timeline, struct thread *thread, uint64_t ev
 	timeline_notice(timeline, thread, time, TRACEPROBE_NOTICE_LOST, &arg, 1);
 }
 
-void timeline_gap(struct timeline *timeline, struct thread *thread, uint32_t lost, uint64_t time)
+void timeline_gap(struct timeline *timeline, struct thread *thread,
+		  const struct record_stamp *record, uint64_t time)
 {
-	timeline->lost_reported += lost;
 	/* Nothing says when in the gap the state ended. */
 	thread->state.site = NULL;
-	timeline_loss(timeline, thread, lost, time);
+	timeline->lost_reported += record->lost;
+	if (record->lost) {
+		timeline_loss(timeline, thread, record->lost, time);
+	} else {
+		spans_cut_all(timeline, thread, 0);
+		timeline_doubt(timeline, time);
+	}
 }

@@ -91,6 +91,7 @@ struct timeline {
 	uint64_t search_steps; /* spent on looking for the begins of ends */
 	struct context_state context;
 	bool queries_have_parents;
+	bool is_at_cut; /* what comes now is the last of a stream with no END, and may have holes */
 	/* What began up to then may have had its end, and a new begin with the same id, lost. */
 	uint64_t doubtful_time;
 	uint64_t lost_here;	/* events that came, and could not be decoded or kept */
@@ -105,13 +106,20 @@ void timeline_switch(struct timeline *timeline, uint32_t category, bool on, uint
 void timeline_site_off(struct timeline *timeline, const struct known_site *site, uint64_t time);
 void timeline_loss(struct timeline *timeline, struct thread *thread, uint64_t events,
 		   uint64_t time);
-/* The thread's record says that so many of its events were dropped before it. */
-void timeline_gap(struct timeline *timeline, struct thread *thread, uint32_t lost, uint64_t time);
+/* For a record that `record_may_follow_gap`. */
+void timeline_gap(struct timeline *timeline, struct thread *thread,
+		  const struct record_stamp *record, uint64_t time);
 /* Events of any thread may have been lost, up to that time. */
 void timeline_doubt(struct timeline *timeline, uint64_t time);
 void timeline_notice(struct timeline *timeline, struct thread *thread, uint64_t time,
 		     enum traceprobe_notice notice, const struct traceprobe_arg *args,
 		     uint32_t arg_count);
+
+static inline bool record_may_follow_gap(const struct timeline *timeline,
+					 const struct record_stamp *record)
+{
+	return record->lost || (record->head.flags & RECORD_MOVED && timeline->is_at_cut);
+}
 
 /* links.c. With sampling, gives a root a trace id that is chosen once in so many times that `seen`
  * grows. */

@@ -202,10 +202,12 @@ long capture_read(struct capture *capture, struct sink *sink, struct traceprobe_
 	decoder_finish(capture->decoder, sink);
 	if (decoder_saw_end(capture->decoder))
 		return 0;
-	decoder_expect(capture->decoder, capture->due.count);
-	warnings_add(capture->warnings,
-		     "%s is cut short, %s: this is all that comes before the cut", capture->name,
-		     capture->due.count ? "as it could not be written" : "or still being written");
+	decoder_count_cut(capture->decoder, capture->due.count);
+	warnings_add(
+		capture->warnings,
+		"%s is cut short, %s: this is all that comes before the cut, and its last moments may have gaps",
+		capture->name,
+		capture->due.count ? "as it could not be written" : "or still being written");
 	return 0;
 }
 

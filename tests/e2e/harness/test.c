@@ -1,5 +1,6 @@
 /* A test's life: its folder, its memory, its time limits and its reasons to skip. */
 #include <ftw.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -178,6 +179,14 @@ void use_agent(void)
 	cr_assert_eq(
 		setenv("TRACEPROBE_AVOID", format("%s,bpf", setting("TRACEPROBE_AVOID", "")), 1),
 		0);
+}
+
+void use_one_cpu(void)
+{
+	cpu_set_t one = { 0 };
+
+	CPU_SET(sched_getcpu(), &one);
+	cr_assert_eq(sched_setaffinity(0, sizeof(one), &one), 0);
 }
 
 void require_program(const char *name)

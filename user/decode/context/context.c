@@ -36,8 +36,8 @@ static bool thread_record_take(struct timeline *timeline, const struct known_sit
 		timeline->lost_here++;
 		return true;
 	}
-	if (record->lost)
-		timeline_gap(timeline, thread, record->lost, time - !!time);
+	if (record_may_follow_gap(timeline, record))
+		timeline_gap(timeline, thread, record, time - !!time);
 	if (!timeline_records(timeline, site, time))
 		return true;
 	if (record->head.type == RECORD_CALL)
