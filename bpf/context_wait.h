@@ -35,7 +35,7 @@ struct {
 	__type(value, struct wait);
 } waits SEC(".maps");
 
-/* Who has had a CPU: the task that is on it, and the latest that kept it for a good while. */
+/* Who has had a CPU: the task that is on it, and a stack of ever shorter and later slices. */
 struct cpu_history {
 	__u64 running; /* 0 while it is idle */
 	__u64 since;
@@ -92,6 +92,22 @@ __noinline int task_describe(struct record_task *to, __u64 address)
 	return BPF_CORE_READ_INTO(&to->name, task, comm);
 }
 
+/*
+ * A wait that has part of a slice has all of every later one, so a longer one takes its place. So
+ * does one that is about as long, or a crowd's like turns would fill the stack.
+ */
+static __always_inline struct slice *slice_push(struct cpu_history *history, __u64 length)
+{
+	for (__u32 i = 0; i < RECENT_SLICES; i++) {
+		struct slice *top = &history->slices[(history->slice_count - 1) % RECENT_SLICES];
+
+		if (top->until - top->since > length + length / 8)
+			break;
+		history->slice_count--;
+	}
+	return &history->slices[history->slice_count++ % RECENT_SLICES];
+}
+
 static __always_inline void cpu_hand_over(struct task_struct *from, struct task_struct *to,
 					  __u64 now)
 {
@@ -100,7 +116,7 @@ static __always_inline void cpu_hand_over(struct task_struct *from, struct task_
 	if (!history)
 		return;
 	if (from->pid && now - history->since >= control.context.min_wait_ns / RECENT_SLICES) {
-		struct slice *slice = &history->slices[history->slice_count++ % RECENT_SLICES];
+		struct slice *slice = slice_push(history, now - history->since);
 
 		slice->since = history->since;
 		slice->until = now;

@@ -1,6 +1,5 @@
 /* kernel.wait: what a thread waited for, and for whom. */
 #include <sched.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 
@@ -84,28 +83,29 @@ TEST(waits, a_waker_that_is_not_traced_has_its_stack_and_no_events)
 	assert_count(events_with(trace_select(trace, NULL, NULL), "pid", ringer->pid), 0);
 }
 
-/* The hog is ahead of whatever else the machine runs. */
-TEST(waits, a_wait_for_a_cpu_names_who_had_it)
+static void make_real_time(const struct process *process, int priority)
 {
+	if (sched_setscheduler(process->pid, SCHED_FIFO, &(struct sched_param){ priority }) < 0)
+		test_skip("this cgroup allows no real-time threads");
+}
+
+/* Both are ahead of whatever else the machine runs, which nice values would not make them. */
+TEST(waits, a_wait_for_a_cpu_names_who_had_it_longest)
+{
+	use_one_cpu();
 	struct process *target = waiter_start("waits"), *hog = waiter_start("hog");
-	const char *spin = format("spin %d", sched_getcpu());
 	struct process *recorder = record_waits(target);
-	json_t *waits;
-	size_t named = 0;
+	json_t *wait;
 
-	cr_assert_eq(setpriority(PRIO_PROCESS, (id_t)hog->pid, -20), 0);
-	cr_assert_eq(setpriority(PRIO_PROCESS, (id_t)target->pid, -15), 0);
-	process_send(hog, spin);
-	process_ask(target, spin);
-	waits = events_through(record_stop(recorder, "t.json"), "kernel.wait", "");
-	for (size_t i = 0; i < json_array_size(waits); i++) {
-		const json_t *wait = json_array_get(waits, i);
-
-		named += !strcmp(event_arg_text(wait, "state"), "Runnable") &&
-			 !strcmp(event_arg_text(wait, "waker_name"), "hog") &&
-			 event_arg_int(wait, "waker_pid") == hog->pid;
-	}
-	cr_assert_gt(named, 0, "%.4000s", json_show(waits));
+	cr_assert_eq(mkfifo("bell", 0600), 0);
+	make_real_time(target, 1);
+	make_real_time(hog, 2);
+	process_send(target, "await");
+	process_ask(hog, "hog");
+	process_read_line(target);
+	wait = wait_through(record_stop(recorder, "t.json"), "Runnable", " read await_bell main ");
+	assert_text(event_arg_text(wait, "waker_name"), "hog");
+	cr_assert_eq(event_arg_int(wait, "waker_pid"), hog->pid);
 }
 
 TEST(waits, only_long_ones_are_kept_and_a_timer_is_nobody)
