@@ -82,13 +82,19 @@ TEST(loss, a_slow_sink_gets_all_that_a_capture_file_does_in_bounded_memory)
 	const int rounds = test_rounds(40), each = 100000;
 
 	cr_assert_eq(mkfifo("slow.json", 0600), 0);
-	struct process *reader =
-		START("sh", "-c", "exec 3<slow.json; read go; grep -c '\"name\":\"tick\"' <&3");
+	struct process *reader = START(
+		"sh", "-c",
+		"exec 3<slow.json; while read -r line <&3; do case $line in *$0*) break; esac; done\n"
+		"echo stalled; read go; { echo \"$line\"; cat <&3; } | grep -c \"$0\"",
+		"\"name\":\"tick\"");
 	struct process *recorder =
 		RECORD_START("-c", "app", "-p", target->id, "-o", "slow.json", "-o", "t.tpr");
 	long before = process_memory(recorder, "RssAnon");
 
-	for (int i = 0; i < rounds; i++)
+	/* An output holds a round of the collector to sort it, so it must stall in a small one. */
+	process_ask(target, format("tick %d", each));
+	process_read_line(reader);
+	for (int i = 1; i < rounds; i++)
 		process_ask(target, format("tick %d", each));
 	process_finish(target);
 	assert_growth(recorder, before, 32 * 1024);

@@ -109,7 +109,7 @@ TEST(manners, a_thread_that_is_not_traced_holds_no_batch)
 }
 
 /* How many of the pool's batches have their header in memory. A used one has a token there. */
-static int batches_held(const struct process *target, const char *file)
+static void assert_batches_held(const struct process *target, const char *file, int count)
 {
 	const char *script = "echo $((0x$(grep -m 1 -F \"$1\" /proc/$0/maps | cut -d - -f 1) +"
 			     "0x$(nm \"$1\" | awk '$3 == \"traceprobe_v1_pool\" { print $1 }')))";
@@ -126,7 +126,7 @@ static int batches_held(const struct process *target, const char *file)
 		held += batch.token != 0;
 	}
 	close(memory);
-	return held;
+	cr_assert_eq(held, count, "%d batches are held", held);
 }
 
 static void assert_batches_come_back(const char *program, const char *file)
@@ -135,10 +135,12 @@ static void assert_batches_come_back(const char *program, const char *file)
 	struct process *target = puppet_start(program);
 
 	RECORD_START("-c", "app", "-p", target->id, "-o", "t.tpr");
+	/* The agent sets up its pool at the first event, and others take no batch meanwhile. */
+	process_ask(target, "threads 1 10");
 	process_ask(target, "park 3 10");
-	cr_assert_eq(batches_held(target, file), 3);
+	assert_batches_held(target, file, 3);
 	process_ask(target, "threads 200 300");
-	cr_assert_eq(batches_held(target, file), 3);
+	assert_batches_held(target, file, 3);
 }
 
 TEST(manners, finished_threads_give_their_batches_back)
