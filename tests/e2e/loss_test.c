@@ -80,13 +80,12 @@ TEST(loss, a_slow_sink_gets_all_that_a_capture_file_does_in_bounded_memory)
 {
 	struct process *target = puppet_start(FIXTURE("puppet.c", BUFFERED));
 	const int rounds = test_rounds(40), each = 100000;
+	const char *script = "exec 3<slow.json\n"
+			     "while read -r line <&3; do case $line in *$0*) break; esac; done\n"
+			     "echo stalled; read go; { echo \"$line\"; cat <&3; } | grep -c \"$0\"";
 
 	cr_assert_eq(mkfifo("slow.json", 0600), 0);
-	struct process *reader = START(
-		"sh", "-c",
-		"exec 3<slow.json; while read -r line <&3; do case $line in *$0*) break; esac; done\n"
-		"echo stalled; read go; { echo \"$line\"; cat <&3; } | grep -c \"$0\"",
-		"\"name\":\"tick\"");
+	struct process *reader = START("sh", "-c", script, "\"name\":\"tick\"");
 	struct process *recorder =
 		RECORD_START("-c", "app", "-p", target->id, "-o", "slow.json", "-o", "t.tpr");
 	long before = process_memory(recorder, "RssAnon");
