@@ -43,9 +43,8 @@ static double ask(const char *prometheus, const char *query)
 }
 
 /* Buckets end at 1, 2.5 and 5 of each power of ten, so a third of that is about one. */
-static void assert_within_a_bucket(const char *prometheus, int percent, const json_t *row)
+static void assert_within_a_bucket(double theirs, int percent, const json_t *row)
 {
-	double theirs = ask(prometheus, format("histogram_quantile(0.%d, " BUCKETS ")", percent));
 	double ours = (double)event_int(row, format("p%d_ns", percent)) / 1e9;
 
 	cr_assert(fmax(theirs / ours, ours / theirs) <= 2.5, "p%d is %g s, but report has %g s",
@@ -69,7 +68,10 @@ TEST(prometheus, its_quantiles_agree_with_report_to_within_a_bucket)
 	cr_assert_eq(ask(prometheus, "traceprobe_span_duration_seconds_count{path='/a'}"), 1000);
 	cr_assert_eq(ask(prometheus, "traceprobe_last_value{name='depth'}"), 12);
 	cr_assert_eq(ask(prometheus, "traceprobe_lost_total"), 0);
+	/* Before the recorder ends, as a failed scrape makes every series stale. */
 	double total_s = ask(prometheus, "traceprobe_span_duration_seconds_sum");
+	double p50 = ask(prometheus, "histogram_quantile(0.50, " BUCKETS ")");
+	double p99 = ask(prometheus, "histogram_quantile(0.99, " BUCKETS ")");
 
 	process_finish(shop);
 	process_expect(recorder, 0);
@@ -77,6 +79,6 @@ TEST(prometheus, its_quantiles_agree_with_report_to_within_a_bucket)
 		json_object_get(json_parse(CLI("report", "--json", "t.tpr")->out.text), "spans"),
 		0);
 	cr_assert_eq(llround(total_s * 1e9), event_int(row, "total_ns"));
-	assert_within_a_bucket(prometheus, 50, row);
-	assert_within_a_bucket(prometheus, 99, row);
+	assert_within_a_bucket(p50, 50, row);
+	assert_within_a_bucket(p99, 99, row);
 }
